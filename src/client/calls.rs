@@ -1,0 +1,199 @@
+//! Seeing a call through: input rounds, task polls, time limits and cancellation.
+
+use serde_json::{Value, json};
+
+use super::{Client, Phase};
+use crate::event::{Cause, Failure, Note, Origin, Time};
+use crate::os::clock;
+use crate::protocol::{CALL_TOOL, Id, ListKind, Request};
+use crate::session::{CallId, Stage};
+
+pub const MAX_ROUNDS: usize = 32;
+/// Polls in a row that may fail in transit before a task is given up. Asking again is harmless.
+const MAX_LOST_POLLS: usize = 3;
+
+pub struct Run {
+    pub origin: Origin,
+    /// The parameters of the latest round.
+    params: Value,
+    ends: Option<Time>,
+    next_poll: Option<Time>,
+    lost_polls: usize,
+    wants_result: bool,
+    was_repeated: bool,
+    awaits_repeat: bool,
+}
+
+impl Run {
+    pub fn allow_repeat(&mut self) -> bool {
+        self.awaits_repeat = !std::mem::replace(&mut self.was_repeated, true);
+        self.awaits_repeat
+    }
+}
+
+impl Client {
+    pub fn call(&mut self, request: Request) -> Result<CallId, String> {
+        self.call_as(Origin::User, request)
+    }
+
+    /// The error says why nothing was sent.
+    pub fn call_as(&mut self, origin: Origin, request: Request) -> Result<CallId, String> {
+        match self.phase {
+            Phase::Ready => {}
+            Phase::Opening(_) | Phase::Reopening => return Err("the server is not ready yet".into()),
+            Phase::Ending(_) | Phase::Closed => return Err("the server is not connected".into()),
+        }
+        let tools = self.session().listing(ListKind::Tools);
+        let tool = tools.find(request.subject()).filter(|_| request.method == CALL_TOOL).cloned();
+        let Request { method, mut params } = request;
+        if let Some(tool) = tool {
+            if let Some(problem) = tool.header_problem().filter(|_| self.is_modern() && self.endpoint.is_streamable()) {
+                return Err(format!("{} cannot be called over HTTP: it {problem}", tool.key));
+            }
+            let takes_tasks = !self.is_modern() && !self.capabilities()["tasks"]["requests"]["tools"]["call"].is_null();
+            if takes_tasks && self.options.capabilities.tasks && matches!(tool.task_support(), "required" | "optional") && params.get("task").is_none() {
+                params["task"] = json!({});
+            }
+        }
+        let call = self.session().calls.len();
+        let ends = self.options.max_time.map(|limit| clock::now().after(limit));
+        let run = Run { origin, params: params.clone(), ends, next_poll: None, lost_polls: 0, wants_result: false, was_repeated: false, awaits_repeat: false };
+        self.runs.insert(call, run);
+        self.request(Some(call), &method, params);
+        Ok(call)
+    }
+
+    pub fn cancel(&mut self, call: CallId) {
+        self.abandon(call, Failure::new(Cause::Cancelled, "cancelled by the user"));
+    }
+
+    /// Ends a call without an answer, and tells the server to stop.
+    pub fn abandon(&mut self, call: CallId, why: Failure) {
+        if !self.runs.contains_key(&call) {
+            return;
+        }
+        self.emit(Some(call), Note::Abandoned(why.clone()).into());
+        match self.session().calls[call].task.as_ref().map(|task| task.state.id.clone()) {
+            Some(task) => {
+                self.forget(call);
+                self.request(None, "tasks/cancel", json!({ "taskId": task }));
+            }
+            None => {
+                self.requests_of(call).iter().for_each(|id| self.withdraw(id, &why.message));
+                self.forget(call);
+            }
+        }
+        self.dismiss_questions(call);
+    }
+
+    fn requests_of(&self, call: CallId) -> Vec<Id> {
+        self.waits.iter().filter(|(_, wait)| wait.call == Some(call)).map(|(id, _)| id.clone()).collect()
+    }
+
+    fn forget(&mut self, call: CallId) {
+        self.runs.remove(&call);
+        for id in self.requests_of(call) {
+            self.waits.remove(&id);
+        }
+    }
+
+    pub(super) fn handle_call_response(&mut self, call: CallId, method: &str) {
+        let next_poll = self.session().calls[call].task.as_ref().map(|task| task.next_poll().max(clock::now()));
+        let Some(run) = self.runs.get_mut(&call) else { return };
+        if method != "tasks/update" {
+            (run.next_poll, run.lost_polls, run.was_repeated) = (next_poll, 0, false);
+        }
+        self.advance(call);
+    }
+
+    pub(super) fn handle_call_failure(&mut self, call: CallId, id: &Id, mut failure: Failure) {
+        let method = self.connection().and_then(|connection| connection.pending(id)).map(|request| request.method.clone());
+        let is_transient = matches!(failure.cause, Cause::StreamClosed | Cause::Unreachable);
+        let Some(run) = self.runs.get_mut(&call) else { return };
+        if is_transient && matches!(method.as_deref(), Some("tasks/get" | "tasks/result")) && run.lost_polls < MAX_LOST_POLLS {
+            run.lost_polls += 1;
+            run.wants_result &= method.as_deref() != Some("tasks/result");
+            run.next_poll = Some(clock::now().after(std::time::Duration::from_secs(1)));
+            return;
+        }
+        if failure.cause == Cause::StreamClosed {
+            failure.message.push_str("; the call may have run, so it was not sent again");
+        }
+        self.emit(Some(call), Note::Abandoned(failure).into());
+        self.forget(call);
+    }
+
+    /// Does what the call's stage calls for.
+    pub(super) fn advance(&mut self, id: CallId) {
+        let call = self.session().calls[id].clone();
+        match (&call.stage, &call.task) {
+            (Stage::Done(_), _) => self.forget(id),
+            (Stage::Input(_), _) if call.rounds > MAX_ROUNDS => {
+                self.abandon(id, Failure::new(Cause::Limit, format!("the server asked for input more often than the limit of {MAX_ROUNDS} rounds")));
+            }
+            (Stage::Input(_), _) => {
+                self.handle_questions();
+                self.retry_if_answered(id);
+            }
+            (Stage::Task, Some(task)) if !self.is_modern() => {
+                let Some(run) = self.runs.get_mut(&id) else { return };
+                if task.state.is_over() {
+                    run.next_poll = None;
+                }
+                // A legacy task delivers its questions, like its result, only to `tasks/result`.
+                if (task.state.is_over() || task.state.status == "input_required") && !std::mem::replace(&mut run.wants_result, true) {
+                    self.request_patiently(Some(id), "tasks/result", json!({ "taskId": task.state.id }));
+                }
+                let deadline = clock::now().after(self.options.timeout);
+                for wait in self.waits.values_mut().filter(|wait| wait.call == Some(id) && task.state.is_over()) {
+                    wait.deadline = Some(deadline);
+                }
+            }
+            _ => self.handle_questions(),
+        }
+    }
+
+    /// Sends the request again once every question of the round has its answer.
+    pub(super) fn retry_if_answered(&mut self, id: CallId) {
+        let call = self.session().calls[id].clone();
+        let Stage::Input(state) = &call.stage else { return };
+        let Some(answers) = self.take_round(&call) else { return };
+        let Some(Value::Object(params)) = self.runs.get_mut(&id).map(|run| &mut run.params) else { return };
+        params.retain(|key, _| key != "inputResponses" && key != "requestState");
+        params.extend((!answers.is_empty()).then(|| ("inputResponses".to_owned(), answers.into())));
+        params.extend(state.clone().map(|state| ("requestState".to_owned(), state)));
+        let params = params.clone().into();
+        self.request(Some(id), &call.request.method, params);
+    }
+
+    /// Sends again what an expired HTTP session turned away.
+    pub(super) fn repeat_calls(&mut self) {
+        let waiting = self.runs.iter_mut().filter_map(|(id, run)| std::mem::take(&mut run.awaits_repeat).then(|| (*id, run.params.clone())));
+        for (id, params) in waiting.collect::<Vec<_>>() {
+            let call = self.session().calls[id].clone();
+            match &call.task {
+                Some(task) => self.request(Some(id), "tasks/get", json!({ "taskId": task.state.id })),
+                None => self.request(Some(id), &call.request.method, params),
+            };
+            self.runs.get_mut(&id).into_iter().for_each(|run| run.wants_result = false);
+        }
+    }
+
+    pub(super) fn call_timers(&self) -> impl Iterator<Item = Time> {
+        self.runs.values().flat_map(|run| [run.ends, run.next_poll]).flatten()
+    }
+
+    pub(super) fn handle_call_timers(&mut self, now: Time) {
+        for id in self.runs.keys().copied().collect::<Vec<_>>() {
+            let Some(run) = self.runs.get_mut(&id) else { continue };
+            if run.ends.is_some_and(|ends| ends <= now) {
+                let seconds = self.options.max_time.unwrap_or_default().as_secs_f64();
+                self.abandon(id, Failure::new(Cause::TimedOut, format!("the call took longer than the {seconds} s of --max-time")));
+            } else if run.next_poll.take_if(|poll| *poll <= now).is_some()
+                && let Some(task) = self.session().calls[id].task.as_ref().map(|task| task.state.id.clone())
+            {
+                self.request(Some(id), "tasks/get", json!({ "taskId": task }));
+            }
+        }
+    }
+}

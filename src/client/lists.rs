@@ -1,0 +1,174 @@
+//! Fetching listings page by page, and keeping them and subscribed resources fresh.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+
+use super::Client;
+use crate::event::{Cause, Failure, Origin, Time};
+use crate::os::clock;
+use crate::protocol::json::object;
+use crate::protocol::{Id, LISTEN, ListKind, Request};
+use crate::session::CallId;
+
+/// Notifications this close together cause one fetch.
+const COALESCE: Duration = Duration::from_millis(50);
+const RELISTEN: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Work {
+    request: Option<Id>,
+    /// When to begin again from page one.
+    due: Option<Time>,
+    was_repeated: bool,
+}
+
+#[derive(Default)]
+pub struct Listening {
+    request: Option<Id>,
+    again: Option<Time>,
+    /// Subscribed resources to read again, and when.
+    stale: BTreeSet<String>,
+    due: Option<Time>,
+}
+
+impl Client {
+    pub(super) fn want_lists(&mut self) {
+        for kind in &self.options.lists {
+            self.lists[*kind as usize].due = Some(Time::default());
+        }
+    }
+
+    /// Whether every listing that was asked for has come to an end.
+    pub fn has_listed(&self) -> bool {
+        self.is_ready() && self.lists.iter().all(|work| work.request.is_none() && work.due.is_none())
+    }
+
+    /// Fetches a listing again, whether or not the server declares it.
+    pub fn refresh(&mut self, kind: ListKind) {
+        self.lists[kind as usize].due = Some(clock::now());
+        self.send_due_lists(clock::now());
+    }
+
+    pub(super) fn list_timers(&self) -> impl Iterator<Item = Time> {
+        let idle = self.lists.iter().filter(|work| work.request.is_none());
+        idle.filter_map(|work| work.due).chain(self.listening.again).chain(self.listening.due)
+    }
+
+    pub(super) fn send_due_lists(&mut self, now: Time) {
+        if !self.is_ready() {
+            return;
+        }
+        for kind in ListKind::ALL {
+            let work = &mut self.lists[kind as usize];
+            let Some(due) = work.due.take_if(|due| *due <= now && work.request.is_none()) else { continue };
+            let is_undeclared = kind != ListKind::Tools && self.capabilities()[kind.capability()].is_null();
+            // What an earlier connection listed is asked for anyway, or it would stay on screen.
+            let is_skipped = self.options.is_live && due == Time::default() && is_undeclared && self.session().listing(kind).entries.is_empty();
+            if !is_skipped {
+                self.lists[kind as usize].request = Some(self.request(None, kind.method(), json!({})));
+            }
+        }
+        if self.listening.again.take_if(|again| *again <= now).is_some() {
+            self.listen();
+            self.want_lists();
+        }
+        if self.listening.due.take_if(|due| *due <= now).is_some() {
+            for uri in std::mem::take(&mut self.listening.stale) {
+                let _ = self.call_as(Origin::User, Request::read(&uri));
+            }
+        }
+    }
+
+    fn list_of(&self, id: &Id) -> Option<ListKind> {
+        ListKind::ALL.into_iter().find(|kind| self.lists[*kind as usize].request.as_ref() == Some(id))
+    }
+
+    pub(super) fn handle_list_response(&mut self, id: &Id) {
+        self.listening.request.take_if(|request| request == id);
+        let Some(kind) = self.list_of(id) else { return };
+        // A cursor must not outlive its session.
+        let next = self.session().listing(kind).next_cursor.clone();
+        if next.is_some() && !self.is_ready() {
+            self.lists[kind as usize].due = Some(clock::now());
+        }
+        let request = next.filter(|_| self.is_ready()).map(|cursor| self.request(None, kind.method(), object([("cursor", cursor)])));
+        let work = &mut self.lists[kind as usize];
+        work.was_repeated &= request.is_some();
+        work.request = request;
+    }
+
+    pub(super) fn handle_list_failure(&mut self, id: &Id, failure: &Failure) {
+        if self.listening.request.take_if(|request| request == id).is_some() && failure.cause == Cause::StreamClosed {
+            self.listening.again = Some(clock::now().after(RELISTEN));
+        }
+        if let Some(kind) = self.list_of(id) {
+            self.lists[kind as usize] = Work::default();
+        }
+    }
+
+    /// After an HTTP session expired, each listing and call gets one more try. It did not run, so that is safe.
+    pub(super) fn may_repeat(&mut self, id: &Id, call: Option<CallId>) -> bool {
+        if let Some(run) = call.and_then(|call| self.runs.get_mut(&call)) {
+            return run.allow_repeat();
+        }
+        let Some(work) = self.list_of(id).map(|kind| &mut self.lists[kind as usize]).filter(|work| !work.was_repeated) else { return false };
+        *work = Work { request: None, due: Some(clock::now()), was_repeated: true };
+        true
+    }
+
+    pub(super) fn handle_change(&mut self, method: &str, params: &Value) {
+        if !self.options.is_live {
+            return;
+        }
+        let soon = clock::now().after(COALESCE);
+        for kind in ListKind::changed_by(method) {
+            self.lists[kind as usize].due.get_or_insert(soon);
+        }
+        if let Some(uri) = params["uri"].as_str().filter(|_| method == "notifications/resources/updated") {
+            // The update may name a part of the resource that was subscribed to.
+            let within = || self.subscriptions.iter().rfind(|subscribed| uri.starts_with(*subscribed));
+            self.listening.stale.extend(self.subscriptions.get(uri).or_else(within).cloned());
+            self.listening.due.get_or_insert(soon);
+        }
+    }
+
+    pub fn is_subscribed(&self, uri: &str) -> bool {
+        self.subscriptions.contains(uri)
+    }
+
+    /// Subscribes to a resource, or ends the subscription. Each update then reads it again.
+    pub fn toggle_subscription(&mut self, uri: &str) -> Result<bool, String> {
+        if !self.is_ready() || self.capabilities()["resources"]["subscribe"] != true {
+            return Err("the server does not offer subscriptions (resources.subscribe)".into());
+        }
+        let subscribes = !self.subscriptions.remove(uri) && self.subscriptions.insert(uri.to_owned());
+        if self.is_modern() {
+            self.listen();
+        } else {
+            self.request(None, if subscribes { "resources/subscribe" } else { "resources/unsubscribe" }, json!({ "uri": uri }));
+        }
+        Ok(subscribes)
+    }
+
+    pub(super) fn listen(&mut self) {
+        if !self.options.is_live {
+            return;
+        }
+        if !self.is_modern() {
+            for uri in self.subscriptions.clone() {
+                self.request(None, "resources/subscribe", json!({ "uri": uri }));
+            }
+            return;
+        }
+        let announced = ["tools", "resources", "prompts"].into_iter().filter(|list| self.capabilities()[list]["listChanged"] == true);
+        let mut wanted: Map<String, Value> = announced.map(|list| (format!("{list}ListChanged"), true.into())).collect();
+        wanted.extend((!self.subscriptions.is_empty()).then(|| ("resourceSubscriptions".to_owned(), json!(self.subscriptions))));
+        // The new stream opens before the old one closes, so that nothing falls between them.
+        let new = (!wanted.is_empty()).then(|| self.request_patiently(None, LISTEN, json!({ "notifications": wanted })));
+        if let Some(old) = std::mem::replace(&mut self.listening.request, new) {
+            self.withdraw(&old, "the subscriptions changed");
+        }
+    }
+}

@@ -1,0 +1,357 @@
+//! Our own MCP client, over raw frames: commands in, events out.
+//!
+//! It holds no protocol state of its own beyond timers. Each frame is folded into the [`Session`], and the
+//! client does whatever the session then calls for. A front end calls [`Client::step`] in its loop.
+
+mod calls;
+mod handshake;
+pub mod journal;
+mod lists;
+mod options;
+mod questions;
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+
+pub use options::{Capabilities, Options, Protocol};
+
+use self::journal::Journal;
+use crate::event::redact::Secrets;
+use crate::event::{Cause, Failure, Note, Origin, Time, What};
+use crate::os::clock;
+use crate::protocol::json::object;
+use crate::protocol::{CALL_TOOL, DISCOVER, Id, ListKind, Message, Revision, frame, headers, meta};
+use crate::session::{CallId, Connection, QuestionId, Seen, Session};
+use crate::transport::{Endpoint, Incoming, Link};
+
+/// How long a server gets to leave by itself once its stdin is closed.
+const GRACE: Duration = Duration::from_millis(500);
+/// Shorter on a restart, because someone is waiting for the new one.
+const RESTART_GRACE: Duration = Duration::from_millis(30);
+
+pub struct Client {
+    endpoint: Endpoint,
+    pub options: Options,
+    pub journal: Journal,
+    link: Option<Link>,
+    phase: Phase,
+    detection: handshake::Detection,
+    last_id: u64,
+    /// Requests that wait for an answer, and when we stop waiting.
+    waits: HashMap<Id, Wait>,
+    runs: HashMap<CallId, calls::Run>,
+    lists: [lists::Work; 4],
+    listening: lists::Listening,
+    /// Answers that wait for the other questions of their round.
+    held: HashMap<QuestionId, Value>,
+    /// The address where the user must log in, while they must.
+    pub login: Option<String>,
+    subscriptions: BTreeSet<String>,
+}
+
+#[derive(Debug)]
+enum Phase {
+    Opening(handshake::Handshake),
+    Ready,
+    /// The link is closing, and another follows.
+    Reopening,
+    /// The link is closing, for this reason.
+    Ending(Failure),
+    Closed,
+}
+
+struct Wait {
+    call: Option<CallId>,
+    deadline: Option<Time>,
+}
+
+impl Client {
+    /// Starts connecting. Must be called within a Tokio runtime.
+    pub fn start(endpoint: Endpoint, options: Options, secrets: Secrets) -> Self {
+        let mut client = Self {
+            endpoint,
+            options,
+            journal: Journal::new(secrets),
+            link: None,
+            phase: Phase::Closed,
+            detection: handshake::Detection::default(),
+            last_id: 0,
+            waits: HashMap::new(),
+            runs: HashMap::new(),
+            lists: Default::default(),
+            listening: lists::Listening::default(),
+            held: HashMap::new(),
+            login: None,
+            subscriptions: BTreeSet::new(),
+        };
+        client.connect();
+        client
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.journal.session
+    }
+
+    pub fn is_ready(&self) -> bool {
+        matches!(self.phase, Phase::Ready)
+    }
+
+    /// Why the connection is over, once it is.
+    pub fn end(&self) -> Option<&Failure> {
+        self.session().connection()?.closed.as_ref().filter(|_| matches!(self.phase, Phase::Closed))
+    }
+
+    /// What the handshake is waiting for.
+    pub fn awaited(&self) -> Option<&'static str> {
+        match &self.phase {
+            Phase::Opening(handshake) => Some(handshake.awaited()),
+            Phase::Reopening => Some("the old server to end"),
+            _ => None,
+        }
+    }
+
+    pub fn restart(&mut self) {
+        self.detection.restart();
+        self.reopen();
+    }
+
+    /// Begins to close; step until [`Client::end`] says that it is done.
+    pub fn close(&mut self) {
+        self.finish(Failure::new(Cause::Quit, "mcploupe closed the connection"), GRACE);
+    }
+
+    pub fn paste_redirect(&self, address: &str) {
+        self.link.iter().for_each(|link| link.paste_redirect(address));
+    }
+
+    /// Waits until something happens, and deals with it. Cancelling it loses nothing.
+    pub async fn step(&mut self) {
+        let timer = self.next_timer();
+        let link = &mut self.link;
+        let arrivals = async {
+            match link {
+                Some(link) => link.receive().await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            batch = arrivals => batch.into_iter().for_each(|incoming| self.handle(incoming)),
+            () = clock::until(timer) => {}
+        }
+        // Also after arrivals, or a server that never pauses would never time out.
+        let now = clock::now();
+        if timer.is_some_and(|timer| timer <= now) {
+            self.handle_timers(now);
+        }
+    }
+
+    fn connect(&mut self) {
+        self.link = Some(Link::open(&self.endpoint, self.options.max_message));
+        self.journal.open(self.endpoint.peer());
+        self.want_lists();
+        self.begin_handshake();
+    }
+
+    fn reopen(&mut self) {
+        match &self.link {
+            Some(link) => {
+                link.close(RESTART_GRACE);
+                self.phase = Phase::Reopening;
+            }
+            None => self.connect(),
+        }
+    }
+
+    fn finish(&mut self, why: Failure, grace: Duration) {
+        if let Some(link) = self.link.as_ref().filter(|_| !matches!(self.phase, Phase::Ending(_))) {
+            link.close(grace);
+            self.phase = Phase::Ending(why);
+        }
+    }
+
+    fn connection(&self) -> Option<&Connection> {
+        self.session().connection()
+    }
+
+    fn is_modern(&self) -> bool {
+        self.connection().is_some_and(Connection::is_modern)
+    }
+
+    fn capabilities(&self) -> &Value {
+        self.connection().map_or(&Value::Null, Connection::capabilities)
+    }
+
+    fn emit(&mut self, call: Option<CallId>, what: What) -> Vec<Seen> {
+        let origin = call.and_then(|call| self.runs.get(&call)).map_or(Origin::Own, |run| run.origin);
+        self.journal.add(origin, call.map(|call| call as u32), what)
+    }
+
+    fn transmit(&mut self, call: Option<CallId>, message: &Value, headers: Vec<(String, String)>) {
+        let bytes = bytes::Bytes::from(message.to_string());
+        self.link.iter().for_each(|link| link.send(bytes.clone(), headers.clone()));
+        self.emit(call, What::Sent(bytes));
+    }
+
+    /// Sends a request in the era's envelope, and waits for it as long as the timeout allows.
+    fn request(&mut self, call: Option<CallId>, method: &str, mut params: Value) -> Id {
+        self.last_id += 1;
+        let id = Id::of(&self.last_id.into());
+        let mut envelope = Map::new();
+        if self.is_modern() && self.is_ready() || method == DISCOVER {
+            envelope.insert(meta::VERSION.into(), Revision::MODERN.into());
+            envelope.insert(meta::CLIENT_INFO.into(), options::identity());
+            envelope.insert(meta::CLIENT_CAPABILITIES.into(), self.options.capabilities.declared(true));
+            envelope.extend(self.options.log_level.clone().map(|level| (meta::LOG_LEVEL.into(), level.into())));
+        }
+        envelope.extend(call.filter(|_| !method.starts_with("tasks/")).map(|_| ("progressToken".into(), self.last_id.into())));
+        envelope.extend(self.options.meta.clone());
+        if let Some(members) = params.as_object_mut().filter(|_| !envelope.is_empty()) {
+            envelope.extend(members.get("_meta").and_then(Value::as_object).cloned().unwrap_or_default());
+            members.insert("_meta".into(), envelope.into());
+        }
+        let tool = (method == CALL_TOOL).then(|| self.session().listing(ListKind::Tools).find(params["name"].as_str()?)).flatten();
+        let headers = if self.endpoint.is_streamable() { headers::for_request(method, &params, tool.map(AsRef::as_ref)) } else { Vec::new() };
+        self.transmit(call, &frame::request(&id, method, params), headers);
+        self.waits.insert(id.clone(), Wait { call, deadline: Some(clock::now().after(self.options.timeout)) });
+        id
+    }
+
+    /// Sends a request that may rightly stay unanswered for any time.
+    fn request_patiently(&mut self, call: Option<CallId>, method: &str, params: Value) -> Id {
+        let id = self.request(call, method, params);
+        self.waits.insert(id.clone(), Wait { call, deadline: None });
+        id
+    }
+
+    /// Stops waiting for a request, and tells the server as the era and transport require.
+    fn withdraw(&mut self, id: &Id, reason: &str) {
+        let Some(Wait { call, .. }) = self.waits.remove(id) else { return };
+        if !(self.is_modern() && self.endpoint.is_streamable()) {
+            let params = object([("requestId", id.value()), ("reason", json!(reason))]);
+            self.transmit(call, &frame::notification("notifications/cancelled", params), Vec::new());
+        }
+        self.link.iter().for_each(|link| link.abort(id));
+    }
+
+    fn handle(&mut self, incoming: Incoming) {
+        match incoming {
+            Incoming::Frame(bytes, stream) => {
+                let call = stream.and_then(|id| self.waits.get(&id)?.call);
+                self.emit(call, What::Received(bytes)).into_iter().for_each(|seen| self.handle_message(&seen));
+            }
+            Incoming::Stderr(line) => drop(self.emit(None, What::Stderr(line))),
+            Incoming::Http(exchange) => drop(self.emit(None, Note::Http(exchange).into())),
+            Incoming::Failed(id, failure) => self.handle_failure(&id, failure),
+            Incoming::Login(address) => {
+                self.login = address;
+                self.extend_handshake();
+                self.reset_silence(None);
+            }
+            Incoming::Closed(failure) => self.handle_closed(failure),
+        }
+    }
+
+    fn handle_message(&mut self, seen: &Seen) {
+        match (&seen.message, &seen.request) {
+            (Message::Response { id: Some(id), answer }, Some(request)) if self.waits.remove(id).is_some() => match seen.call {
+                Some(call) => self.handle_call_response(call, &request.method),
+                None if matches!(self.phase, Phase::Opening(_)) && self.handle_greeting(id, answer) => {}
+                None => self.handle_list_response(id),
+            },
+            (Message::Response { .. }, _) => {}
+            (Message::Request { .. }, _) => self.handle_questions(),
+            (Message::Notification { method, .. }, _) => match seen.call {
+                Some(_) if method == "notifications/message" => {}
+                Some(call) if method == "notifications/progress" || method == "notifications/cancelled" => self.reset_silence(Some(call)),
+                Some(call) => self.advance(call),
+                None => self.handle_change(method, seen.message.params()),
+            },
+        }
+    }
+
+    fn handle_failure(&mut self, id: &Id, failure: Failure) {
+        let Some(wait) = self.waits.remove(id) else { return };
+        if failure.cause == Cause::SessionExpired && self.may_repeat(id, wait.call) {
+            return self.renew_session(id);
+        }
+        match wait.call {
+            Some(call) => self.handle_call_failure(call, id, failure),
+            None => {
+                self.emit(None, Note::Lost { id: id.value(), failure: failure.clone() }.into());
+                self.handle_list_failure(id, &failure);
+                self.handle_handshake_failure(id, failure);
+            }
+        }
+    }
+
+    fn handle_closed(&mut self, failure: Failure) {
+        (self.link, self.login) = (None, None);
+        let (failure, reopens) = match std::mem::replace(&mut self.phase, Phase::Closed) {
+            Phase::Reopening => (Failure::new(Cause::Quit, "the connection was restarted"), true),
+            Phase::Ending(why) => (why, false),
+            Phase::Opening(handshake) => self.after_failed_opening(&handshake, failure),
+            Phase::Ready | Phase::Closed => (failure, false),
+        };
+        tracing::info!(cause = ?failure.cause, reopens, "the connection closed");
+        self.emit(None, Note::Closed(failure).into());
+        self.waits.clear();
+        self.runs.clear();
+        self.held.clear();
+        (self.lists, self.listening) = Default::default();
+        if reopens {
+            self.connect();
+        }
+    }
+
+    /// Time stands still while the user logs in, and for a call while the user answers its question.
+    fn deadlines(&self) -> impl Iterator<Item = (&Id, Time)> {
+        let runs = |wait: &Wait| wait.call.is_none_or(|call| !self.is_asking(call));
+        self.waits.iter().filter(move |(_, wait)| runs(wait)).filter_map(|(id, wait)| Some((id, wait.deadline?)))
+    }
+
+    fn next_timer(&self) -> Option<Time> {
+        match &self.phase {
+            _ if self.login.is_some() => None,
+            Phase::Opening(handshake) => Some(handshake.next_timer()),
+            Phase::Ready => self.deadlines().map(|(_, time)| time).chain(self.call_timers()).chain(self.list_timers()).min(),
+            _ => None,
+        }
+    }
+
+    fn handle_timers(&mut self, now: Time) {
+        if self.login.is_some() {
+            return;
+        }
+        if !self.is_ready() {
+            return self.handle_handshake_timer(now);
+        }
+        let silent: Vec<Id> = self.deadlines().filter(|(_, time)| *time <= now).map(|(id, _)| id.clone()).collect();
+        for id in silent {
+            let seconds = self.options.timeout.as_secs_f64();
+            let method = self.connection().and_then(|connection| connection.pending(&id)).map_or("", |it| &it.method);
+            let failure = Failure::new(Cause::TimedOut, format!("{method} timed out after {seconds} s of silence; --timeout allows more"));
+            match self.waits.get(&id).map(|wait| wait.call) {
+                Some(Some(call)) => self.abandon(call, failure),
+                Some(None) => {
+                    self.withdraw(&id, "timed out");
+                    self.emit(None, Note::Lost { id: id.value(), failure: failure.clone() }.into());
+                    self.handle_list_failure(&id, &failure);
+                }
+                None => {}
+            }
+        }
+        self.handle_call_timers(now);
+        self.send_due_lists(now);
+    }
+
+    /// Restarts the clock of silence for one call's requests, or for all.
+    fn reset_silence(&mut self, call: Option<CallId>) {
+        let deadline = clock::now().after(self.options.timeout);
+        for wait in self.waits.values_mut().filter(|wait| call.is_none() || wait.call == call) {
+            wait.deadline = wait.deadline.map(|_| deadline);
+        }
+    }
+}

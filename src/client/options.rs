@@ -1,0 +1,92 @@
+//! How the client behaves, and what it tells a server about itself.
+
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+
+use crate::protocol::{ListKind, Revision, task};
+use crate::transport::DEFAULT_MAX_MESSAGE;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// None detects the era.
+    pub protocol: Protocol,
+    /// Of silence; progress resets it.
+    pub timeout: Duration,
+    pub connect_timeout: Duration,
+    /// For a whole call.
+    pub max_time: Option<Duration>,
+    pub max_message: usize,
+    pub capabilities: Capabilities,
+    /// `file://` addresses.
+    pub roots: Vec<String>,
+    pub meta: Map<String, Value>,
+    pub log_level: Option<String>,
+    /// The listings to fetch after each handshake.
+    pub lists: Vec<ListKind>,
+    /// Keep listings and subscribed resources up to date, and ask only for what the server declares.
+    pub is_live: bool,
+}
+
+pub type Protocol = Option<Revision>;
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            protocol: None,
+            timeout: Duration::from_secs(60),
+            connect_timeout: Duration::from_secs(60),
+            max_time: None,
+            max_message: DEFAULT_MAX_MESSAGE,
+            capabilities: Capabilities::default(),
+            roots: Vec::new(),
+            meta: Map::new(),
+            log_level: None,
+            lists: vec![ListKind::Tools],
+            is_live: false,
+        }
+    }
+}
+
+/// What we offer a server, in a form that suits either era.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Capabilities {
+    pub tasks: bool,
+    features: Map<String, Value>,
+}
+
+impl Default for Capabilities {
+    fn default() -> Self {
+        Self::like(&json!({ "elicitation": { "form": {}, "url": {} }, "sampling": {}, "roots": {} }), true)
+    }
+}
+
+impl Capabilities {
+    pub const NAMES: [&str; 4] = ["tasks", "elicitation", "sampling", "roots"];
+
+    /// What another client declared.
+    pub fn like(declared: &Value, tasks: bool) -> Self {
+        let feature = |name: &&str| Some(((*name).to_owned(), declared.get(name)?.clone()));
+        Self { tasks, features: Self::NAMES[1..].iter().filter_map(feature).collect() }
+    }
+
+    pub fn withhold(&mut self, name: &str) {
+        self.tasks &= name != "tasks";
+        self.features.shift_remove(name);
+    }
+
+    pub(super) fn offers(&self, name: &str) -> bool {
+        self.features.contains_key(name)
+    }
+
+    /// A legacy client declares nothing for tasks: it asks for one in the call.
+    pub(super) fn declared(&self, is_modern: bool) -> Value {
+        let mut declared = self.features.clone();
+        declared.extend((is_modern && self.tasks).then(|| ("extensions".to_owned(), json!({ task::EXTENSION: {} }))));
+        declared.into()
+    }
+}
+
+pub(super) fn identity() -> Value {
+    json!({ "name": "mcploupe", "version": env!("CARGO_PKG_VERSION") })
+}

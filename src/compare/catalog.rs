@@ -1,0 +1,178 @@
+//! What differs between two listings, and which of it breaks a caller written for the old one.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::cost::Family;
+use crate::cost::definition::entry_tokens;
+use crate::protocol::json::pairs;
+use crate::protocol::{Entry, ListKind};
+use crate::schema::{Field, Kind};
+
+/// Recursive schemas end here.
+const MAX_FIELDS: usize = 5000;
+const MAX_DEPTH: usize = 12;
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub old: Option<Arc<Entry>>,
+    pub new: Option<Arc<Entry>>,
+    pub kind: ListKind,
+    pub key: String,
+    pub tokens: isize,
+    pub details: Vec<Detail>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Detail {
+    pub text: String,
+    pub is_breaking: bool,
+}
+
+impl Change {
+    pub fn verb(&self) -> &'static str {
+        match (&self.old, &self.new) {
+            (None, _) => "added",
+            (_, None) => "removed",
+            _ => "changed",
+        }
+    }
+
+    pub fn is_breaking(&self) -> bool {
+        self.new.is_none() || self.details.iter().any(|detail| detail.is_breaking)
+    }
+}
+
+pub fn changes(old: &[Arc<Entry>], new: &[Arc<Entry>], family: Family) -> Vec<Change> {
+    let index = |entries: &[Arc<Entry>]| entries.iter().rev().map(|it| (it.key.clone(), it.clone())).collect::<HashMap<_, _>>();
+    let (before, after) = (index(old), index(new));
+    let mut seen = HashSet::new();
+    let change = |entry: &Arc<Entry>| {
+        let (old, new) = (before.get(&entry.key).cloned(), after.get(&entry.key).cloned());
+        let details = match (&old, &new) {
+            (Some(old), Some(new)) if old.json == new.json => return None,
+            (Some(old), Some(new)) => Some(details(old, new)).filter(|details| !details.is_empty())?,
+            _ => Vec::new(),
+        };
+        let price = |entry: &Option<Arc<Entry>>| entry.as_ref().map_or(0, |entry| entry_tokens(entry, family).cast_signed());
+        Some(Change { tokens: price(&new) - price(&old), old, new, kind: entry.kind, key: entry.key.clone(), details })
+    };
+    new.iter().chain(old).filter(|entry| seen.insert(&entry.key)).filter_map(change).collect()
+}
+
+fn details(old: &Entry, new: &Entry) -> Vec<Detail> {
+    let mut walk = Walk { details: Vec::new(), budget: MAX_FIELDS, is_input: true };
+    walk.field(&Field::root(old.input_schema()), &Field::root(new.input_schema()), "");
+    walk.is_input = false;
+    match (old.output_schema(), new.output_schema()) {
+        (Some(old), Some(new)) => walk.field(&Field::root(old.clone()), &Field::root(new.clone()), ""),
+        (Some(_), None) => walk.say(true, "the output schema is gone".into()),
+        _ => {}
+    }
+    let mut keys: Vec<&String> = pairs(old.value()).chain(pairs(new.value())).map(|(key, _)| key).collect();
+    keys.sort();
+    keys.dedup();
+    let explained = !walk.details.is_empty();
+    // `execution` only reflects the era.
+    for key in keys.into_iter().filter(|key| old.value()[key] != new.value()[key] && *key != "execution") {
+        if !(explained && matches!(key.as_str(), "inputSchema" | "outputSchema" | "arguments")) {
+            walk.say(false, format!("{key} changed"));
+        }
+    }
+    walk.details
+}
+
+struct Walk {
+    details: Vec<Detail>,
+    budget: usize,
+    /// Callers write inputs and read outputs, so narrowing breaks the one and widening the other.
+    is_input: bool,
+}
+
+impl Walk {
+    fn say(&mut self, is_breaking: bool, text: String) {
+        let detail = Detail { text, is_breaking };
+        if !self.details.contains(&detail) {
+            self.details.push(detail);
+        }
+    }
+
+    fn noun(&self, path: &str) -> String {
+        format!("{} {path}", if self.is_input { "argument" } else { "output field" }).trim_end().to_owned()
+    }
+
+    fn field(&mut self, old: &Field, new: &Field, path: &str) {
+        if self.budget == 0 || path.matches(['.', '[']).count() > MAX_DEPTH {
+            return;
+        }
+        self.budget -= 1;
+        let (narrowed, widened) = (!covers(new, old), !covers(old, new));
+        if narrowed || widened {
+            let text = format!("{} was {} and is {}", self.noun(path), old.label(), new.label());
+            self.say(if self.is_input { narrowed } else { widened }, text);
+        }
+        for before in old.alternatives() {
+            let alike = || new.alternatives().iter().filter(|it| std::mem::discriminant(&it.kind) == std::mem::discriminant(&before.kind));
+            let Some(after) = alike().find(|it| it.variant_name() == before.variant_name()).or(alike().next()) else { continue };
+            self.bounds(&before.schema, &after.schema, path);
+            match before.kind {
+                Kind::Object => self.members(before, after, path),
+                Kind::Array => self.field(&before.item(0), &after.item(0), &format!("{path}[]")),
+                _ => {}
+            }
+        }
+    }
+
+    fn bounds(&mut self, old: &Value, new: &Value, path: &str) {
+        const LOWER: [&str; 5] = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
+        const UPPER: [&str; 5] = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
+        for keyword in LOWER.into_iter().chain(UPPER).chain(["pattern", "multipleOf"]).filter(|it| old[it] != new[it]) {
+            let is_tighter = match (old[keyword].as_f64(), new[keyword].as_f64()) {
+                (Some(old), Some(new)) if LOWER.contains(&keyword) => new > old,
+                (Some(old), Some(new)) if UPPER.contains(&keyword) => new < old,
+                _ => !new[keyword].is_null(),
+            };
+            let show = |value: &Value| if value.is_null() { "none".to_owned() } else { value.to_string() };
+            let text = format!("{}: {keyword} was {} and is {}", self.noun(path), show(&old[keyword]), show(&new[keyword]));
+            self.say(self.is_input && is_tighter, text);
+        }
+    }
+
+    fn members(&mut self, old: &Field, new: &Field, path: &str) {
+        let below = |name: &str| if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
+        for name in old.names() {
+            let noun = self.noun(&below(name));
+            let Some((before, after)) = old.member(name).zip(new.member(name)).filter(|_| new.lists(name)) else {
+                self.say(true, format!("{noun} is gone"));
+                continue;
+            };
+            match (old.requires(name), new.requires(name)) {
+                (false, true) => self.say(self.is_input, format!("{noun} is now required")),
+                (true, false) => self.say(!self.is_input, format!("{noun} is now optional")),
+                _ => {}
+            }
+            self.field(&before, &after, &below(name));
+        }
+        for name in new.names().into_iter().filter(|name| !old.lists(name)) {
+            let is_demanded = self.is_input && new.requires(name);
+            self.say(is_demanded, format!("{} is new{}", self.noun(&below(name)), if is_demanded { " and required" } else { "" }));
+        }
+        if self.is_input && old.schema.get("additionalProperties").is_some() && old.is_open() && !new.is_open() {
+            self.say(true, format!("{} no longer takes unlisted names", self.noun(path)));
+        }
+    }
+}
+
+/// Whether every type and choice of `part` is one of `whole`.
+fn covers(whole: &Field, part: &Field) -> bool {
+    let is_any = |field: &Field| field.alternatives().iter().any(|it| matches!(it.kind, Kind::Any));
+    let covered = |variant: &Field| match &variant.kind {
+        Kind::Choice(_) | Kind::Boolean => variant.choices().iter().all(|choice| whole.holds(&choice.value)),
+        kind => whole.alternatives().iter().any(|it| {
+            std::mem::discriminant(&it.kind) == std::mem::discriminant(kind) || matches!((&it.kind, kind), (Kind::Number, Kind::Integer))
+        }),
+    };
+    is_any(whole) || (whole.nullable || !part.nullable) && part.alternatives().iter().all(covered)
+}

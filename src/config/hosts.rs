@@ -1,0 +1,143 @@
+//! Where each host keeps its servers, and finding the entries in those files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ast;
+use serde_json::Value;
+use toml::Spanned;
+
+use super::server::Configured;
+use super::{FileError, line_at, parse_toml};
+use crate::os::files;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dialect {
+    ClaudeDesktop,
+    ClaudeCode,
+    VsCode,
+    Cursor,
+    Codex,
+    Gemini,
+    Zed,
+    Windsurf,
+    /// A file in no host's place, with the `mcpServers` key that many share.
+    Other,
+}
+
+impl Dialect {
+    pub fn title(self) -> &'static str {
+        ["Claude Desktop", "Claude Code", "VS Code", "Cursor", "Codex", "Gemini CLI", "Zed", "Windsurf", "file"][self as usize]
+    }
+}
+
+const IN_PROJECT: [(&str, Dialect); 6] = [
+    (".mcp.json", Dialect::ClaudeCode),
+    (".vscode/mcp.json", Dialect::VsCode),
+    (".cursor/mcp.json", Dialect::Cursor),
+    (".codex/config.toml", Dialect::Codex),
+    (".gemini/settings.json", Dialect::Gemini),
+    (".zed/settings.json", Dialect::Zed),
+];
+const IN_HOME: [(&str, Dialect); 7] = [
+    (".claude.json", Dialect::ClaudeCode),
+    (".cursor/mcp.json", Dialect::Cursor),
+    (".codex/config.toml", Dialect::Codex),
+    (".gemini/settings.json", Dialect::Gemini),
+    (".config/zed/settings.json", Dialect::Zed),
+    (".codeium/windsurf/mcp_config.json", Dialect::Windsurf),
+    (".codeium/mcp_config.json", Dialect::Windsurf),
+];
+/// Under `~/.config`, `~/Library/Application Support` or `%APPDATA%`.
+const IN_APP_DATA: [(&str, Dialect); 4] = [
+    ("Claude/claude_desktop_config.json", Dialect::ClaudeDesktop),
+    ("Code/User/mcp.json", Dialect::VsCode),
+    ("Code/User/settings.json", Dialect::VsCode),
+    (if cfg!(windows) { "Zed/settings.json" } else { "zed/settings.json" }, Dialect::Zed),
+];
+
+/// Every server that the user's hosts know, and the files that could not be read.
+#[derive(Default)]
+pub struct Found {
+    pub servers: Vec<Configured>,
+    pub problems: Vec<FileError>,
+}
+
+pub fn discover() -> Found {
+    let here = std::env::current_dir().unwrap_or_default();
+    let repository = here.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned);
+    let app_data = directories::BaseDirs::new().map(|dirs| dirs.config_dir().to_owned());
+    let places: [(Option<PathBuf>, &[(&str, Dialect)]); 4] =
+        [(Some(here), &IN_PROJECT), (repository, &IN_PROJECT), (files::home(), &IN_HOME), (app_data, &IN_APP_DATA)];
+    let (mut found, mut seen) = (Found::default(), Vec::new());
+    for (base, names) in places {
+        for path in names.iter().filter_map(|(name, _)| Some(base.as_ref()?.join(name))) {
+            let Some(real) = path.canonicalize().ok().filter(|real| !seen.contains(real)) else { continue };
+            seen.push(real);
+            match read(&path) {
+                Ok(servers) => found.servers.extend(servers),
+                Err(problem) => found.problems.push(problem),
+            }
+        }
+    }
+    found
+}
+
+/// The servers in one file. A broken entry is listed with its problem.
+pub fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
+    let text = files::read_text(path).map_err(|error| FileError::new(path, None, error))?;
+    let path = &std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let here = std::env::current_dir().unwrap_or_default();
+    let project = IN_PROJECT.iter().find(|(name, _)| path.ends_with(name)).and_then(|(name, _)| path.ancestors().nth(name.split('/').count()));
+    let workspace = project.filter(|folder| files::home().as_deref() != Some(folder)).unwrap_or(&here);
+    let placed = IN_PROJECT.iter().chain(&IN_HOME).chain(&IN_APP_DATA).find(|(name, _)| path.ends_with(name)).map(|(_, dialect)| *dialect);
+    let configured = |dialect, name: &str, offset, entry, inputs: &Value| Configured {
+        name: name.to_owned(),
+        file: path.clone(),
+        line: line_at(&text, offset),
+        dialect: placed.unwrap_or(dialect),
+        workspace: workspace.to_owned(),
+        entry,
+        inputs: inputs.clone(),
+    };
+    if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+        #[derive(serde::Deserialize)]
+        struct Codex {
+            #[serde(default)]
+            mcp_servers: BTreeMap<Spanned<String>, toml::Value>,
+        }
+        let servers = parse_toml::<Codex>(path, &text)?.mcp_servers.into_iter();
+        let entry = |entry| serde_json::to_value(entry).unwrap_or_default();
+        return Ok(servers.map(|(name, it)| configured(Dialect::Codex, name.get_ref(), name.span().start, entry(it), &Value::Null)).collect());
+    }
+    let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
+    let parsed = parsed.map_err(|error| FileError::new(path, Some(error.line_display()), error.kind()))?;
+    let Some(ast::Value::Object(top)) = &parsed.value else { return Ok(Vec::new()) };
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let by_name = [("gemini", Dialect::Gemini), ("settings", Dialect::Gemini), ("desktop", Dialect::ClaudeDesktop)];
+    let shared = by_name.into_iter().find(|(word, _)| name.contains(word)).map_or(Dialect::Other, |(_, dialect)| dialect);
+    let of_project = top.get_object("projects").and_then(|projects| here.ancestors().find_map(|it| projects.get_object(&it.to_string_lossy())));
+    let holders = [
+        (of_project, "mcpServers", shared),
+        (Some(top), "mcpServers", shared),
+        (Some(top), "servers", Dialect::VsCode),
+        (top.get_object("mcp"), "servers", Dialect::VsCode),
+        (Some(top), "context_servers", Dialect::Zed),
+    ];
+    let mut servers: Vec<Configured> = Vec::new();
+    for (holder, key, dialect) in holders {
+        let Some((holder, entries)) = holder.and_then(|holder| Some((holder, holder.get_object(key)?))) else { continue };
+        let inputs = holder.get("inputs").map(|inputs| Value::from(inputs.value.clone())).unwrap_or_default();
+        let earlier = servers.len();
+        for entry in &entries.properties {
+            let server = configured(dialect, entry.name.as_str(), entry.range.start, entry.value.clone().into(), &inputs);
+            // As in the hosts: a project's entry hides the user's, and of two equal keys the last counts.
+            match servers.iter().position(|known| known.name == server.name) {
+                Some(known) if known >= earlier => servers[known] = server,
+                Some(_) => {}
+                None => servers.push(server),
+            }
+        }
+    }
+    Ok(servers)
+}

@@ -1,0 +1,49 @@
+//! Our settings and saved state, and the servers in hosts' config files, which are only ever read.
+
+pub mod hosts;
+pub mod server;
+pub mod settings;
+pub mod state;
+mod variables;
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use crate::os::files;
+
+/// What is wrong with a file, and where.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{file}{}: {reason}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
+pub struct FileError {
+    file: String,
+    line: Option<usize>,
+    reason: String,
+}
+
+impl FileError {
+    pub fn new(path: &Path, line: Option<usize>, reason: impl ToString) -> Self {
+        Self { file: files::short(path), line, reason: reason.to_string() }
+    }
+}
+
+pub fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+}
+
+/// The error leaves out toml's quotation of the line, which may hold a secret.
+pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, FileError> {
+    toml::from_str(text).map_err(|error| FileError::new(path, error.span().map(|span| line_at(text, span.start)), error.message()))
+}
+
+pub fn read_env_file(path: &Path) -> Result<Vec<(String, String)>, FileError> {
+    let text = files::read_text(path).map_err(|error| FileError::new(path, None, error))?.replace("\r\n", "\n");
+    let explain = |error| match error {
+        dotenvy::Error::LineParse(part, _) => {
+            let line = part.lines().next().and_then(|part| text.find(part)).map(|offset| line_at(&text, offset));
+            FileError::new(path, line, "expected NAME=VALUE; quote a value that has spaces or backslashes, as in NAME='a b'")
+        }
+        other => FileError::new(path, None, other),
+    };
+    dotenvy::from_read_iter(text.as_bytes()).map(|pair| pair.map_err(explain)).collect()
+}

@@ -1,0 +1,66 @@
+//! Each host's own syntax for variables in its config.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::hosts::Dialect;
+use super::server::{AskInput, Configured, Input};
+use crate::os::files;
+use crate::protocol::json::{each, pairs, pattern, plain};
+
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{([^}]+)\}|\$([A-Za-z_][A-Za-z0-9_]*)"));
+
+pub(super) struct Variables<'a, 'ask> {
+    pub server: &'a Configured,
+    pub ask: &'a mut AskInput<'ask>,
+}
+
+impl Variables<'_, '_> {
+    pub fn pairs(&mut self, holder: &Value, key: &str) -> Result<Vec<(String, String)>, String> {
+        if !holder[key].is_null() && !holder[key].is_object() {
+            return Err(format!("{key} is not an object"));
+        }
+        let given = pairs(&holder[key]).filter(|(_, value)| !value.is_null());
+        given.map(|(name, value)| Ok((name.clone(), self.expand(&plain(value))?))).collect()
+    }
+
+    pub fn expand(&mut self, text: &str) -> Result<String, String> {
+        let (mut expanded, mut copied) = (String::new(), 0);
+        for found in VARIABLE.captures_iter(text) {
+            let value = match found.get(1) {
+                Some(braced) => self.value(braced.as_str())?,
+                None => (self.server.dialect == Dialect::Gemini).then(|| std::env::var(&found[2]).unwrap_or_default()),
+            };
+            let whole = found.get_match();
+            expanded.extend([&text[copied..whole.start()], value.as_deref().unwrap_or(whole.as_str())]);
+            copied = whole.end();
+        }
+        Ok(expanded + &text[copied..])
+    }
+
+    /// None leaves the text as written.
+    fn value(&mut self, name: &str) -> Result<Option<String>, String> {
+        use Dialect::{ClaudeCode, Cursor, Gemini, Other, VsCode, Windsurf};
+        let Configured { dialect, workspace, inputs, .. } = self.server;
+        let variable = |name: &str| std::env::var(name).ok();
+        Ok(match (dialect, name.split_once(':').unwrap_or((name, ""))) {
+            (VsCode | Other, ("input", id)) => {
+                let input = each(inputs).find(|input| input["id"] == id).unwrap_or(&Value::Null);
+                let description = input["description"].as_str().unwrap_or(id);
+                Some((self.ask)(&Input { id, description, is_secret: input["password"] == true, default: input["default"].as_str() })?)
+            }
+            (VsCode | Cursor | Windsurf | Other, ("env", name)) => Some(variable(name).unwrap_or_default()),
+            (VsCode | Cursor | Other, ("workspaceFolder", _)) => Some(workspace.display().to_string()),
+            (VsCode | Cursor | Other, ("workspaceFolderBasename", _)) => workspace.file_name().map(|it| it.display().to_string()),
+            (VsCode | Cursor | Other, ("userHome", _)) => files::home().map(|home| home.display().to_string()),
+            (VsCode | Cursor | Other, ("/" | "pathSeparator", _)) => Some(std::path::MAIN_SEPARATOR.into()),
+            (ClaudeCode | Gemini | Other, (name, rest)) => match rest.strip_prefix('-') {
+                Some(default) => variable(name).filter(|value| !value.is_empty()).or(Some(default.to_owned())),
+                None => variable(name).or((*dialect == Gemini).then(String::new)),
+            },
+            _ => None,
+        })
+    }
+}

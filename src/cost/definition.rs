@@ -1,0 +1,222 @@
+//! A tool's definition as the text that each family reads, and that text's cost by part.
+
+use std::fmt::Write;
+
+use serde_json::{Map, Value};
+
+use super::Family;
+use crate::protocol::json::{each, object, pairs};
+use crate::protocol::{Entry, ListKind};
+use crate::schema::reference::{self, DEFINITIONS};
+
+/// How many schemas one tool may inline in GPT's rendering before the rest count as `any`.
+const MAX_INLINED: usize = 20_000;
+
+/// The three parts of a tool that reach a model.
+#[derive(Clone, Copy)]
+pub struct Definition<'a> {
+    pub name: &'a str,
+    pub description: &'a str,
+    pub schema: &'a Value,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    pub label: String,
+    pub tokens: usize,
+}
+
+impl<'a> Definition<'a> {
+    pub fn of(tool: &'a Entry) -> Self {
+        Self { name: &tool.key, description: tool.description(), schema: &tool.value()["inputSchema"] }
+    }
+
+    pub fn text(self, family: Family) -> String {
+        let mut text = String::new();
+        match family {
+            Family::Claude47 | Family::Claude46 => {
+                text.push('{');
+                if !self.description.is_empty() {
+                    let _ = write!(text, "\"description\": {}, ", Value::from(self.description));
+                }
+                let _ = write!(text, "\"name\": {}, \"parameters\": ", Value::from(self.name));
+                write_sorted(&mut text, self.schema);
+                text.push('}');
+            }
+            Family::Gpt => TypeScript { root: self.schema, out: &mut text, trail: Vec::new(), budget: MAX_INLINED }.tool(self),
+            Family::Gemini => {
+                let (name, description) = (Value::from(self.name), Value::from(self.description));
+                let _ = write!(text, "{{\"name\":{name},\"description\":{description},\"parameters\":{}}}", self.schema);
+            }
+        }
+        text
+    }
+
+    pub fn tokens(self, family: Family) -> usize {
+        family.count(&self.text(family)).saturating_add_signed(family.per_tool())
+    }
+
+    /// The description, each argument and each `$defs` entry, dearest first, and then the rest. They add up to the whole.
+    pub fn parts(self, family: Family) -> Vec<Part> {
+        let whole = self.tokens(family);
+        let mut parts = vec![Part { label: "description".into(), tokens: whole.saturating_sub(Self { description: "", ..self }.tokens(family)) }];
+        let unused = reference::unused_definitions(self.schema);
+        // Each is priced alone in an empty schema. GPT inlines definitions, so there they count with the argument.
+        let inlined = DEFINITIONS.into_iter().filter(|_| family == Family::Gpt).filter_map(|key| Some((key.to_owned(), self.schema.get(key)?.clone())));
+        let mut bare = Value::Object(inlined.collect());
+        for keyword in ["properties"].into_iter().chain(DEFINITIONS.into_iter().filter(|_| family != Family::Gpt)) {
+            bare[keyword] = object([("_", Map::new().into())]);
+            let base = Definition { schema: &bare, description: "", ..self }.tokens(family);
+            for (name, schema) in pairs(&self.schema[keyword]) {
+                bare[keyword] = object([(name, schema.clone()), ("_", Map::new().into())]);
+                let tokens = Definition { schema: &bare, description: "", ..self }.tokens(family).saturating_sub(base);
+                let label = match keyword {
+                    "properties" => format!("argument {name}"),
+                    _ if unused.contains(&(keyword, name)) => format!("{keyword} {name} (unused)"),
+                    _ => format!("{keyword} {name}"),
+                };
+                parts.push(Part { label, tokens });
+            }
+            bare[keyword] = Map::new().into();
+        }
+        parts.retain(|part| part.tokens > 0);
+        parts.sort_by_key(|part| std::cmp::Reverse(part.tokens));
+        let rest = whole.saturating_sub(parts.iter().map(|part| part.tokens).sum());
+        parts.push(Part { label: "name and structure".into(), tokens: rest });
+        parts
+    }
+}
+
+/// What an entry costs in a model's context. For all but tools, that is the cost of being listed.
+pub fn entry_tokens(entry: &Entry, family: Family) -> usize {
+    match entry.kind {
+        ListKind::Tools => Definition::of(entry).tokens(family),
+        _ => family.count(&entry_text(entry, family)),
+    }
+}
+
+pub fn entry_text(entry: &Entry, family: Family) -> String {
+    if entry.kind == ListKind::Tools {
+        return Definition::of(entry).text(family);
+    }
+    let seen = pairs(entry.value()).filter(|(key, _)| !matches!(key.as_str(), "icons" | "_meta" | "annotations"));
+    Value::Object(seen.map(|(key, value)| (key.clone(), value.clone())).collect()).to_string()
+}
+
+fn write_sorted(out: &mut String, value: &Value) {
+    match value {
+        Value::Object(members) => {
+            let mut sorted: Vec<_> = members.iter().collect();
+            sorted.sort_unstable_by_key(|(key, _)| *key);
+            out.push('{');
+            for (index, (key, member)) in sorted.into_iter().enumerate() {
+                out.push_str(if index == 0 { "" } else { ", " });
+                out.push_str(&serde_json::to_string(key).unwrap_or_default());
+                out.push_str(": ");
+                write_sorted(out, member);
+            }
+            out.push('}');
+        }
+        Value::Array(items) => {
+            out.push('[');
+            for (index, item) in items.iter().enumerate() {
+                out.push_str(if index == 0 { "" } else { ", " });
+                write_sorted(out, item);
+            }
+            out.push(']');
+        }
+        scalar => out.push_str(&serde_json::to_string(scalar).unwrap_or_default()),
+    }
+}
+
+/// GPT models read a tool as a TypeScript type.
+struct TypeScript<'a> {
+    root: &'a Value,
+    out: &'a mut String,
+    trail: Vec<&'a str>,
+    budget: usize,
+}
+
+impl<'a> TypeScript<'a> {
+    fn tool(&mut self, tool: Definition<'_>) {
+        self.comment(tool.description);
+        let _ = write!(self.out, "type {} = (", tool.name);
+        if pairs(&self.root["properties"]).next().is_some() {
+            self.out.push_str("_: ");
+            self.comments(self.root);
+            self.object(self.root);
+        }
+        self.out.push_str(") => any;\n\n");
+    }
+
+    fn comment(&mut self, text: &str) {
+        for line in text.trim().lines().map(str::trim) {
+            let _ = if line.is_empty() { writeln!(self.out, "//") } else { writeln!(self.out, "// {line}") };
+        }
+    }
+
+    fn comments(&mut self, schema: &Value) {
+        let [title, description] = ["title", "description"].map(|key| schema[key].as_str().unwrap_or_default().trim());
+        self.comment(title);
+        if !title.is_empty() && !description.is_empty() {
+            self.out.push_str("//\n");
+        }
+        self.comment(description);
+    }
+
+    fn object(&mut self, schema: &'a Value) {
+        self.out.push_str("{\n");
+        for (name, property) in pairs(&schema["properties"]) {
+            self.comments(property);
+            let mark = if each(&schema["required"]).any(|required| required == name) { "" } else { "?" };
+            let _ = write!(self.out, "{name}{mark}: ");
+            self.kind(property);
+            let _ = match property.get("default") {
+                Some(default) => writeln!(self.out, ", // default: {default}"),
+                None => writeln!(self.out, ","),
+            };
+        }
+        self.out.push('}');
+    }
+
+    fn kind(&mut self, schema: &'a Value) {
+        self.budget = self.budget.saturating_sub(1);
+        let members = |key: &str| schema[key].as_array().map(Vec::as_slice);
+        if let Some(name) = reference::of(schema) {
+            match reference::target(self.root, name).filter(|_| self.budget > 0 && self.trail.len() < 32 && !self.trail.contains(&name)) {
+                Some(target) => {
+                    self.trail.push(name);
+                    self.kind(target);
+                    self.trail.pop();
+                }
+                None => self.out.push_str("any"),
+            }
+        } else if let Some(values) = members("enum").or(schema.get("const").map(std::slice::from_ref)) {
+            self.alternatives(values, |this, value| this.out.push_str(&value.to_string()));
+        } else if let Some(variants) = members("anyOf").or(members("oneOf")).or(members("allOf")) {
+            self.alternatives(variants, Self::kind);
+        } else {
+            let names = members("type").unwrap_or(std::slice::from_ref(&schema["type"]));
+            self.alternatives(names, |this, name| this.named(name, schema));
+        }
+    }
+
+    fn alternatives(&mut self, members: &'a [Value], mut write: impl FnMut(&mut Self, &'a Value)) {
+        for (index, member) in members.iter().enumerate() {
+            self.out.push_str(if index == 0 { "" } else { " | " });
+            write(self, member);
+        }
+    }
+
+    fn named(&mut self, name: &Value, schema: &'a Value) {
+        match name.as_str().unwrap_or("any") {
+            "object" if pairs(&schema["properties"]).next().is_some() => self.object(schema),
+            "array" => {
+                self.kind(&schema["items"]);
+                self.out.push_str("[]");
+            }
+            "integer" => self.out.push_str("number"),
+            other => self.out.push_str(other),
+        }
+    }
+}

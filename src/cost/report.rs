@@ -1,0 +1,96 @@
+//! What a whole server costs: each tool, the instructions and the provider's preamble.
+
+use std::sync::Arc;
+
+use super::Pricing;
+use super::definition::{Definition, entry_tokens};
+use crate::protocol::Entry;
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub pricing: Pricing,
+    /// In the server's order.
+    pub tools: Vec<ToolCost>,
+    pub instructions: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct ToolCost {
+    pub tool: Arc<Entry>,
+    /// Under its own name, uncut.
+    pub tokens: usize,
+    /// As the host names and cuts it.
+    hosted: usize,
+    /// The name alone, which is all that a deferring host loads at first.
+    name: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    pub count: usize,
+    pub tools: usize,
+    /// What the host's prefixes add, less what its cuts remove.
+    pub host: isize,
+    pub instructions: usize,
+    pub preamble: usize,
+    pub total: usize,
+    /// Where the host defers definitions.
+    pub at_start: Option<usize>,
+}
+
+impl Report {
+    pub fn new(tools: &[Arc<Entry>], server: &str, instructions: &str, pricing: Pricing) -> Self {
+        let family = pricing.family;
+        let price = |tool: &Arc<Entry>| {
+            let tokens = entry_tokens(tool, family);
+            let Some(host) = pricing.host else { return ToolCost { tool: tool.clone(), tokens, hosted: tokens, name: 0 } };
+            let name = host.tool_name(server, &tool.key);
+            let hosted = Definition { name: &name, description: host.text(tool.description()), ..Definition::of(tool) };
+            ToolCost { tool: tool.clone(), tokens, hosted: hosted.tokens(family), name: family.count(&format!("{name}\n")) }
+        };
+        let instructions = family.count(pricing.host.map_or(instructions, |host| host.text(instructions)));
+        Self { pricing, tools: in_parallel(tools, price), instructions }
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.totals_of(|_| true)
+    }
+
+    /// The totals if only the tools that `keep` accepts were listed.
+    pub fn totals_of(&self, keep: impl Fn(&Entry) -> bool) -> Totals {
+        let kept: Vec<&ToolCost> = self.tools.iter().filter(|cost| keep(&cost.tool)).collect();
+        let sum = |part: fn(&ToolCost) -> usize| kept.iter().map(|cost| part(cost)).sum::<usize>();
+        let (tools, hosted) = (sum(|cost| cost.tokens), sum(|cost| cost.hosted));
+        let preamble = if kept.is_empty() { 0 } else { self.pricing.family.preamble() };
+        let fixed = self.instructions + preamble;
+        Totals {
+            count: kept.len(),
+            tools,
+            host: hosted.cast_signed() - tools.cast_signed(),
+            instructions: self.instructions,
+            preamble,
+            total: hosted + fixed,
+            at_start: self.pricing.host.filter(|host| host.defers).map(|_| sum(|cost| cost.name) + fixed),
+        }
+    }
+
+    pub fn ranked(&self) -> Vec<&ToolCost> {
+        let mut ranked: Vec<&ToolCost> = self.tools.iter().collect();
+        ranked.sort_by_key(|cost| std::cmp::Reverse(cost.tokens));
+        ranked
+    }
+}
+
+/// Maps a long listing on two threads; a short one is done before a thread would have started.
+pub fn in_parallel<T: Sync, U: Send>(items: &[T], price: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    if items.len() < 200 {
+        return items.iter().map(price).collect();
+    }
+    let (first, second) = items.split_at(items.len() / 2);
+    std::thread::scope(|scope| {
+        let later = scope.spawn(|| second.iter().map(&price).collect::<Vec<U>>());
+        let mut all: Vec<U> = first.iter().map(&price).collect();
+        all.extend(later.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        all
+    })
+}

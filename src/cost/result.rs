@@ -1,0 +1,87 @@
+//! A result as a host hands it to the model, and what that costs.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::host::{HOSTS, ResultLimit};
+use super::{Family, Host, Pricing};
+use crate::protocol::content::{Blob, Block, blocks};
+
+/// Text longer than this is estimated from evenly spaced samples.
+pub const COUNTED_IN_FULL: usize = 512 << 10;
+const SAMPLES: usize = 64;
+const SAMPLE_BYTES: usize = 2048;
+
+pub enum Seen<'a> {
+    Text(Cow<'a, str>),
+    Image(Blob<'a>),
+    /// Audio and other binary data, which we have no price for.
+    Unpriced(Blob<'a>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ResultCost {
+    pub tokens: usize,
+    pub is_sampled: bool,
+    /// The hosts that would cut the result, each with how many bytes of its text get through.
+    pub cuts: Vec<(&'static Host, usize)>,
+}
+
+/// One of `content` and `structuredContent`, as the host picks. Without a host, `content` unless it is empty.
+pub fn as_seen<'a>(result: &'a Value, host: Option<&Host>) -> Vec<Seen<'a>> {
+    let blocks = blocks(result);
+    let structured = result.get("structuredContent").filter(|_| blocks.is_empty() || host.is_some_and(|host| host.prefers_structured));
+    if structured.is_none() && ["content", "contents", "messages"].iter().all(|key| result.get(key).is_none()) {
+        return vec![Seen::Text(result["message"].as_str().map_or_else(|| result.to_string().into(), Cow::from))];
+    }
+    let seen = blocks.into_iter().filter_map(|block| match block {
+        Block::Text { .. } if structured.is_some() => None,
+        Block::Text { text, .. } => Some(Seen::Text(text.into())),
+        Block::Speaker(role) => Some(Seen::Text(format!("{role}:").into())),
+        Block::Blob(blob) if blob.is_image() => Some(Seen::Image(blob)),
+        Block::Blob(blob) => Some(Seen::Unpriced(blob)),
+        Block::Link(value) | Block::Unknown(value) => Some(Seen::Text(value.to_string().into())),
+    });
+    structured.map(|value| Seen::Text(value.to_string().into())).into_iter().chain(seen).collect()
+}
+
+pub fn price(result: &Value, pricing: Pricing) -> ResultCost {
+    let mut cost = ResultCost::default();
+    let (mut bytes, mut characters, mut text_tokens) = (0, 0, 0);
+    for part in as_seen(result, pricing.host) {
+        match part {
+            Seen::Text(text) => {
+                text_tokens += text_cost(&text, pricing.family);
+                cost.is_sampled |= text.len() > COUNTED_IN_FULL;
+                bytes += text.len();
+                characters += text.chars().count();
+            }
+            Seen::Image(blob) => cost.tokens += blob.dimensions().map_or(0, |(width, height)| pricing.family.image(width, height)),
+            Seen::Unpriced(_) => {}
+        }
+    }
+    cost.tokens += text_tokens;
+    for host in HOSTS.iter().filter(|host| pricing.host.is_none_or(|chosen| chosen == *host)) {
+        let (size, limit) = match host.result_limit {
+            Some(ResultLimit::Tokens(limit)) => (text_tokens, limit),
+            Some(ResultLimit::Characters(limit)) => (characters, limit),
+            None => continue,
+        };
+        cost.cuts.extend((size > limit).then(|| (host, bytes * limit / size)));
+    }
+    cost.cuts.sort_by_key(|(_, kept)| *kept);
+    cost
+}
+
+fn text_cost(text: &str, family: Family) -> usize {
+    if text.len() <= COUNTED_IN_FULL {
+        return family.count(text);
+    }
+    let sample = |index: usize| {
+        let start = text.floor_char_boundary(index * (text.len() / SAMPLES));
+        &text[start..text.floor_char_boundary(start + SAMPLE_BYTES)]
+    };
+    let (tokens, bytes) = (0..SAMPLES).map(sample).fold((0, 0), |(tokens, bytes), part| (tokens + family.count(part), bytes + part.len()));
+    tokens * text.len() / bytes
+}

@@ -1,0 +1,79 @@
+//! The user's browser, clipboard and editor, and questions on the terminal.
+
+use std::io::{self, IsTerminal, Write};
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
+
+use super::files;
+
+/// Opens a web address, and nothing else: a server must not be able to launch other programs through us.
+pub fn browse(address: &str) -> io::Result<()> {
+    let url = url::Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| io::Error::other("only http and https addresses are opened"))?;
+    match std::env::var("BROWSER").ok().filter(|browser| !browser.is_empty()) {
+        Some(browser) => open::with_detached(url.as_str(), browser),
+        None => open::that_detached(url.as_str()),
+    }
+}
+
+/// Copies by OSC 52, which works over SSH.
+pub fn copy(text: &str) -> io::Result<()> {
+    crossterm::execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))
+}
+
+/// Lets the user edit JSON in `$VISUAL` or `$EDITOR`. The caller hands over the terminal first.
+pub async fn edit(text: &str) -> io::Result<String> {
+    let named = ["VISUAL", "EDITOR"].into_iter().filter_map(|name| std::env::var(name).ok()).find(|it| !it.trim().is_empty());
+    let named = named.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.to_owned());
+    // A path with spaces or backslashes is one word.
+    let words = if std::path::Path::new(&named).is_file() { None } else { shlex::split(&named) };
+    let words = words.filter(|words| !words.is_empty()).unwrap_or_else(|| vec![named.clone()]);
+    let mut file = tempfile::Builder::new().prefix("mcploupe-").suffix(".json").tempfile()?;
+    file.write_all(text.as_bytes())?;
+    let path = file.into_temp_path();
+    let status = tokio::process::Command::new(&words[0]).args(&words[1..]).arg(&path).status().await;
+    match status.map_err(|error| io::Error::other(format!("cannot run {named}: {error}")))? {
+        status if status.success() => files::read_text(&path),
+        status => Err(io::Error::other(format!("{named} ended with {status}"))),
+    }
+}
+
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Reads a line on a thread of its own, so that the connection and Ctrl-C stay alive meanwhile.
+pub async fn ask(prompt: &str) -> io::Result<String> {
+    write!(io::stderr(), "{prompt}")?;
+    let read = || io::stdin().lines().next().unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into()));
+    tokio::task::spawn_blocking(read).await?
+}
+
+pub async fn confirm(question: &str) -> bool {
+    ask(&format!("{question} [y/N] ")).await.is_ok_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Reads a line without showing it.
+pub fn ask_secret(prompt: &str) -> io::Result<String> {
+    crossterm::terminal::enable_raw_mode()?;
+    let answer = write!(io::stderr(), "{prompt}").and_then(|()| read_keys());
+    crossterm::terminal::disable_raw_mode()?;
+    writeln!(io::stderr())?;
+    answer
+}
+
+fn read_keys() -> io::Result<String> {
+    let mut answer = String::new();
+    loop {
+        let Event::Key(key) = crossterm::event::read()? else { continue };
+        match key.code {
+            _ if key.kind == KeyEventKind::Release => {}
+            KeyCode::Enter => return Ok(answer),
+            KeyCode::Char('c' | 'd') if key.modifiers == KeyModifiers::CONTROL => return Err(io::ErrorKind::Interrupted.into()),
+            KeyCode::Char(letter) => answer.push(letter),
+            KeyCode::Backspace => drop(answer.pop()),
+            _ => {}
+        }
+    }
+}

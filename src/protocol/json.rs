@@ -1,0 +1,236 @@
+//! JSON kept as the text that crossed the wire, and parsed only when something looks inside.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use bytestring::ByteString;
+use regex::{Captures, Regex};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+/// Leaves room for an envelope under serde_json's own limit of 128.
+pub const MAX_DEPTH: usize = 100;
+
+/// One valid JSON value. Cloning is cheap.
+#[derive(Clone)]
+pub struct Json(Arc<Inner>);
+
+struct Inner {
+    text: ByteString,
+    value: OnceLock<Value>,
+}
+
+impl Json {
+    pub fn parse(text: impl Into<ByteString>) -> Result<Self, serde_json::Error> {
+        let text = text.into();
+        let raw: &RawValue = serde_json::from_str(&text)?;
+        Ok(Self::within(&text, raw))
+    }
+
+    /// Parses text that holds an object or an array, as the text block of many results does.
+    pub fn embedded(text: &str) -> Option<Self> {
+        text.trim_start().starts_with(['{', '[']).then(|| Self::parse(text).ok()).flatten()
+    }
+
+    pub(super) fn within(whole: &ByteString, part: &RawValue) -> Self {
+        Self(Arc::new(Inner { text: whole.slice_ref(part.get()), value: OnceLock::new() }))
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0.text
+    }
+
+    /// The parsed value: lone surrogates become U+FFFD, and JSON that nests too deeply is null.
+    pub fn value(&self) -> &Value {
+        self.0.value.get_or_init(|| {
+            serde_json::from_str(self.text())
+                .or_else(|_| serde_json::from_str(&without_lone_surrogates(self.text())))
+                .unwrap_or(Value::Null)
+        })
+    }
+
+    pub fn is_object(&self) -> bool {
+        self.text().starts_with('{')
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.text() == "null"
+    }
+
+    pub fn string(&self) -> Option<&str> {
+        self.text().starts_with('"').then(|| self.value().as_str()).flatten()
+    }
+
+    /// Splits an object one level down. Anything else has no members.
+    pub fn members(&self) -> Members {
+        Members::of(&self.0.text).unwrap_or_default()
+    }
+
+    pub fn items(&self) -> Option<Vec<Self>> {
+        let items: Vec<&RawValue> = serde_json::from_str(self.text()).ok()?;
+        Some(items.into_iter().map(|item| Self::within(&self.0.text, item)).collect())
+    }
+
+    pub fn is_too_deep(&self) -> bool {
+        let bytes = self.text().as_bytes();
+        if memchr::memchr2_iter(b'[', b'{', bytes).nth(MAX_DEPTH).is_none() {
+            return false;
+        }
+        let mut depth = 0;
+        tokens(self.text()).any(|token| {
+            match token {
+                "[" | "{" => depth += 1,
+                "]" | "}" => depth -= 1,
+                _ => {}
+            }
+            depth > MAX_DEPTH
+        })
+    }
+}
+
+impl From<Value> for Json {
+    fn from(value: Value) -> Self {
+        Self(Arc::new(Inner { text: value.to_string().into(), value: value.into() }))
+    }
+}
+
+impl PartialEq for Json {
+    fn eq(&self, other: &Self) -> bool {
+        self.text() == other.text() || self.value() == other.value()
+    }
+}
+
+impl fmt::Debug for Json {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.text())
+    }
+}
+
+/// The members of an object, in the order sent, duplicates included.
+#[derive(Default)]
+pub struct Members(pub Vec<(String, Json)>);
+
+impl Members {
+    pub(super) fn of(text: &ByteString) -> Result<Self, serde_json::Error> {
+        let RawMembers(raw) = serde_json::from_str(text)?;
+        Ok(Self(raw.into_iter().map(|(key, value)| (key, Json::within(text, value))).collect()))
+    }
+
+    /// Of duplicates the last counts, as in the official SDKs.
+    pub fn get(&self, key: &str) -> Option<&Json> {
+        self.0.iter().rev().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    pub fn string(&self, key: &str) -> Option<&str> {
+        self.get(key)?.string()
+    }
+}
+
+struct RawMembers<'a>(Vec<(String, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for RawMembers<'de> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        struct Collect;
+        impl<'de> Visitor<'de> for Collect {
+            type Value = RawMembers<'de>;
+
+            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(RawMembers)
+            }
+        }
+        input.deserialize_map(Collect)
+    }
+}
+
+/// JavaScript servers send these when they cut a string in the middle of an emoji.
+fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})|\\.")
+    });
+    ESCAPE.replace_all(text, |found: &Captures<'_>| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned())
+}
+
+/// Compiles a pattern that is written in this program.
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is a literal that the tests compile")
+}
+
+/// Cuts JSON text into strings, scalars and punctuation, dropping the space between them.
+pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_ascii_start();
+        let bytes = rest.as_bytes();
+        let length = match bytes.first()? {
+            b'"' => string_length(bytes),
+            b'{' | b'}' | b'[' | b']' | b',' | b':' => 1,
+            _ => bytes.iter().position(|byte| b"{}[],:\" \t\r\n".contains(byte)).unwrap_or(bytes.len()),
+        };
+        let (token, after) = rest.split_at(length);
+        rest = after;
+        Some(token)
+    })
+}
+
+fn string_length(bytes: &[u8]) -> usize {
+    let mut at = 1;
+    while let Some(step) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+        at += step + 1;
+        if bytes[at - 1] == b'"' {
+            return at;
+        }
+        at += 1;
+    }
+    bytes.len()
+}
+
+/// Builds an object by moving its values in; `json!` would serialise and reparse them.
+pub fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
+    Value::Object(members.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+}
+
+/// The items of an array; anything else has none.
+pub fn each(value: &Value) -> std::slice::Iter<'_, Value> {
+    value.as_array().map(|items| items.iter()).unwrap_or_default()
+}
+
+/// The members of an object; anything else has none.
+pub fn pairs(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// A string as its text, anything else as JSON.
+pub fn plain(value: &Value) -> Cow<'_, str> {
+    value.as_str().map_or_else(|| value.to_string().into(), Cow::from)
+}
+
+/// Calls `visit` with every member at any depth; an array's items come under the array's key.
+pub fn walk<'a>(key: &'a str, value: &'a Value, visit: &mut impl FnMut(&'a str, &'a Value)) {
+    visit(key, value);
+    each(value).for_each(|item| walk(key, item, visit));
+    pairs(value).for_each(|(key, member)| walk(key, member, visit));
+}
+
+/// Like [`walk`], for changing values in place.
+pub fn walk_mut(key: &str, value: &mut Value, visit: &mut impl FnMut(&str, &mut Value)) {
+    visit(key, value);
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| walk_mut(key, item, visit)),
+        Value::Object(members) => members.iter_mut().for_each(|(key, member)| walk_mut(key, member, visit)),
+        _ => {}
+    }
+}
+
+/// The start of a text, on one line, for a message.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    let mut characters = text.trim().chars().map(|letter| if letter == '\n' { ' ' } else { letter });
+    let mut start: String = characters.by_ref().take(limit).collect();
+    start.extend(characters.next().map(|_| '…'));
+    start
+}

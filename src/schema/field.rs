@@ -1,0 +1,334 @@
+//! One level of a schema, with `$ref`, `allOf` and unions looked through. Deeper levels are resolved on request,
+//! so a recursive schema costs nothing until someone goes down it.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use super::reference;
+use crate::protocol::json::{each, object, pairs, plain};
+
+/// How many schemas may be merged to resolve one field. Past it the field takes any value.
+pub const MAX_EXPANSION: usize = 1000;
+const MAX_NESTED_UNIONS: usize = 8;
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    root: Arc<Value>,
+    /// The keywords that apply here, merged.
+    pub schema: Arc<Value>,
+    pub kind: Kind,
+    pub nullable: bool,
+    /// The last part of the `$ref` that led here.
+    pub definition: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Any,
+    Null,
+    Text,
+    Integer,
+    Number,
+    Boolean,
+    Choice(Vec<Choice>),
+    Object,
+    Array,
+    Union(Vec<Field>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub value: Value,
+    pub title: Option<String>,
+}
+
+impl Field {
+    pub fn root(schema: Value) -> Self {
+        let root = Arc::new(schema);
+        let mut field = Self::resolve(&root, &root, &mut { MAX_EXPANSION }, 0);
+        if !matches!(field.kind, Kind::Union(_)) || !field.alternatives().iter().all(|it| matches!(it.kind, Kind::Object)) {
+            field.kind = Kind::Object;
+        }
+        field
+    }
+
+    fn child(&self, schema: &Value) -> Self {
+        Self::resolve(&self.root, schema, &mut { MAX_EXPANSION }, 0)
+    }
+
+    fn resolve(root: &Arc<Value>, schema: &Value, budget: &mut usize, depth: usize) -> Self {
+        let mut merged = Map::new();
+        merge(root, schema, &mut merged, budget, &mut Vec::new());
+        let branches = ["oneOf", "anyOf"].iter().find_map(|key| merged.shift_remove(*key)).unwrap_or_default();
+        let named = reference::of(schema).or_else(|| reference::of(&schema["allOf"][0]));
+        let definition = named.and_then(|it| it.rsplit('/').next()).map(str::to_owned);
+        let merged = Value::Object(merged);
+        let (kind, nullable) = (simple_kind(&merged), merged["nullable"] == true || each(&merged["enum"]).any(Value::is_null));
+        let mut field = Self { root: root.clone(), schema: Arc::new(merged), kind, nullable, definition };
+        // Branches that only constrain ("a or b is required") give nothing to choose between.
+        let shapes = |branch: &Value| ["type", "$ref", "properties", "items", "enum", "const", "allOf", "anyOf", "oneOf"].iter().any(|key| branch.get(key).is_some());
+        let branches: Vec<Value> = if each(&branches).any(shapes) {
+            each(&branches).cloned().collect()
+        } else if matches!(field.kind, Kind::Choice(_)) {
+            Vec::new()
+        } else {
+            each(&field.schema["type"]).map(|name| object([("type", name.clone())])).collect()
+        };
+        if !branches.is_empty() && depth < MAX_NESTED_UNIONS && *budget > 0 {
+            let mut shared = (*field.schema).clone();
+            shared.as_object_mut().into_iter().for_each(|it| it.retain(|key, value| key != "title" && (key != "type" || !value.is_array())));
+            let variant = |mut branch: Value| {
+                if let Some(members) = branch.as_object_mut() {
+                    let parts = each(members.get("allOf").unwrap_or(&Value::Null)).chain([&shared]).cloned().collect();
+                    members.insert("allOf".into(), Value::Array(parts));
+                }
+                Self::resolve(root, &branch, budget, depth + 1)
+            };
+            field = field.uniting(branches.into_iter().map(variant).collect());
+        }
+        field
+    }
+
+    fn uniting(mut self, variants: Vec<Self>) -> Self {
+        self.nullable |= variants.iter().any(|variant| variant.nullable || matches!(variant.kind, Kind::Null));
+        let flat = variants.iter().flat_map(Self::alternatives);
+        let mut variants: Vec<Self> = flat.filter(|variant| !matches!(variant.kind, Kind::Null)).cloned().collect();
+        if variants.len() > 1 && variants.iter().all(|variant| matches!(variant.kind, Kind::Choice(_))) {
+            self.kind = Kind::Choice(variants.iter().flat_map(Self::choices).collect());
+        } else if variants.len() > 1 {
+            self.kind = Kind::Union(variants);
+        } else if let Some(only) = variants.pop() {
+            return Self { nullable: self.nullable, definition: only.definition.clone().or(self.definition), ..only };
+        } else {
+            self.kind = Kind::Null;
+        }
+        self
+    }
+
+    /// A union's variants, or else the field itself.
+    pub fn alternatives(&self) -> &[Self] {
+        match &self.kind {
+            Kind::Union(variants) => variants,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// The field as a form offers it: "anything" becomes a choice of JSON's types.
+    pub fn concrete(self) -> Self {
+        match self.kind {
+            Kind::Any => {
+                let types = self.child(&json!({ "type": ["string", "number", "boolean", "object", "array"] }));
+                Self { kind: types.kind, nullable: true, ..self }
+            }
+            Kind::Union(ref variants) => {
+                let variants = variants.iter().map(|variant| variant.clone().concrete()).collect();
+                self.uniting(variants)
+            }
+            _ => self,
+        }
+    }
+
+    pub fn choices(&self) -> Vec<Choice> {
+        match &self.kind {
+            Kind::Choice(choices) => choices.clone(),
+            Kind::Boolean => [true, false].map(|value| Choice { value: value.into(), title: None }).into(),
+            Kind::Null => vec![Choice { value: Value::Null, title: None }],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn description(&self) -> &str {
+        self.schema["description"].as_str().unwrap_or_default()
+    }
+
+    pub fn default(&self) -> Option<&Value> {
+        self.schema.get("default")
+    }
+
+    pub fn requires(&self, name: &str) -> bool {
+        each(&self.schema["required"]).any(|required| required == name)
+    }
+
+    /// The listed properties, then any that are required without being listed.
+    pub fn names(&self) -> Vec<&str> {
+        let mut names: Vec<&str> = Vec::new();
+        for variant in self.alternatives() {
+            let listed = pairs(&variant.schema["properties"]).map(|(name, _)| name.as_str());
+            names.extend(listed.chain(each(&variant.schema["required"]).filter_map(Value::as_str)));
+        }
+        let mut seen = std::collections::HashSet::new();
+        names.retain(|name| seen.insert(*name));
+        names
+    }
+
+    pub fn lists(&self, name: &str) -> bool {
+        self.alternatives().iter().any(|it| it.schema["properties"].get(name).is_some() || it.requires(name))
+    }
+
+    /// Whether names beyond the listed ones are welcome: by an explicit word, or because none is listed.
+    pub fn is_open(&self) -> bool {
+        let extra = self.schema.get("additionalProperties").or(self.schema.get("unevaluatedProperties"));
+        let unlisted = || pairs(&self.schema["properties"]).next().is_none();
+        self.schema.get("patternProperties").is_some() || extra.map_or_else(unlisted, |extra| extra != false)
+    }
+
+    /// The field for a member, across every variant that is an object. None if the name is not known.
+    pub fn member(&self, name: &str) -> Option<Self> {
+        let objects = || self.alternatives().iter().filter(|it| matches!(it.kind, Kind::Object | Kind::Any));
+        let is_listed = self.lists(name);
+        let mut found: Vec<Self> = objects().filter(|it| !is_listed || it.lists(name)).filter_map(|it| it.own_member(name)).collect();
+        if found.len() > 1 { Some(self.child(&Value::Null).uniting(found)) } else { found.pop() }
+    }
+
+    fn own_member(&self, name: &str) -> Option<Self> {
+        let matches = |(pattern, _): &(&String, &Value)| regex::Regex::new(pattern).is_ok_and(|it| it.is_match(name));
+        let patterned = || pairs(&self.schema["patternProperties"]).find(matches).map(|(_, schema)| schema);
+        let extra = || (self.is_open() || self.requires(name)).then(|| &self.schema["additionalProperties"]);
+        self.schema["properties"].get(name).or_else(patterned).or_else(extra).map(|schema| self.child(schema))
+    }
+
+    /// The field for the values of a map.
+    pub fn entry(&self) -> Self {
+        let patterned = pairs(&self.schema["patternProperties"]).next().map(|(_, schema)| schema);
+        self.child(patterned.unwrap_or(&self.schema["additionalProperties"]))
+    }
+
+    pub fn item(&self, index: usize) -> Self {
+        let items = &self.schema["items"];
+        let rest = if items.is_array() { &self.schema["additionalItems"] } else { items };
+        self.child(self.schema["prefixItems"].get(index).or(items.get(index)).unwrap_or(rest))
+    }
+
+    /// The variant that is an array.
+    pub fn array(&self) -> Option<&Self> {
+        self.alternatives().iter().find(|variant| matches!(variant.kind, Kind::Array))
+    }
+
+    /// Whether a value is of this field's type; constraints are the validator's matter.
+    pub fn holds(&self, value: &Value) -> bool {
+        match &self.kind {
+            Kind::Any => true,
+            Kind::Text => value.is_string(),
+            Kind::Integer => value.as_f64().is_some_and(|number| number.fract() == 0.0),
+            Kind::Number => value.is_number(),
+            Kind::Object => value.is_object(),
+            Kind::Array => value.is_array(),
+            Kind::Union(variants) => variants.iter().any(|variant| variant.holds(value)),
+            Kind::Null | Kind::Boolean | Kind::Choice(_) => self.choices().iter().any(|choice| choice.value == *value),
+        }
+    }
+
+    /// What typed text means here. Text that fits no type stays a string, for validation to refuse.
+    pub fn read(&self, text: &str) -> Value {
+        let as_text = Value::from(text);
+        if self.holds(&as_text) {
+            return as_text;
+        }
+        let lowered = text.trim().to_lowercase();
+        let literal = if matches!(lowered.as_str(), "true" | "false" | "null") { &lowered } else { text };
+        let is_numeric = self.alternatives().iter().any(|it| matches!(it.kind, Kind::Integer) || it.choices().iter().any(|it| it.value.is_number()));
+        let fits = |value: &Value| self.holds(value) || self.nullable && value.is_null() || is_numeric && value.is_number();
+        serde_json::from_str(literal).ok().filter(fits).unwrap_or(as_text)
+    }
+
+    /// The type in a few words: `string`, `"a" | "b"`, `integer[]`.
+    pub fn label(&self) -> String {
+        self.label_within(2) + if self.nullable && !matches!(self.kind, Kind::Null) { " | null" } else { "" }
+    }
+
+    fn label_within(&self, depth: usize) -> String {
+        match &self.kind {
+            Kind::Any => "any".into(),
+            Kind::Null => "null".into(),
+            Kind::Text => "string".into(),
+            Kind::Integer => "integer".into(),
+            Kind::Number => "number".into(),
+            Kind::Boolean => "boolean".into(),
+            Kind::Choice(choices) => {
+                let shown = choices.iter().take(8).map(|choice| choice.value.to_string());
+                let more = (choices.len() > 8).then(|| format!("{} more", choices.len() - 8));
+                shown.chain(more).collect::<Vec<_>>().join(" | ")
+            }
+            Kind::Object => self.definition.clone().unwrap_or_else(|| "object".into()),
+            Kind::Array | Kind::Union(_) if depth == 0 => "…".into(),
+            Kind::Array => match self.item(0).label_within(depth - 1) {
+                item if item.contains(" | ") => format!("({item})[]"),
+                item => format!("{item}[]"),
+            },
+            Kind::Union(variants) => variants.iter().map(|it| it.label_within(depth - 1)).collect::<Vec<_>>().join(" | "),
+        }
+    }
+
+    /// A name that tells this variant from its siblings.
+    pub fn variant_name(&self) -> String {
+        if !matches!(self.kind, Kind::Object) {
+            return self.label_within(1);
+        }
+        let constant = |(_, schema): (&String, &Value)| schema.get("const").or(schema["enum"].as_array().filter(|it| it.len() == 1).and_then(|it| it.first())).map(|it| plain(it).into_owned());
+        let title = self.schema["title"].as_str().map(str::to_owned);
+        let first_member = || self.names().first().map(|name| format!("{{{name}}}"));
+        let name = pairs(&self.schema["properties"]).find_map(constant).or(title).or(self.definition.clone());
+        name.or_else(first_member).unwrap_or_else(|| "object".into())
+    }
+}
+
+fn simple_kind(schema: &Value) -> Kind {
+    let title = |index: usize| schema["enumNames"][index].as_str().map(str::to_owned);
+    if let Some(value) = schema.get("const") {
+        let choice = Choice { value: value.clone(), title: schema["title"].as_str().map(str::to_owned) };
+        return if value.is_null() { Kind::Null } else { Kind::Choice(vec![choice]) };
+    }
+    let listed = each(&schema["enum"]).enumerate().filter(|(_, value)| !value.is_null());
+    let choices: Vec<Choice> = listed.map(|(index, value)| Choice { value: value.clone(), title: title(index) }).collect();
+    let has = |keywords: [&str; 3]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
+    match schema["type"].as_str() {
+        _ if !choices.is_empty() => Kind::Choice(choices),
+        Some("string") => Kind::Text,
+        Some("integer") => Kind::Integer,
+        Some("number") => Kind::Number,
+        Some("boolean") => Kind::Boolean,
+        Some("null") => Kind::Null,
+        Some("object") => Kind::Object,
+        Some("array") => Kind::Array,
+        _ if has(["properties", "additionalProperties", "patternProperties"]) => Kind::Object,
+        _ if has(["items", "prefixItems", "contains"]) => Kind::Array,
+        _ => Kind::Any,
+    }
+}
+
+/// Gathers the keywords of a schema and of all that it refers to. The nearest mention of a keyword wins.
+fn merge<'a>(root: &'a Value, schema: &'a Value, into: &mut Map<String, Value>, budget: &mut usize, trail: &mut Vec<&'a str>) {
+    *budget = budget.saturating_sub(1);
+    for (keyword, value) in pairs(schema) {
+        match (keyword.as_str(), into.get_mut(keyword)) {
+            ("$ref" | "$dynamicRef" | "allOf" | "$defs" | "definitions", _) => {}
+            ("properties", Some(Value::Object(known))) => {
+                for (name, property) in pairs(value) {
+                    let both = known.get(name).map(|first| object([("allOf", vec![first.clone(), property.clone()].into())]));
+                    known.insert(name.clone(), both.unwrap_or_else(|| property.clone()));
+                }
+            }
+            ("required", Some(Value::Array(known))) => known.extend(each(value).cloned()),
+            (_, Some(_)) => {}
+            (_, None) => drop(into.insert(keyword.clone(), value.clone())),
+        }
+    }
+    // Properties that apply only under a condition are offered too; the validator knows when they count.
+    let conditional = [&schema["then"], &schema["else"]].into_iter().chain(pairs(&schema["dependentSchemas"]).map(|it| it.1));
+    for (name, property) in conditional.flat_map(|branch| pairs(&branch["properties"])) {
+        if let Value::Object(known) = into.entry("properties").or_insert_with(|| json!({})) {
+            known.entry(name).or_insert_with(|| property.clone());
+        }
+    }
+    if let Some(name) = reference::of(schema).filter(|name| *budget > 0 && trail.len() < 64 && !trail.contains(name))
+        && let Some(target) = reference::target(root, name)
+    {
+        trail.push(name);
+        merge(root, target, into, budget, trail);
+        trail.pop();
+    }
+    for part in each(&schema["allOf"]) {
+        merge(root, part, into, budget, trail);
+    }
+}

@@ -1,0 +1,33 @@
+//! A JSON Schema as a tree of fields; typed text to values; validation. Shared by forms and `k=v`.
+
+pub mod arguments;
+pub mod field;
+pub mod form;
+pub mod reference;
+pub mod validate;
+
+pub use field::{Field, Kind};
+pub use validate::{Checker, Problem};
+
+/// The candidate that a mistyped word most likely meant.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let likeness = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        let contained = word.len() > 2 && candidate.len() > 2 && (candidate.contains(&word) || word.contains(&candidate));
+        strsim::normalized_damerau_levenshtein(&word, &candidate) + if contained { 0.5 } else { 0.0 }
+    };
+    let scored = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
+    scored.filter(|(score, _)| *score >= 0.5).min_by(|one, other| other.0.total_cmp(&one.0)).map(|(_, name)| name)
+}
+
+/// Finishes a refusal of `word`: the nearest right answer, or else what there is to choose from.
+pub fn suggestion(word: &str, candidates: &[&str]) -> String {
+    const SHOWN: usize = 12;
+    match nearest(word, candidates.iter().copied()) {
+        Some(near) => format!("did you mean {near}?"),
+        None if candidates.is_empty() => "there are none".to_owned(),
+        None if candidates.len() <= SHOWN => format!("choose from {}", candidates.join(", ")),
+        None => format!("choose from {} and {} more", candidates[..SHOWN].join(", "), candidates.len() - SHOWN),
+    }
+}

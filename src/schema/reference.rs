@@ -1,0 +1,122 @@
+//! `$ref` within one schema: where it leads, and which definitions nothing leads to. Nothing is ever fetched.
+
+use std::collections::HashSet;
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use crate::protocol::json::{each, pairs};
+
+pub const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
+const NAMED_SCHEMAS: [&str; 6] =
+    ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
+const SCHEMAS: [&str; 16] = [
+    "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
+    "unevaluatedProperties", "propertyNames", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema",
+];
+
+/// The schemas directly inside a schema: the keyword, the name under it if any, and the schema.
+pub fn children(schema: &Value) -> Vec<(&str, Option<&str>, &Value)> {
+    let mut found = Vec::new();
+    for (keyword, value) in pairs(schema) {
+        if NAMED_SCHEMAS.contains(&keyword.as_str()) {
+            found.extend(pairs(value).map(|(name, child)| (keyword.as_str(), Some(name.as_str()), child)));
+        } else if SCHEMAS.contains(&keyword.as_str()) {
+            let members = each(value).chain(value.is_object().then_some(value));
+            found.extend(members.map(|child| (keyword.as_str(), None, child)));
+        }
+    }
+    found
+}
+
+/// Visits a schema and all inside it, each with the property names that lead to it. Data such as `default` is skipped.
+pub fn visit<'a>(schema: &'a Value, visitor: &mut impl FnMut(&[&'a str], &'a Value)) {
+    fn descend<'a>(schema: &'a Value, path: &mut Vec<&'a str>, visitor: &mut impl FnMut(&[&'a str], &'a Value)) {
+        visitor(path, schema);
+        for (_, name, child) in children(schema) {
+            path.extend(name);
+            descend(child, path, visitor);
+            path.truncate(path.len() - usize::from(name.is_some()));
+        }
+    }
+    descend(schema, &mut Vec::new(), visitor);
+}
+
+/// Like [`visit`], for changing schemas in place. The visitor gets the name that a schema is listed under.
+pub fn visit_mut(name: Option<&str>, schema: &mut Value, visitor: &mut impl FnMut(Option<&str>, &mut Value)) {
+    if !schema.is_object() {
+        return;
+    }
+    visitor(name, schema);
+    for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
+        match value {
+            Value::Object(named) if NAMED_SCHEMAS.contains(&keyword.as_str()) => {
+                named.iter_mut().for_each(|(name, child)| visit_mut(Some(name), child, visitor));
+            }
+            _ if !SCHEMAS.contains(&keyword.as_str()) => {}
+            Value::Array(members) => members.iter_mut().for_each(|child| visit_mut(None, child, visitor)),
+            child => visit_mut(None, child, visitor),
+        }
+    }
+}
+
+pub fn of(schema: &Value) -> Option<&str> {
+    schema["$ref"].as_str().or(schema["$dynamicRef"].as_str())
+}
+
+pub fn target<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+    let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+    let find = |base: &'a Value, is_it: &dyn Fn(&Value) -> bool| {
+        let mut found = None;
+        visit(base, &mut |_, schema| found = found.or(is_it(schema).then_some(schema)));
+        found
+    };
+    let has_address = |schema: &Value| schema["$id"].as_str().is_some_and(|id| id == address || id.ends_with(&format!("/{address}")));
+    let base = if address.is_empty() { root } else { find(root, &has_address)? };
+    if fragment.is_empty() || fragment.starts_with('/') {
+        return base.pointer(&percent_decode_str(fragment).decode_utf8_lossy());
+    }
+    find(base, &|schema| schema["$anchor"] == fragment || schema["$dynamicAnchor"] == fragment || schema["$id"] == reference)
+}
+
+/// The references that lead nowhere within the schema.
+pub fn unresolved(root: &Value) -> Vec<&str> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    visit(root, &mut |_, schema| found.extend(of(schema).filter(|it| seen.insert(*it) && target(root, it).is_none())));
+    found
+}
+
+/// The root's definitions that nothing in use refers to, as (keyword, name).
+pub fn unused_definitions(root: &Value) -> Vec<(&'static str, &str)> {
+    if DEFINITIONS.iter().all(|keyword| root.get(keyword).is_none()) {
+        return Vec::new();
+    }
+    let (mut reached, mut open) = (HashSet::new(), vec![root]);
+    while let Some(schema) = open.pop() {
+        if reached.insert(std::ptr::from_ref(schema)) {
+            let in_use = children(schema).into_iter().filter(|(keyword, ..)| !DEFINITIONS.contains(keyword));
+            open.extend(in_use.map(|(.., child)| child).chain(of(schema).and_then(|it| target(root, it))));
+        }
+    }
+    let is_unused = |definition: &Value| {
+        let mut used = false;
+        visit(definition, &mut |_, part| used |= reached.contains(&std::ptr::from_ref(part)));
+        !used
+    };
+    let named = DEFINITIONS.into_iter().flat_map(|keyword| pairs(&root[keyword]).map(move |entry| (keyword, entry)));
+    named.filter(|(_, (_, definition))| is_unused(definition)).map(|(keyword, (name, _))| (keyword, name.as_str())).collect()
+}
+
+/// A copy of a schema without its unused definitions.
+pub fn pruned(root: &Value) -> Value {
+    let unused: HashSet<_> = unused_definitions(root).into_iter().collect();
+    let mut copy = root.clone();
+    for keyword in DEFINITIONS {
+        let Some(definitions) = copy.get_mut(keyword).and_then(Value::as_object_mut) else { continue };
+        definitions.retain(|name, _| !unused.contains(&(keyword, name.as_str())));
+        if definitions.is_empty() {
+            copy.as_object_mut().map(|members| members.shift_remove(keyword));
+        }
+    }
+    copy
+}

@@ -1,0 +1,164 @@
+//! Checks a value against a schema that may itself be broken, and words the problems for a person.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{ValidationError, Validator};
+use serde_json::Value;
+
+use super::field::MAX_EXPANSION;
+use super::{Field, nearest, reference, suggestion};
+use crate::protocol::json::{each, excerpt, pairs, plain};
+
+const MAX_PROBLEMS: usize = 50;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    /// Member names and array indexes, from the root.
+    pub path: Vec<String>,
+    pub message: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.path.is_empty() { out.write_str(&self.message) } else { write!(out, "{}: {}", self.path.join("."), self.message) }
+    }
+}
+
+pub struct Checker {
+    validator: Option<Validator>,
+    /// What could not be checked, and why.
+    pub warnings: Vec<String>,
+}
+
+impl Checker {
+    pub fn new(schema: &Value) -> Self {
+        let mut warnings = Vec::new();
+        let mut usable = reference::pruned(schema);
+        let mut sizes = HashMap::new();
+        reference::visit_mut(None, &mut usable, &mut |_, part| {
+            let Some(name) = reference::of(part) else { return };
+            let why = match reference::target(schema, name).map(|target| expansion(schema, target, &mut sizes, 0)) {
+                None => "is unresolved (references are never fetched)".to_owned(),
+                Some(size) if size > MAX_EXPANSION => format!("loops, or expands past the limit of {MAX_EXPANSION} schemas"),
+                Some(_) => return,
+            };
+            let warning = format!("$ref {name} {why}, so what it describes is not checked");
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+            part.as_object_mut().into_iter().for_each(|it| it.retain(|key, _| key != "$ref" && key != "$dynamicRef"));
+        });
+        let built = jsonschema::options().offline().build(&usable);
+        let validator = built.map_err(|error| warnings.push(format!("the schema is invalid, so values are not checked: {}", word_schema_error(&error)))).ok();
+        Self { validator, warnings }
+    }
+
+    /// Loads the meta-schemas, which the first check would otherwise wait for.
+    pub fn warm_up() {
+        for dialect in ["https://json-schema.org/draft/2020-12/schema", "http://json-schema.org/draft-07/schema#"] {
+            Self::new(&serde_json::json!({ "$schema": dialect, "properties": { "a": { "type": "integer" } } }));
+        }
+    }
+
+    pub fn problems(&self, value: &Value) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        for error in self.validator.iter().flat_map(|validator| validator.iter_errors(value)).take(MAX_PROBLEMS) {
+            word(&error, &mut problems);
+        }
+        problems
+    }
+
+    /// Stricter than JSON Schema, which lets unlisted names pass: here they are most likely typing mistakes.
+    pub fn argument_problems(&self, root: &Field, value: &Value) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        unknown_names(root, value, &mut Vec::new(), &mut problems);
+        let rest: Vec<Problem> = self.problems(value).into_iter().filter(|it| problems.iter().all(|known| known.path != it.path)).collect();
+        problems.extend(rest);
+        problems
+    }
+}
+
+/// What is wrong with a schema by the rules of its dialect.
+pub fn schema_error(schema: &Value) -> Option<String> {
+    let known_dialect = schema["$schema"].as_str().is_none_or(|dialect| dialect.contains("json-schema.org/draft"));
+    known_dialect.then(|| jsonschema::meta::options().validate(schema).err()).flatten().map(|error| word_schema_error(&error))
+}
+
+fn word_schema_error(error: &ValidationError<'_>) -> String {
+    let place = error.instance_path().to_string();
+    match error.kind() {
+        ValidationErrorKind::AnyOf { .. } => format!("{} is not allowed at {place}", excerpt(&error.instance().to_string(), 60)),
+        _ => format!("{} at {place}", excerpt(&error.to_string(), 160)),
+    }
+}
+
+/// How many schemas apply to one value once references are followed; a loop counts as over the limit.
+fn expansion(root: &Value, schema: &Value, sizes: &mut HashMap<*const Value, usize>, depth: usize) -> usize {
+    const ENDLESS: usize = MAX_EXPANSION + 1;
+    if let Some(size) = sizes.get(&std::ptr::from_ref(schema)).copied().or((depth > 200).then_some(ENDLESS)) {
+        return size;
+    }
+    sizes.insert(schema, ENDLESS);
+    let in_place = |keyword: &str| matches!(keyword, "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" | "dependentSchemas" | "dependencies");
+    let parts = reference::children(schema).into_iter().filter(|(keyword, ..)| in_place(keyword)).map(|(.., part)| part);
+    let parts = parts.chain(reference::of(schema).and_then(|name| reference::target(root, name)));
+    let size = parts.fold(1, |size, part| ENDLESS.min(size + expansion(root, part, sizes, depth + 1)));
+    sizes.insert(schema, size);
+    size
+}
+
+fn unknown_names(field: &Field, value: &Value, path: &mut Vec<String>, problems: &mut Vec<Problem>) {
+    let takes_objects = || field.holds(value);
+    for (name, member) in pairs(value).take_while(|_| takes_objects()) {
+        path.push(name.clone());
+        match field.member(name) {
+            Some(known) => unknown_names(&known, member, path, problems),
+            None => problems.push(Problem { path: path.clone(), message: format!("unknown argument; {}", suggestion(name, &field.names())) }),
+        }
+        path.pop();
+    }
+    let Some(array) = field.array() else { return };
+    for (index, item) in each(value).enumerate().filter(|(_, item)| item.is_object() || item.is_array()) {
+        path.push(index.to_string());
+        unknown_names(&array.item(index), item, path, problems);
+        path.pop();
+    }
+}
+
+fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
+    let pointer = error.instance_path().to_string();
+    let path: Vec<String> = pointer.split('/').skip(1).map(|part| part.replace("~1", "/").replace("~0", "~")).collect();
+    let below = |name: &str| [path.as_slice(), &[name.to_owned()]].concat();
+    let shown = || excerpt(&error.instance().to_string(), 40);
+    let message = match error.kind() {
+        ValidationErrorKind::Required { property } => {
+            return problems.push(Problem { path: below(&plain(property)), message: "is required".into() });
+        }
+        ValidationErrorKind::AdditionalProperties { unexpected } | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
+            let refuse = |name: &String| Problem { path: below(name), message: "is not a known name".into() };
+            return problems.extend(unexpected.iter().map(refuse));
+        }
+        ValidationErrorKind::Enum { options } => {
+            let options: Vec<_> = each(options).map(plain).collect();
+            let near = nearest(&plain(error.instance()), options.iter().map(AsRef::as_ref));
+            let hint = near.map(|near| format!("; did you mean {near}?")).unwrap_or_default();
+            format!("{} is not one of {}{hint}", shown(), excerpt(&options.join(", "), 400))
+        }
+        ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } => {
+            let here = |inner: &ValidationError<'_>| inner.instance_path() == error.instance_path();
+            let is_constant = |inner: &ValidationError<'_>| matches!(inner.kind(), ValidationErrorKind::Constant { .. });
+            let wrong_shape = |inner: &ValidationError<'_>| here(inner) && (is_constant(inner) || matches!(inner.kind(), ValidationErrorKind::Type { .. }));
+            let meant = context.iter().filter(|branch| !branch.iter().any(wrong_shape));
+            if let Some(branch) = meant.min_by_key(|branch| (branch.iter().any(is_constant), branch.len())) {
+                return branch.iter().for_each(|inner| word(inner, problems));
+            }
+            let mut reasons: Vec<String> = context.iter().flatten().filter(|it| wrong_shape(it)).map(|it| it.masked_with("it").to_string()).collect();
+            reasons.dedup();
+            format!("{} fits no variant: {}", shown(), excerpt(&reasons.join("; "), 400))
+        }
+        _ => error.masked_with(shown()).to_string(),
+    };
+    problems.push(Problem { path, message });
+}

@@ -1,0 +1,105 @@
+//! One process or HTTP connection: who the server is, and which requests are still out.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::tail::Tail;
+use super::{CallId, QuestionId};
+use crate::event::{Failure, Peer, Time};
+use crate::protocol::{Era, Id, Json, Revision, meta};
+
+#[derive(Clone)]
+pub struct Connection {
+    pub peer: Peer,
+    pub opened: Time,
+    /// Known once the handshake has succeeded.
+    pub revision: Option<Revision>,
+    /// The result of `initialize` or `server/discover`.
+    pub greeting: Json,
+    pub client_capabilities: Value,
+    pub closed: Option<Failure>,
+    pub stderr: Tail,
+    pub running: BTreeSet<CallId>,
+    /// Notifications and requests that the server sent, by method.
+    pub used: BTreeSet<String>,
+    /// Methods whose results lacked a member that 2026-07-28 requires, with that member.
+    pub omissions: BTreeSet<(String, &'static str)>,
+    pub(super) pending: HashMap<Id, Pending>,
+    pub(super) answered: HashSet<Id>,
+    pub(super) asked: HashMap<Id, (QuestionId, Pending)>,
+    pub(super) numbered: HashMap<u32, CallId>,
+    pub(super) by_progress_token: HashMap<Id, CallId>,
+    pub(super) by_task: HashMap<String, CallId>,
+    pub(super) last_ended: Option<CallId>,
+    /// The client has settled on the legacy era, whatever a late answer to its probe says.
+    pub(super) is_initialized: bool,
+}
+
+/// A request that has been sent.
+#[derive(Clone, Debug)]
+pub struct Pending {
+    pub method: String,
+    pub call: Option<CallId>,
+    pub seq: u64,
+    pub at: Time,
+    pub(super) cursor: Option<Value>,
+}
+
+impl Connection {
+    pub(super) fn new(peer: Peer, opened: Time) -> Self {
+        Self {
+            peer,
+            opened,
+            revision: None,
+            greeting: Value::Null.into(),
+            client_capabilities: Value::Null,
+            closed: None,
+            stderr: Tail::default(),
+            running: BTreeSet::new(),
+            used: BTreeSet::new(),
+            omissions: BTreeSet::new(),
+            pending: HashMap::new(),
+            answered: HashSet::new(),
+            asked: HashMap::new(),
+            numbered: HashMap::new(),
+            by_progress_token: HashMap::new(),
+            by_task: HashMap::new(),
+            last_ended: None,
+            is_initialized: false,
+        }
+    }
+
+    pub fn is_modern(&self) -> bool {
+        self.revision.as_ref().is_some_and(|revision| revision.era() == Era::Modern)
+    }
+
+    pub fn info(&self) -> &Value {
+        let greeting = self.greeting.value();
+        greeting["_meta"].get(meta::SERVER_INFO).unwrap_or(&greeting["serverInfo"])
+    }
+
+    pub fn name(&self) -> &str {
+        self.info()["name"].as_str().unwrap_or("server")
+    }
+
+    pub fn version(&self) -> &str {
+        self.info()["version"].as_str().unwrap_or_default()
+    }
+
+    pub fn capabilities(&self) -> &Value {
+        &self.greeting.value()["capabilities"]
+    }
+
+    pub fn declares(&self, capability: &str) -> bool {
+        !self.capabilities()[capability].is_null()
+    }
+
+    pub fn instructions(&self) -> &str {
+        self.greeting.value()["instructions"].as_str().unwrap_or_default()
+    }
+
+    pub fn pending(&self, id: &Id) -> Option<&Pending> {
+        self.pending.get(id)
+    }
+}

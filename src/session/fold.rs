@@ -1,0 +1,486 @@
+//! Applies one event to the session. Calls are recognised from the frames alone, so proxied ones are too.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde_json::Value;
+
+use super::call::{Progress, Task};
+use super::catalog::Page;
+use super::tail::Tail;
+use super::{Call, CallId, Connection, Outcome, Pending, Question, Seen, Session, Stage, Via};
+use crate::event::{Cause, Event, Failure, Note, Peer, What};
+use crate::protocol::frame::{Frame, describe_error};
+use crate::protocol::json::{MAX_DEPTH, Members, excerpt, pairs, plain};
+use crate::protocol::task::TaskState;
+use crate::protocol::{
+    CALL_TOOL, DISCOVER, Fault, FaultKind, GET_PROMPT, INITIALIZE, Id, Json, ListKind, Message, READ_RESOURCE, Request,
+    Revision, code, content, meta,
+};
+
+/// Stderr is another pipe, so a line written just before an answer may be read just after it.
+const STDERR_GRACE: Duration = Duration::from_millis(100);
+
+struct Fold<'a> {
+    session: &'a mut Session,
+    event: &'a Event,
+    at: usize,
+}
+
+impl Session {
+    /// Folds an event in; gives the messages that it held.
+    pub fn apply(&mut self, event: &Event) -> Vec<Seen> {
+        self.now = self.now.max(event.at);
+        self.first_open += self.questions[self.first_open..].iter().take_while(|question| !question.is_open).count();
+        let at = *self.by_id.entry(event.connection).or_insert(self.connections.len());
+        if at == self.connections.len() {
+            let unknown = Peer { transport: String::new(), command: Vec::new(), url: None };
+            self.connections.push(Connection::new(unknown, event.at));
+        }
+        let mut fold = Fold { session: self, event, at };
+        match &event.what {
+            What::Sent(bytes) => return Frame::parse(bytes).messages.into_iter().map(|it| fold.sent(it)).collect(),
+            What::Received(bytes) => return fold.frame(bytes),
+            What::Stderr(line) => fold.stderr(line),
+            What::Note(note) => fold.note(note),
+        }
+        Vec::new()
+    }
+}
+
+impl Fold<'_> {
+    fn connection(&mut self) -> &mut Connection {
+        &mut self.session.connections[self.at]
+    }
+
+    fn call(&mut self, id: CallId) -> &mut Call {
+        let call = Arc::make_mut(&mut self.session.calls[id]);
+        call.changes += 1;
+        call
+    }
+
+    fn fault(&mut self, kind: FaultKind, detail: impl Into<String>) {
+        self.session.report(self.at, Fault::new(kind, detail));
+    }
+
+    /// The call that the event names, if it is known already.
+    fn named_call(&mut self) -> Option<CallId> {
+        let number = self.event.call?;
+        self.connection().numbered.get(&number).copied()
+    }
+
+    /// The call that something untagged most likely belongs to.
+    fn likely_call(&mut self, params: &Value) -> Option<CallId> {
+        let task = params["_meta"][meta::RELATED_TASK]["taskId"].as_str();
+        let by_task = task.and_then(|task| self.connection().by_task.get(task).copied());
+        let running = &self.session.connections[self.at].running;
+        let waiting = running.iter().rfind(|id| self.session.calls[**id].stage == Stage::Waiting).or(running.last()).copied();
+        by_task.or(self.named_call()).or(waiting)
+    }
+
+    fn note(&mut self, note: &Note) {
+        match note {
+            Note::Opened(peer) => self.connection().peer = peer.clone(),
+            Note::Http(_) => {}
+            Note::Fault(fault) => self.session.report(self.at, fault.clone()),
+            Note::Abandoned(failure) => self.named_call().into_iter().for_each(|call| self.end(call, Outcome::NoAnswer(failure.clone()))),
+            Note::Lost { id, failure } => {
+                let pending = self.connection().pending.get(&Id::of(id)).filter(|pending| pending.call.is_none());
+                if let Some(kind) = pending.and_then(|pending| ListKind::listed_by(&pending.method)) {
+                    self.session.listings[kind as usize].give_up(&failure.message);
+                }
+            }
+            Note::Closed(failure) => {
+                self.connection().closed = Some(failure.clone());
+                for call in self.connection().running.clone() {
+                    self.end(call, Outcome::NoAnswer(failure.clone()));
+                }
+                for (question, _) in std::mem::take(&mut self.connection().asked).into_values() {
+                    self.session.questions[question].is_open = false;
+                }
+                self.session.listings.iter_mut().for_each(|listing| listing.give_up(&failure.message));
+                self.session.version += 1;
+            }
+        }
+    }
+
+    fn stderr(&mut self, line: &Bytes) {
+        self.connection().stderr.push(line.clone());
+        let connection = &self.session.connections[self.at];
+        let just_ended = |id: &CallId| self.session.calls[*id].ended.is_some_and(|ended| self.event.at.since(ended) < STDERR_GRACE);
+        let late = connection.last_ended.filter(|id| connection.running.is_empty() && just_ended(id));
+        for call in connection.running.iter().copied().chain(late).collect::<Vec<_>>() {
+            self.call(call).stderr.push(line.clone());
+        }
+    }
+
+    fn sent(&mut self, message: Message) -> Seen {
+        let (mut call, mut request) = (None, None);
+        match &message {
+            Message::Request { id, method, .. } => call = self.sent_request(id, method, message.params()),
+            Message::Notification { method, .. } if method == "notifications/cancelled" => {
+                call = self.connection().pending.get(&Id::of(&message.params()["requestId"])).and_then(|it| it.call);
+                if let Some(call) = call.filter(|call| self.session.calls[*call].stage == Stage::Waiting) {
+                    self.end(call, Outcome::NoAnswer(Failure::new(Cause::Cancelled, "the client cancelled the call")));
+                }
+            }
+            Message::Notification { method, .. } => self.connection().is_initialized |= method == "notifications/initialized",
+            Message::Response { id: Some(id), answer } => {
+                if let Some((question, pending)) = self.connection().asked.remove(id) {
+                    let question = &mut self.session.questions[question];
+                    (question.answer, question.is_open) = (answer.clone().ok(), false);
+                    (call, request) = (question.call, Some(pending));
+                    call.map(|call| self.call(call));
+                }
+            }
+            _ => {}
+        }
+        Seen { message, call, request }
+    }
+
+    fn sent_request(&mut self, id: &Id, method: &str, params: &Value) -> Option<CallId> {
+        let capabilities = if method == INITIALIZE { params.get("capabilities") } else { params["_meta"].get(meta::CLIENT_CAPABILITIES) };
+        if let Some(capabilities) = capabilities.filter(|it| **it != self.session.connections[self.at].client_capabilities) {
+            self.connection().client_capabilities = capabilities.clone();
+        }
+        let is_call = self.event.call.is_some() || matches!(method, CALL_TOOL | READ_RESOURCE | GET_PROMPT);
+        let known = if self.event.call.is_some() { self.named_call() } else { self.continued_call(method, params) };
+        let call = known.or_else(|| is_call.then(|| self.begin_call(method, params)));
+        let cursor = params.get("cursor").filter(|cursor| !cursor.is_null()).cloned();
+        if let Some(call) = call {
+            self.take_answers(call, method, params);
+            if let Some(token) = params["_meta"].get("progressToken") {
+                self.connection().by_progress_token.insert(Id::of(token), call);
+            }
+        } else if let Some(kind) = ListKind::listed_by(method) {
+            self.session.listings[kind as usize].begin_page(cursor.as_ref());
+        }
+        let pending = Pending { method: method.to_owned(), call, seq: self.event.seq, at: self.event.at, cursor };
+        self.connection().pending.insert(id.clone(), pending);
+        call
+    }
+
+    /// The call that a host's poll or retry carries on.
+    fn continued_call(&mut self, method: &str, params: &Value) -> Option<CallId> {
+        if let Some(task) = params["taskId"].as_str().filter(|_| method.starts_with("tasks/")) {
+            return self.connection().by_task.get(task).copied();
+        }
+        params.get("inputResponses").or(params.get("requestState"))?;
+        let (retried, stage) = (Request::from_wire(method, params.clone()), Stage::Input(params.get("requestState").cloned()));
+        let running = self.session.connections[self.at].running.iter().map(|id| &self.session.calls[*id]);
+        running.filter(|call| call.stage == stage).find(|call| *call.request == retried).map(|call| call.id)
+    }
+
+    fn begin_call(&mut self, method: &str, params: &Value) -> CallId {
+        let id = self.session.calls.len();
+        let request = Request::from_wire(method, params.clone());
+        let entry = request.list().and_then(|kind| self.session.listing(kind).find(request.subject())).cloned();
+        self.session.calls.push(Arc::new(Call {
+            id,
+            connection: self.at,
+            origin: self.event.origin,
+            request: Arc::new(request),
+            entry,
+            started: self.event.at,
+            ended: None,
+            stage: Stage::Waiting,
+            progress: None,
+            task: None,
+            questions: Vec::new(),
+            rounds: 0,
+            stderr: Tail::default(),
+            logs: Tail::default(),
+            changes: 0,
+            output_check: Arc::default(),
+        }));
+        let number = self.event.call;
+        self.connection().numbered.extend(number.map(|number| (number, id)));
+        self.connection().running.insert(id);
+        id
+    }
+
+    fn take_answers(&mut self, call: CallId, method: &str, params: &Value) {
+        for question in self.session.calls[call].questions.clone() {
+            let question = &mut self.session.questions[question];
+            if let (Via::Retry(key) | Via::TaskUpdate(key), true) = (&question.via, question.is_open)
+                && let Some(answer) = params["inputResponses"].get(key)
+            {
+                (question.answer, question.is_open) = (Some(answer.clone().into()), false);
+            }
+        }
+        let call = self.call(call);
+        match (&call.stage, &mut call.task) {
+            (Stage::Input(_), _) => call.stage = Stage::Waiting,
+            (_, Some(task)) if method == "tasks/get" => task.polls += 1,
+            _ => {}
+        }
+    }
+
+    fn frame(&mut self, bytes: &Bytes) -> Vec<Seen> {
+        let frame = Frame::parse(bytes);
+        for Fault { kind, detail } in frame.faults {
+            match kind {
+                FaultKind::Batch if self.connection().revision.as_ref().is_some_and(Revision::allows_batches) => {}
+                FaultKind::Noise if self.connection().peer.url.is_some() => self.fault(FaultKind::Malformed, detail),
+                _ => self.fault(kind, detail),
+            }
+        }
+        frame.messages.into_iter().map(|message| self.received(message)).collect()
+    }
+
+    fn received(&mut self, message: Message) -> Seen {
+        if let Some(method) = message.method().filter(|method| !self.session.connections[self.at].used.contains(*method))
+            && self.connection().used.len() < 100
+        {
+            self.connection().used.insert(method.to_owned());
+        }
+        let (call, request) = match &message {
+            Message::Response { id, answer } => {
+                let request = self.response(id.as_ref(), answer);
+                (request.as_ref().and_then(|request| request.call), request)
+            }
+            Message::Notification { method, .. } => (self.notification(method, message.params()), None),
+            Message::Request { id, method, params } => {
+                if self.connection().is_modern() {
+                    self.fault(FaultKind::WrongEra, method);
+                }
+                let call = if method == "ping" { None } else { self.likely_call(message.params()) };
+                let params = params.clone().unwrap_or_else(|| Value::Null.into());
+                let question = self.ask(call, Via::Response(id.clone()), method, params);
+                let pending = Pending { method: method.clone(), call, seq: self.event.seq, at: self.event.at, cursor: None };
+                self.connection().asked.insert(id.clone(), (question, pending));
+                (call, None)
+            }
+        };
+        Seen { message, call, request }
+    }
+
+    fn ask(&mut self, call: Option<CallId>, via: Via, method: &str, params: Json) -> usize {
+        let id = self.session.questions.len();
+        self.session.questions.push(Question { id, call, via, method: method.to_owned(), params, answer: None, is_open: true });
+        call.into_iter().for_each(|call| self.call(call).questions.push(id));
+        id
+    }
+
+    fn ask_all(&mut self, call: CallId, requests: &Value, via: fn(String) -> Via) {
+        for (key, request) in pairs(requests) {
+            let via = via(key.clone());
+            // A task repeats its open questions in every poll.
+            let is_known = |id: &usize| matches!(via, Via::TaskUpdate(_)) && self.session.questions[*id].via == via;
+            if !self.session.calls[call].questions.iter().any(is_known) {
+                self.ask(Some(call), via, request["method"].as_str().unwrap_or_default(), request["params"].clone().into());
+            }
+        }
+    }
+
+    fn notification(&mut self, method: &str, params: &Value) -> Option<CallId> {
+        match method {
+            "notifications/progress" => {
+                let call = *self.connection().by_progress_token.get(&Id::of(&params["progressToken"]))?;
+                let message = params["message"].as_str().map(str::to_owned);
+                let progress = Progress { done: params["progress"].as_f64()?, total: params["total"].as_f64(), message };
+                self.call(call).progress = Some(progress);
+                Some(call)
+            }
+            "notifications/message" => {
+                let call = self.likely_call(params)?;
+                self.call(call).logs.push(log_line(params).into());
+                Some(call)
+            }
+            "notifications/tasks" | "notifications/tasks/status" => {
+                let call = *self.connection().by_task.get(params["taskId"].as_str()?)?;
+                self.task_news(call, &params.clone().into());
+                Some(call)
+            }
+            "notifications/cancelled" => {
+                let (question, pending) = self.connection().asked.remove(&Id::of(&params["requestId"]))?;
+                self.session.questions[question].is_open = false;
+                pending.call
+            }
+            _ => {
+                ListKind::changed_by(method).for_each(|kind| self.session.listings[kind as usize].is_announced = true);
+                None
+            }
+        }
+    }
+
+    fn response(&mut self, id: Option<&Id>, answer: &Result<Json, Json>) -> Option<Pending> {
+        let Some((id, request)) = id.and_then(|id| self.connection().pending.remove_entry(id)) else {
+            match (id, answer) {
+                (Some(id), _) if self.connection().answered.contains(id) => self.fault(FaultKind::DuplicateResponse, format!("id {id}")),
+                (Some(id), _) => self.fault(FaultKind::StrayResponse, format!("id {id}")),
+                (None, Ok(json) | Err(json)) => self.fault(FaultKind::StrayResponse, format!("no id, with {}", excerpt(json.text(), 120))),
+            }
+            return None;
+        };
+        self.connection().answered.insert(id);
+        let members = answer.as_ref().map(Json::members).unwrap_or_default();
+        match (request.call, ListKind::listed_by(&request.method), answer) {
+            (Some(call), ..) if self.session.calls[call].outcome().is_some() => {}
+            (Some(call), ..) => self.call_response(call, &request.method, answer, &members),
+            (None, Some(kind), _) => self.page(kind, &request, answer),
+            (None, None, Ok(result)) if matches!(request.method.as_str(), INITIALIZE | DISCOVER) => self.greeted(&request.method, result),
+            (None, None, Err(error)) if !matches!(request.method.as_str(), INITIALIZE | DISCOVER) && !request.method.starts_with("tasks/") => {
+                self.fault(FaultKind::Refused, format!("{} failed with {}", request.method, describe_error(error.value())));
+            }
+            _ => {}
+        }
+        if answer.is_ok() && self.connection().is_modern() && request.method != INITIALIZE {
+            let is_cacheable = ListKind::listed_by(&request.method).is_some() || matches!(request.method.as_str(), DISCOVER | READ_RESOURCE);
+            let is_final = members.string("resultType").is_none_or(|kind| kind == "complete");
+            let required = ["resultType", "ttlMs", "cacheScope"].into_iter().take(if is_cacheable && is_final { 3 } else { 1 });
+            let missing = required.filter(|member| members.get(member).is_none());
+            self.connection().omissions.extend(missing.map(|member| (request.method.clone(), member)));
+        }
+        Some(request)
+    }
+
+    fn greeted(&mut self, method: &str, result: &Json) {
+        let revision = match (method, result.value()["protocolVersion"].as_str()) {
+            (DISCOVER, _) if self.connection().is_initialized => None,
+            (DISCOVER, _) => Revision::best_of(&result.value()["supportedVersions"]).filter(|best| *best == Revision::modern()),
+            (_, Some(name)) if name != Revision::MODERN && Revision::known(name).is_some() => Revision::known(name),
+            (_, name) => {
+                self.fault(FaultKind::UnknownRevision, format!("initialize answered {}", name.unwrap_or("with none")));
+                Some(Revision::legacy())
+            }
+        };
+        if revision.is_some() {
+            (self.connection().revision, self.connection().greeting) = (revision, result.clone());
+            self.session.version += 1;
+        }
+    }
+
+    fn page(&mut self, kind: ListKind, request: &Pending, answer: &Result<Json, Json>) {
+        let page = Page { cursor: request.cursor.clone(), count: 0, took: self.event.at.since(request.at) };
+        // Not having the method at all is an empty list, unless the server declared that it has it.
+        let is_absent = answer.as_ref().is_err_and(|error| error.value()["code"] == code::METHOD_NOT_FOUND)
+            && (kind == ListKind::Templates || !self.connection().declares(kind.capability()));
+        let empty = Ok(serde_json::json!({ kind.member(): [] }).into());
+        let listing = &mut self.session.listings[kind as usize];
+        for fault in listing.take_page(kind, page, if is_absent { &empty } else { answer }, self.at) {
+            self.session.report(self.at, fault);
+        }
+        self.session.version += 1;
+    }
+
+    fn call_response(&mut self, id: CallId, method: &str, answer: &Result<Json, Json>, members: &Members) {
+        let is_followed = self.session.calls[id].request.list().is_some();
+        let task = self.session.calls[id].task.as_ref();
+        let expired = task.filter(|task| task.expires().is_some_and(|expiry| expiry <= self.event.at)).map(|task| task.state.clone());
+        match (answer, if task.is_some() { method } else { "" }, members.string("resultType")) {
+            (_, "tasks/update", _) | (Err(_), "tasks/cancel", _) => {}
+            (Ok(state), "tasks/get" | "tasks/cancel", _) => self.task_news(id, state),
+            (Err(error), ..) => {
+                let at = self.event.at;
+                if let Some((task, state)) = self.call(id).task.as_mut().zip(expired) {
+                    task.hear(TaskState { status: "expired".into(), message: None, ..state }, at);
+                }
+                self.end(id, Outcome::ProtocolError(error.clone()));
+            }
+            (Ok(result), "", Some("input_required")) if is_followed => {
+                let call = self.call(id);
+                call.stage = Stage::Input(result.value().get("requestState").cloned());
+                call.rounds += 1;
+                self.ask_all(id, &result.value()["inputRequests"], Via::Retry);
+            }
+            (Ok(result), "", Some("task")) if is_followed => self.task_news(id, result),
+            (Ok(result), step, _) => match members.get("task").filter(|task| is_followed && step.is_empty() && task.value()["taskId"].is_string()) {
+                Some(task) => self.task_news(id, task),
+                None => self.conclude(id, result, members),
+            },
+        }
+    }
+
+    fn task_news(&mut self, id: CallId, news: &Json) {
+        let (at, members) = (self.event.at, news.members());
+        let Some(state) = TaskState::of(news.value()).filter(|_| self.session.calls[id].outcome().is_none()) else {
+            if self.session.calls[id].task.is_none() {
+                self.end(id, Outcome::NoAnswer(Failure::new(Cause::Unusable, "the server made a task but gave no taskId")));
+            }
+            return;
+        };
+        self.connection().by_task.insert(state.id.clone(), id);
+        let call = self.call(id);
+        call.stage = Stage::Task;
+        let new = || Task { state: state.clone(), created: at, heard: at, polls: 0, timeline: Vec::new() };
+        let task = call.task.get_or_insert_with(new);
+        task.hear(state.clone(), at);
+        let was_polled = task.polls > 0;
+        let why = |what: &str| format!("{what}{}", state.message.as_ref().map(|it| format!(": {it}")).unwrap_or_default());
+        match (state.status.as_str(), members.get("result"), members.get("error")) {
+            ("cancelled", ..) => self.end(id, Outcome::NoAnswer(Failure::new(Cause::Cancelled, why("the task was cancelled")))),
+            ("failed", _, Some(error)) => self.end(id, Outcome::ProtocolError(error.clone())),
+            ("completed" | "failed", Some(result), _) => self.conclude(id, result, &result.members()),
+            // A legacy task's result is fetched separately.
+            ("completed" | "failed", ..) if was_polled && self.connection().is_modern() => {
+                let message = why(&format!("the task is {} but has neither result nor error", state.status));
+                self.end(id, Outcome::NoAnswer(Failure::new(Cause::Unusable, message)));
+            }
+            _ => self.ask_all(id, &news.value()["inputRequests"], Via::TaskUpdate),
+        }
+    }
+
+    fn conclude(&mut self, id: CallId, result: &Json, members: &Members) {
+        let method = self.session.calls[id].request.method.clone();
+        let body = match method.as_str() {
+            CALL_TOOL => Some("content"),
+            READ_RESOURCE => Some("contents"),
+            GET_PROMPT => Some("messages"),
+            _ => None,
+        };
+        let items = body.and_then(|body| members.get(body)?.items());
+        if let Some(body) = body.filter(|_| items.is_none()) {
+            self.fault(FaultKind::BadResult, format!("{method} returned no {body} array"));
+        }
+        for block in items.iter().flatten().filter(|_| method == CALL_TOOL) {
+            match block.members().string("type") {
+                Some(kind) if content::TYPES.contains(&kind) => {}
+                kind => self.fault(FaultKind::UnknownContent, excerpt(kind.unwrap_or("no type"), 40)),
+            }
+        }
+        let outcome = if result.is_too_deep() {
+            Outcome::NoAnswer(Failure::new(Cause::Limit, format!("the result nests deeper than the limit of {MAX_DEPTH} levels")))
+        } else if !result.is_object() {
+            Outcome::NoAnswer(Failure::new(Cause::Unusable, format!("the result is not an object: {}", excerpt(result.text(), 120))))
+        } else if members.get("isError").is_some_and(|flag| flag.text() == "true") {
+            Outcome::ToolError(result.clone())
+        } else {
+            Outcome::Ok(result.clone())
+        };
+        self.end(id, outcome);
+    }
+
+    fn end(&mut self, id: CallId, outcome: Outcome) {
+        if !self.connection().running.remove(&id) {
+            return;
+        }
+        self.connection().last_ended = Some(id);
+        let at = self.event.at;
+        let call = self.call(id);
+        // A legacy task's result can overtake the poll that would have told of its end.
+        if let Some(task) = call.task.as_mut().filter(|task| !task.state.is_over() && task.state.status != "expired") {
+            let status = match &outcome {
+                Outcome::Ok(_) => "completed",
+                Outcome::NoAnswer(failure) if failure.cause == Cause::Cancelled => "cancelled",
+                Outcome::NoAnswer(_) => "abandoned",
+                _ => "failed",
+            };
+            task.hear(TaskState { status: status.into(), message: None, ..task.state.clone() }, at);
+        }
+        (call.stage, call.ended) = (Stage::Done(outcome), Some(at));
+        for question in call.questions.clone() {
+            // A legacy server's request stands on its own, and our guess at its call may be wrong.
+            let question = &mut self.session.questions[question];
+            question.is_open &= matches!(question.via, Via::Response(_));
+        }
+        self.session.version += 1;
+    }
+}
+
+/// A server's log message as `level logger: data`.
+pub fn log_line(params: &Value) -> String {
+    let logger = params["logger"].as_str().map(|name| format!(" {name}")).unwrap_or_default();
+    format!("{}{logger}: {}", params["level"].as_str().unwrap_or("log"), excerpt(&plain(&params["data"]), 2000))
+}

@@ -1,0 +1,97 @@
+//! The state folded from events. Every view, live or recorded, is computed from a [`Session`].
+
+pub mod call;
+pub mod catalog;
+pub mod connection;
+mod fold;
+pub mod leads;
+pub mod tail;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub use call::{Call, CallId, Outcome, Question, QuestionId, Stage, Via};
+pub use catalog::{Listing, ListingState};
+pub use connection::{Connection, Pending};
+pub use fold::log_line;
+
+use crate::event::{ConnectionId, Origin, Time};
+use crate::protocol::{Fault, ListKind, Message};
+
+/// A server that invents a new fault in every message must not fill the memory.
+const MAX_FAULTS: usize = 200;
+
+#[derive(Clone, Default)]
+pub struct Session {
+    pub connections: Vec<Connection>,
+    by_id: HashMap<ConnectionId, usize>,
+    pub calls: Vec<Arc<Call>>,
+    pub questions: Vec<Question>,
+    /// Every question before this one is closed.
+    first_open: usize,
+    listings: [Listing; 4],
+    /// Each fault once, in the order first seen.
+    pub faults: Vec<Sighting>,
+    /// The time of the last event.
+    pub now: Time,
+    /// Rises when a call ends, a listing changes or a fault is new: whenever a review could change.
+    pub version: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub fault: Fault,
+    pub count: usize,
+    pub connection: usize,
+}
+
+/// A message, with what the session knows about it.
+#[derive(Clone, Debug)]
+pub struct Seen {
+    pub message: Message,
+    pub call: Option<CallId>,
+    /// For a response, the request that it answers.
+    pub request: Option<Pending>,
+}
+
+impl Session {
+    /// The newest connection.
+    pub fn connection(&self) -> Option<&Connection> {
+        self.connections.last()
+    }
+
+    /// The newest connection whose handshake succeeded.
+    pub fn server(&self) -> Option<&Connection> {
+        self.connections.iter().rfind(|connection| connection.revision.is_some())
+    }
+
+    pub fn listing(&self, kind: ListKind) -> &Listing {
+        &self.listings[kind as usize]
+    }
+
+    /// The calls that a person or a host made, without our housekeeping.
+    pub fn history(&self) -> impl DoubleEndedIterator<Item = &Arc<Call>> {
+        self.calls.iter().filter(|call| call.origin != Origin::Own)
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = &Arc<Call>> {
+        self.connection().into_iter().flat_map(|connection| &connection.running).map(|id| &self.calls[*id])
+    }
+
+    /// What the server has asked and nobody has answered, oldest first.
+    pub fn open_questions(&self) -> impl Iterator<Item = &Question> {
+        self.questions[self.first_open..].iter().filter(|question| question.is_open)
+    }
+
+    fn report(&mut self, connection: usize, fault: Fault) {
+        let room = self.faults.len() < MAX_FAULTS;
+        match self.faults.iter_mut().find(|known| known.fault.is_same_as(&fault)) {
+            Some(known) => (known.count, known.connection) = (known.count + 1, connection),
+            None if room => {
+                self.faults.push(Sighting { fault, count: 1, connection });
+                self.version += 1;
+            }
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! One HTTP request to the MCP server, as both HTTP transports need it: headers, redirects, login, limits.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use bytes::Bytes;
+use futures::{Stream, StreamExt};
+use http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION, WWW_AUTHENTICATE};
+use http::{HeaderMap, Method, StatusCode};
+use reqwest::Response;
+use sse_stream::{Sse, SseByteStream};
+use tokio::sync::{Mutex, broadcast};
+use url::Url;
+
+use super::oauth::Authorizer;
+use super::{Inbox, Incoming, Remote, explain, over_limit};
+use crate::event::{Cause, Exchange, Failure};
+
+pub const EVENT_STREAM: &str = "text/event-stream";
+const MAX_REDIRECTS: usize = 5;
+/// A server that keeps asking for more scope gets this many logins per request.
+const MAX_LOGINS: usize = 3;
+/// As much of an error page as is worth keeping.
+const MAX_ERROR_BODY: usize = 64 << 10;
+
+pub struct Dialler {
+    pub remote: Remote,
+    pub inbox: Inbox,
+    pub max_message: usize,
+    client: reqwest::Client,
+    authorizer: Mutex<Authorizer>,
+}
+
+/// A response with a status other than success.
+pub struct Refusal {
+    pub status: StatusCode,
+    pub body: Bytes,
+    pub failure: Failure,
+}
+
+/// A client that follows no redirect, and keeps loopback traffic away from proxies.
+pub fn web_client(url: &Url, authorities: &[reqwest::Certificate]) -> reqwest::ClientBuilder {
+    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    let builder = builder.user_agent(concat!("mcploupe/", env!("CARGO_PKG_VERSION")));
+    let builder = if is_loopback(url) { builder.no_proxy() } else { builder };
+    // Loading the trust store takes time, and fails on a system that has none.
+    if url.scheme() == "https" { builder.tls_certs_merge(authorities.to_vec()) } else { builder.tls_certs_only([]) }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(url::Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+pub fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+pub fn is_event_stream(response: &Response) -> bool {
+    header(response, CONTENT_TYPE.as_str()).is_some_and(|kind| kind.to_lowercase().starts_with(EVENT_STREAM))
+}
+
+pub fn exchange(method: &Method, sent: &HeaderMap, response: &Response) -> Exchange {
+    let listed = |headers: &HeaderMap| headers.iter().map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())).collect();
+    Exchange {
+        method: method.to_string(),
+        url: response.url().to_string(),
+        request_headers: listed(sent),
+        status: response.status().as_u16(),
+        response_headers: listed(response.headers()),
+        ..Exchange::default()
+    }
+}
+
+/// Reads a body up to a limit; false if there was more.
+pub async fn read_body(response: &mut Response, limit: usize) -> Result<(Bytes, bool), Failure> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|error| explain::cut(&error))? {
+        body.extend_from_slice(&chunk);
+        if body.len() > limit {
+            return Ok((body.into(), false));
+        }
+    }
+    Ok((body.into(), true))
+}
+
+impl Dialler {
+    pub fn new(remote: Remote, inbox: Inbox, pasted: broadcast::Sender<String>, max_message: usize) -> Result<Self, Failure> {
+        let client = web_client(&remote.url, &remote.authorities).build().map_err(|error| explain::unreachable(&remote.url, &error))?;
+        let authorizer = Mutex::new(Authorizer::new(remote.clone(), inbox.clone(), pasted)?);
+        Ok(Self { remote, inbox, max_message, client, authorizer })
+    }
+
+    pub async fn tell(&self, incoming: Incoming) {
+        let _ = self.inbox.send(incoming).await;
+    }
+
+    /// Sends a request, logging in if the server asks for that.
+    pub async fn send(&self, method: Method, url: &Url, headers: &[(String, String)], body: Option<Bytes>) -> Result<Result<Response, Refusal>, Failure> {
+        let mut sent = HeaderMap::new();
+        for (name, value) in headers {
+            if let (Ok(name), Ok(value)) = (http::HeaderName::try_from(name), value.try_into()) {
+                sent.insert(name, value);
+            }
+        }
+        sent.extend(self.remote.headers.clone());
+        let has_own_token = sent.contains_key(AUTHORIZATION);
+        let (mut url, mut redirects, mut logins) = (url.clone(), 0, 0);
+        loop {
+            let token = if has_own_token { None } else { self.authorizer.lock().await.token() };
+            sent.extend(token.as_ref().and_then(|token| format!("Bearer {token}").try_into().ok()).map(|value| (AUTHORIZATION, value)));
+            let mut request = self.client.request(method.clone(), url.clone()).headers(sent.clone());
+            if let Some(body) = &body {
+                request = request.body(body.clone());
+            }
+            let mut response = request.send().await.map_err(|error| explain::unreachable(&url, &error))?;
+            let (status, mut seen) = (response.status(), exchange(&method, &sent, &response));
+            if status.is_success() {
+                self.tell(Incoming::Http(seen)).await;
+                return Ok(Ok(response));
+            }
+            let (body, _) = read_body(&mut response, MAX_ERROR_BODY).await.unwrap_or_default();
+            seen.response_body = String::from_utf8_lossy(&body).into_owned();
+            self.tell(Incoming::Http(seen)).await;
+            let target = header(&response, LOCATION.as_str()).and_then(|location| url.join(location).ok());
+            let challenge = header(&response, WWW_AUTHENTICATE.as_str()).unwrap_or_default();
+            let wants_login = status == StatusCode::UNAUTHORIZED || status == StatusCode::FORBIDDEN && challenge.contains("insufficient_scope");
+            match target {
+                Some(target) if matches!(status.as_u16(), 307 | 308) && target.origin() == url.origin() && redirects < MAX_REDIRECTS => {
+                    (url, redirects) = (target, redirects + 1);
+                }
+                // Goodbyes are not worth a login.
+                _ if wants_login && !has_own_token && logins < MAX_LOGINS && method != Method::DELETE => {
+                    self.authorizer.lock().await.renew(status, challenge, token.as_deref(), logins == 0).await?;
+                    logins += 1;
+                }
+                _ => return Ok(Err(Refusal { status, failure: explain::refused(&url, status, target.as_ref(), &body), body })),
+            }
+        }
+    }
+
+    /// The events of a stream, with their data as the bytes that crossed.
+    pub fn events(&self, response: Response) -> impl Stream<Item = Result<(Sse, Bytes), Failure>> + use<> {
+        let (limit, unparsed, mut position) = (self.max_message, Arc::new(AtomicUsize::new(0)), 0);
+        let counted = unparsed.clone();
+        // The decoder insists on UTF-8. Spelling each byte as one character gets any bytes through it intact.
+        let spelled = response.bytes_stream().map(move |chunk| {
+            let chunk = chunk.map_err(|error| explain::cut(&error))?;
+            if counted.fetch_add(chunk.len(), Ordering::Relaxed) > limit {
+                return Err(over_limit(limit));
+            }
+            let (mark, rest) = chunk.split_at(chunk.len().min(3_usize.saturating_sub(position)));
+            position += chunk.len();
+            Ok(if rest.is_ascii() { chunk } else { [mark, rest.iter().map(|byte| char::from(*byte)).collect::<String>().as_bytes()].concat().into() })
+        });
+        SseByteStream::new(Box::pin(spelled)).map(move |event| {
+            let mut event = event.map_err(|error| {
+                let ours = std::error::Error::source(&error).and_then(|source| source.downcast_ref::<Failure>());
+                ours.cloned().unwrap_or_else(|| Failure::new(Cause::StreamClosed, format!("the event stream is malformed: {error}")))
+            })?;
+            unparsed.store(0, Ordering::Relaxed);
+            let data = event.data.take().unwrap_or_default();
+            Ok((event, if data.is_ascii() { data.into() } else { data.chars().map(|letter| letter as u8).collect() }))
+        })
+    }
+}

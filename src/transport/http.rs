@@ -1,0 +1,199 @@
+//! Streamable HTTP in both eras: a POST for each message, and for the legacy era a session and a standing GET.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::StreamExt;
+use http::{Method, StatusCode};
+use reqwest::Response;
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::{sleep, timeout};
+
+use super::dial::{Dialler, EVENT_STREAM, Refusal, header, is_event_stream, read_body};
+use super::{Incoming, Outbox, Outgoing, explain, over_limit, quit};
+use crate::event::{Cause, Failure};
+use crate::protocol::frame::Frame;
+use crate::protocol::{INITIALIZE, Id, Message, headers};
+
+/// How long later messages wait behind a notification, so that the server gets them in order.
+const IN_ORDER: Duration = Duration::from_secs(2);
+const GOODBYE: Duration = Duration::from_secs(1);
+const RETRY: Duration = Duration::from_secs(1);
+/// Reconnections in a row that bring nothing new.
+const MAX_RESUMPTIONS: usize = 3;
+
+struct Streamable {
+    dialler: Dialler,
+    /// The headers of a legacy session: its id and its revision.
+    session: Mutex<HashMap<&'static str, String>>,
+}
+
+/// How far an event stream has got.
+#[derive(Default)]
+struct Place {
+    last_event: Option<String>,
+    retry: Option<Duration>,
+    is_answered: bool,
+}
+
+pub async fn run(dialler: Dialler, mut outbox: Outbox) -> Failure {
+    let http = Arc::new(Streamable { dialler, session: Mutex::default() });
+    let (mut tasks, mut streams) = (JoinSet::new(), HashMap::<Id, AbortHandle>::new());
+    let mut standing: Option<AbortHandle> = None;
+    while let Some(outgoing) = outbox.recv().await {
+        while tasks.try_join_next().is_some() {}
+        streams.retain(|_, stream| !stream.is_finished());
+        let (bytes, headers, http) = match outgoing {
+            Outgoing::Frame { bytes, headers } => (bytes, headers, http.clone()),
+            Outgoing::Abort(id) => {
+                streams.remove(&id).inspect(|stream| stream.abort());
+                continue;
+            }
+            Outgoing::Close(_) => break,
+        };
+        match Frame::parse(&bytes).messages.pop() {
+            Some(Message::Request { id, method, .. }) => {
+                if method == INITIALIZE {
+                    http.edit_session(HashMap::clear);
+                }
+                streams.insert(id.clone(), tasks.spawn(async move { http.request(&id, bytes, headers).await }));
+            }
+            message => {
+                let sender = http.clone();
+                let _ = timeout(IN_ORDER, tokio::spawn(async move { sender.post(bytes, headers).await.is_ok() })).await;
+                if message.as_ref().and_then(Message::method) == Some("notifications/initialized") {
+                    standing.replace(tasks.spawn(async move { http.listen().await })).inspect(AbortHandle::abort);
+                }
+            }
+        }
+    }
+    tasks.shutdown().await;
+    if http.has_session() {
+        let _ = timeout(GOODBYE, http.send(Method::DELETE, Vec::new(), None)).await;
+    }
+    quit()
+}
+
+impl Streamable {
+    fn edit_session<T>(&self, edit: impl FnOnce(&mut HashMap<&'static str, String>) -> T) -> T {
+        edit(&mut self.session.lock().unwrap_or_else(std::sync::PoisonError::into_inner))
+    }
+
+    fn has_session(&self) -> bool {
+        self.edit_session(|session| session.contains_key(headers::SESSION))
+    }
+
+    async fn send(&self, method: Method, mut headers: Vec<(String, String)>, body: Option<Bytes>) -> Result<Result<Response, Refusal>, Failure> {
+        if !is_modern(&headers) {
+            self.edit_session(|session| headers.extend(session.iter().map(|(name, value)| ((*name).to_owned(), value.clone()))));
+        }
+        self.dialler.send(method, &self.dialler.remote.url, &headers, body).await
+    }
+
+    async fn post(&self, bytes: Bytes, mut headers: Vec<(String, String)>) -> Result<Result<Response, Refusal>, Failure> {
+        headers.push(("Content-Type".into(), "application/json".into()));
+        headers.push(("Accept".into(), format!("application/json, {EVENT_STREAM}")));
+        self.send(Method::POST, headers, Some(bytes)).await
+    }
+
+    async fn get(&self, place: &Place) -> Result<Result<Response, Refusal>, Failure> {
+        let resumed = place.last_event.clone().map(|id| ("Last-Event-ID".to_owned(), id));
+        self.send(Method::GET, resumed.into_iter().chain([("Accept".into(), EVENT_STREAM.into())]).collect(), None).await
+    }
+
+    async fn request(&self, id: &Id, bytes: Bytes, headers: Vec<(String, String)>) {
+        if let Err(failure) = self.converse(id, bytes, headers).await {
+            self.dialler.tell(Incoming::Failed(id.clone(), failure)).await;
+        }
+    }
+
+    async fn converse(&self, id: &Id, bytes: Bytes, headers: Vec<(String, String)>) -> Result<(), Failure> {
+        let is_legacy = !is_modern(&headers);
+        let had_session = is_legacy && self.has_session();
+        let mut response = match self.post(bytes, headers).await? {
+            Ok(response) => response,
+            Err(Refusal { status: StatusCode::NOT_FOUND, .. }) if had_session => {
+                return Err(Failure::new(Cause::SessionExpired, "HTTP 404: the server no longer knows the session"));
+            }
+            Err(refusal) if refusal.failure.cause != Cause::Unauthorized && Frame::parse(&refusal.body).messages.iter().any(|it| it.answers(id)) => {
+                self.deliver(refusal.body, Some(id)).await;
+                // The request has its answer; the handshake still wants to know the status.
+                return Err(refusal.failure);
+            }
+            Err(refusal) => return Err(refusal.failure),
+        };
+        if let Some(session) = header(&response, headers::SESSION).filter(|_| is_legacy && !had_session) {
+            self.edit_session(|known| known.insert(headers::SESSION, session.to_owned()));
+        }
+        if !is_event_stream(&response) {
+            let (body, fits) = read_body(&mut response, self.dialler.max_message).await?;
+            if !fits {
+                return Err(over_limit(self.dialler.max_message));
+            }
+            let is_answered = !body.is_empty() && !explain::is_html(&body) && self.deliver(body.clone(), Some(id)).await;
+            return if is_answered { Ok(()) } else { Err(explain::not_an_answer(response.status(), &body)) };
+        }
+        let (mut place, mut fruitless) = (Place::default(), 0);
+        loop {
+            let before = place.last_event.clone();
+            let end = self.follow(response, Some(id), &mut place).await;
+            fruitless = if place.last_event == before { fruitless + 1 } else { 0 };
+            if place.is_answered {
+                return Ok(());
+            }
+            if !is_legacy || place.last_event.is_none() || fruitless >= MAX_RESUMPTIONS || end.cause == Cause::Limit {
+                return Err(end);
+            }
+            sleep(place.retry.unwrap_or(RETRY)).await;
+            response = self.get(&place).await?.map_err(|_| end)?;
+        }
+    }
+
+    /// The legacy stream for what the server says unasked. A server need not offer one.
+    async fn listen(&self) {
+        let (mut place, mut fruitless) = (Place::default(), 0);
+        while fruitless < MAX_RESUMPTIONS {
+            let Some(response) = self.get(&place).await.ok().and_then(Result::ok).filter(is_event_stream) else { return };
+            let began = tokio::time::Instant::now();
+            self.follow(response, None, &mut place).await;
+            fruitless = if began.elapsed() < RETRY { fruitless + 1 } else { 0 };
+            sleep(place.retry.unwrap_or(RETRY)).await;
+        }
+    }
+
+    /// Delivers a stream's messages until it ends, and says how it ended.
+    async fn follow(&self, response: Response, request: Option<&Id>, place: &mut Place) -> Failure {
+        let mut events = self.dialler.events(response);
+        while let Some(event) = events.next().await {
+            let (event, data) = match event {
+                Ok(event) => event,
+                Err(failure) => return failure,
+            };
+            place.last_event = event.id.filter(|id| !id.is_empty()).or(place.last_event.take());
+            place.retry = event.retry.map(Duration::from_millis).or(place.retry);
+            if !data.is_empty() && event.event.is_none_or(|name| name == "message" || name.is_empty()) {
+                place.is_answered |= self.deliver(data, request).await;
+            }
+        }
+        Failure::new(Cause::StreamClosed, "the server ended the response stream without an answer")
+    }
+
+    /// True if the frame answers the request.
+    async fn deliver(&self, bytes: Bytes, request: Option<&Id>) -> bool {
+        let answer = request.and_then(|id| Frame::parse(&bytes).messages.into_iter().find(|message| message.answers(id)));
+        // The first answer that names a revision is the one to `initialize`.
+        if let Some(result) = answer.as_ref().and_then(Message::payload).filter(|_| self.edit_session(|it| !it.contains_key(headers::VERSION)))
+            && let Some(revision) = result.members().string("protocolVersion")
+        {
+            self.edit_session(|session| session.insert(headers::VERSION, revision.to_owned()));
+        }
+        self.dialler.tell(Incoming::Frame(bytes, request.cloned())).await;
+        answer.is_some()
+    }
+}
+
+fn is_modern(sent: &[(String, String)]) -> bool {
+    sent.iter().any(|(name, _)| name == headers::VERSION)
+}

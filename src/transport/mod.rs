@@ -1,0 +1,177 @@
+//! Every MCP connection, dialled or served. A transport moves bytes and explains its own failures.
+
+mod dial;
+mod explain;
+mod http;
+pub mod login;
+mod oauth;
+mod oauth_http;
+pub mod serve;
+mod sse;
+mod stdio;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::sync::{broadcast, mpsc};
+
+use crate::event::{Cause, Exchange, Failure, Peer};
+use crate::protocol::Id;
+
+pub use dial::web_client;
+pub use explain::unreachable;
+
+pub const DEFAULT_MAX_MESSAGE: usize = 64 << 20;
+/// A full queue stops our reading, and so slows a flooding server instead of filling the memory.
+const QUEUED_MESSAGES: usize = 1024;
+
+#[derive(Clone, Debug)]
+pub enum Endpoint {
+    Process(Program),
+    Remote(Box<Remote>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub command: Vec<String>,
+    pub env: Vec<(String, String)>,
+    /// Otherwise it gets only the few variables that hosts pass on.
+    pub inherits_env: bool,
+    pub cwd: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Remote {
+    pub url: url::Url,
+    pub headers: ::http::HeaderMap,
+    /// None until it is chosen or detected.
+    pub is_sse: Option<bool>,
+    /// Certificates to trust besides the system's.
+    pub authorities: Vec<reqwest::Certificate>,
+    pub login: login::Options,
+}
+
+impl Remote {
+    pub fn new(url: url::Url) -> Self {
+        Self { url, headers: Default::default(), is_sse: None, authorities: Vec::new(), login: login::Options::default() }
+    }
+}
+
+impl Endpoint {
+    pub fn peer(&self) -> Peer {
+        match self {
+            Self::Process(program) => Peer { transport: "stdio".into(), command: program.command.clone(), url: None },
+            Self::Remote(remote) => {
+                let transport = if remote.is_sse == Some(true) { "sse" } else { "http" };
+                Peer { transport: transport.into(), command: Vec::new(), url: Some(remote.url.to_string()) }
+            }
+        }
+    }
+
+    /// Whether each request has a stream of its own.
+    pub fn is_streamable(&self) -> bool {
+        matches!(self, Self::Remote(remote) if remote.is_sse != Some(true))
+    }
+}
+
+enum Outgoing {
+    Frame { bytes: Bytes, headers: Vec<(String, String)> },
+    Abort(Id),
+    /// A process gets this long to leave by itself.
+    Close(Duration),
+}
+
+#[derive(Debug)]
+pub enum Incoming {
+    /// A frame, and the request on whose stream it came.
+    Frame(Bytes, Option<Id>),
+    Stderr(Bytes),
+    Http(Exchange),
+    /// A request will not be answered.
+    Failed(Id, Failure),
+    /// The user must visit this address to log in; none once that is over.
+    Login(Option<String>),
+    /// The last thing that every link says.
+    Closed(Failure),
+}
+
+type Inbox = mpsc::Sender<Incoming>;
+type Outbox = mpsc::UnboundedReceiver<Outgoing>;
+
+pub struct Link {
+    outgoing: mpsc::UnboundedSender<Outgoing>,
+    incoming: mpsc::Receiver<Incoming>,
+    redirects: broadcast::Sender<String>,
+}
+
+impl Link {
+    /// Returns at once; a failure to start arrives as [`Incoming::Closed`].
+    pub fn open(endpoint: &Endpoint, max_message: usize) -> Self {
+        let (outgoing, outbox) = mpsc::unbounded_channel();
+        let (inbox, incoming) = mpsc::channel(QUEUED_MESSAGES);
+        let redirects = broadcast::Sender::new(4);
+        match endpoint {
+            Endpoint::Process(program) => {
+                // Spawned now rather than when the task first runs, so that the server starts up while we do.
+                let process = stdio::spawn(program);
+                tokio::spawn(async move {
+                    let end = match process {
+                        Ok(process) => process.run(outbox, &inbox, max_message).await,
+                        Err(failure) => failure,
+                    };
+                    inbox.send(Incoming::Closed(end)).await
+                });
+            }
+            Endpoint::Remote(remote) => {
+                let (remote, pasted) = (remote.clone(), redirects.clone());
+                tokio::spawn(async move {
+                    let end = match dial::Dialler::new(*remote, inbox.clone(), pasted, max_message) {
+                        Ok(dialler) if dialler.remote.is_sse == Some(true) => sse::run(&dialler, outbox).await,
+                        Ok(dialler) => http::run(dialler, outbox).await,
+                        Err(failure) => failure,
+                    };
+                    inbox.send(Incoming::Closed(end)).await
+                });
+            }
+        }
+        Self { outgoing, incoming, redirects }
+    }
+
+    // A link that is gone has said why with `Closed`, so the errors of sending to it are dropped.
+
+    pub fn send(&self, bytes: Bytes, headers: Vec<(String, String)>) {
+        let _ = self.outgoing.send(Outgoing::Frame { bytes, headers });
+    }
+
+    /// Closes a request's own stream, if it has one.
+    pub fn abort(&self, request: &Id) {
+        let _ = self.outgoing.send(Outgoing::Abort(request.clone()));
+    }
+
+    pub fn close(&self, grace: Duration) {
+        let _ = self.outgoing.send(Outgoing::Close(grace));
+    }
+
+    /// Finishes a login with the address that the browser was sent to.
+    pub fn paste_redirect(&self, address: &str) {
+        let _ = self.redirects.send(address.to_owned());
+    }
+
+    /// Waits for at least one thing to arrive. Cancelling it loses nothing.
+    pub async fn receive(&mut self) -> Vec<Incoming> {
+        let mut batch = Vec::new();
+        if self.incoming.recv_many(&mut batch, QUEUED_MESSAGES).await == 0 {
+            batch.push(Incoming::Closed(Failure::new(Cause::Unreachable, "the connection ended")));
+        }
+        batch
+    }
+}
+
+fn quit() -> Failure {
+    Failure::new(Cause::Quit, "mcploupe closed the connection")
+}
+
+fn over_limit(max_message: usize) -> Failure {
+    Failure::new(Cause::Limit, format!("a message is over the size limit of {} MiB; --max-message raises it", max_message >> 20))
+}

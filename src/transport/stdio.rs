@@ -1,0 +1,154 @@
+//! A server as a child process. It and everything that it starts end when we do.
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use bytes::Bytes;
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::ChildStdin;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use super::{Inbox, Incoming, Outbox, Outgoing, Program, over_limit, quit};
+use crate::event::{Cause, Failure};
+
+/// What hosts pass on to a server besides its own variables.
+const MINIMAL_ENV: [&str; 21] = [
+    "PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "TMPDIR", "APPDATA", "LOCALAPPDATA", "HOMEDRIVE", "HOMEPATH",
+    "PATHEXT", "PROCESSOR_ARCHITECTURE", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "COMSPEC", "TEMP", "USERNAME", "USERPROFILE",
+];
+/// A longer line of stderr comes in pieces.
+const MAX_STDERR_LINE: usize = 16 << 10;
+const AFTER_TERM: Duration = Duration::from_secs(1);
+/// How long output and exit wait for each other, since either may come first.
+const SETTLE: Duration = Duration::from_millis(300);
+
+pub struct Process(Box<dyn ChildWrapper>);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.start_kill();
+    }
+}
+
+pub fn spawn(program: &Program) -> Result<Process, Failure> {
+    let failure = |why: String| Failure::new(Cause::Unreachable, why);
+    let (name, arguments) = program.command.split_first().ok_or_else(|| failure("the command is empty".into()))?;
+    let cwd = std::path::absolute(program.cwd.as_deref().unwrap_or(".".as_ref())).ok().filter(|cwd| cwd.is_dir());
+    let cwd = cwd.ok_or_else(|| failure(format!("cannot start {name}: its working directory does not exist")))?;
+    let given_path = program.env.iter().rfind(|(key, _)| key.eq_ignore_ascii_case("PATH")).map(|(_, path)| path.into());
+    // Windows does not find `npx.cmd` for `npx` by itself.
+    let path = which::which_in(name, given_path.or(std::env::var_os("PATH")), &cwd).unwrap_or_else(|_| name.into());
+    let mut command = CommandWrap::with_new(path, |command| {
+        if !program.inherits_env {
+            command.env_clear().envs(MINIMAL_ENV.iter().filter_map(|key| Some((key, std::env::var_os(key)?))));
+        }
+        command.args(arguments).envs(program.env.iter().cloned()).current_dir(&cwd);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    });
+    // A session of its own also keeps the server away from our terminal.
+    #[cfg(unix)]
+    command.wrap(process_wrap::tokio::ProcessSession);
+    #[cfg(windows)]
+    command.wrap(process_wrap::tokio::KillOnDrop).wrap(process_wrap::tokio::JobObject);
+    command.spawn().map(Process).map_err(|error| {
+        failure(match error.kind() {
+            io::ErrorKind::NotFound if name.contains(' ') => format!("cannot start {name}: no such program; give the program and its arguments as separate words"),
+            io::ErrorKind::NotFound => format!("cannot start {name}: no such program; check the name and PATH"),
+            _ => format!("cannot start {name}: {error}"),
+        })
+    })
+}
+
+impl Process {
+    /// Carries frames until the end, and says what the end was.
+    pub async fn run(mut self, mut outbox: Outbox, inbox: &Inbox, max_message: usize) -> Failure {
+        let (Some(stdin), Some(stdout), Some(stderr)) = (self.0.stdin().take(), self.0.stdout().take(), self.0.stderr().take()) else {
+            return Failure::new(Cause::Unreachable, "the server's pipes could not be opened");
+        };
+        let (lines, queue) = mpsc::unbounded_channel();
+        let (mut helpers, mut frames) = (JoinSet::new(), JoinSet::new());
+        helpers.spawn(write_lines(stdin, queue));
+        helpers.spawn(read_stderr(stderr, inbox.clone()));
+        frames.spawn(read_frames(stdout, inbox.clone(), max_message));
+        let (end, grace) = loop {
+            tokio::select! {
+                outgoing = outbox.recv() => match outgoing {
+                    Some(Outgoing::Frame { bytes, .. }) => drop(lines.send(bytes)),
+                    Some(Outgoing::Abort(_)) => {}
+                    Some(Outgoing::Close(grace)) => break (quit(), grace),
+                    None => break (quit(), Duration::ZERO),
+                },
+                status = self.0.inner_mut().wait() => break (exited(status), Duration::ZERO),
+                read = frames.join_next() => break match read {
+                    Some(Ok(Err(failure))) => (failure, Duration::ZERO),
+                    _ => {
+                        let status = timeout(SETTLE, self.0.inner_mut().wait()).await;
+                        (status.map_or_else(|_| Failure::new(Cause::StreamClosed, "the server closed its stdout"), exited), Duration::ZERO)
+                    }
+                },
+            }
+        };
+        drop(lines);
+        self.stop(grace).await;
+        // The group is dead, so the pipes end, unless a process that left the group holds them.
+        let _ = timeout(SETTLE, async { (frames.join_all().await, helpers.join_all().await) }).await;
+        end
+    }
+
+    /// With stdin closed: wait, TERM, wait, KILL.
+    async fn stop(mut self, grace: Duration) {
+        if timeout(grace, self.0.inner_mut().wait()).await.is_err() {
+            #[cfg(unix)]
+            let _ = self.0.signal(tokio::signal::unix::SignalKind::terminate().as_raw_value());
+            let _ = timeout(AFTER_TERM, self.0.inner_mut().wait()).await;
+        }
+    }
+}
+
+fn exited(status: io::Result<ExitStatus>) -> Failure {
+    let message = match status {
+        Ok(status) => status.code().map_or_else(|| format!("the server was ended by {status}"), |code| format!("the server exited with status {code}")),
+        Err(error) => format!("the server was lost: {error}"),
+    };
+    Failure::new(Cause::Exited, message)
+}
+
+async fn write_lines(mut stdin: ChildStdin, mut queue: mpsc::UnboundedReceiver<Bytes>) {
+    while let Some(line) = queue.recv().await {
+        // A server that stopped reading is about to exit or time out, and that is what gets reported.
+        if stdin.write_all(&[&line[..], b"\n"].concat()).await.is_err() {
+            return;
+        }
+    }
+}
+
+/// The next line without its line feed, and whether it ended within `limit` bytes.
+pub(super) async fn read_line(input: &mut BufReader<impl AsyncRead + Unpin>, limit: usize) -> Option<(Bytes, bool)> {
+    let mut line = Vec::new();
+    input.take(limit as u64 + 1).read_until(b'\n', &mut line).await.ok().filter(|count| *count > 0)?;
+    line.pop_if(|last| *last == b'\n');
+    let fits = line.len() <= limit;
+    Some((line.into(), fits))
+}
+
+async fn read_frames(stdout: impl AsyncRead + Unpin, inbox: Inbox, max_message: usize) -> Result<(), Failure> {
+    let mut stdout = BufReader::with_capacity(64 << 10, stdout);
+    while let Some((line, fits)) = read_line(&mut stdout, max_message).await {
+        if !fits {
+            return Err(over_limit(max_message));
+        }
+        let _ = inbox.send(Incoming::Frame(line, None)).await;
+    }
+    Ok(())
+}
+
+async fn read_stderr(stderr: impl AsyncRead + Unpin, inbox: Inbox) {
+    let mut stderr = BufReader::with_capacity(64 << 10, stderr);
+    while let Some((line, _)) = read_line(&mut stderr, MAX_STDERR_LINE).await {
+        let _ = inbox.send(Incoming::Stderr(line)).await;
+    }
+}
