@@ -2,14 +2,16 @@
 //!
 //! Imports point one way, down the layers in `docs/architecture.md`; `tests/layers.rs` holds that.
 
+pub mod app;
+pub mod audit;
+pub mod client;
 pub mod compare;
+pub mod config;
 pub mod cost;
 pub mod event;
+pub mod os;
 pub mod protocol;
+pub mod recording;
 pub mod schema;
 pub mod session;
-pub mod client;
-pub mod config;
-pub mod os;
-pub mod recording;
 pub mod transport;

@@ -51,13 +51,26 @@ impl Client {
                 return Err(format!("{} cannot be called over HTTP: it {problem}", tool.key));
             }
             let takes_tasks = !self.is_modern() && !self.capabilities()["tasks"]["requests"]["tools"]["call"].is_null();
-            if takes_tasks && self.options.capabilities.tasks && matches!(tool.task_support(), "required" | "optional") && params.get("task").is_none() {
+            if takes_tasks
+                && self.options.capabilities.tasks
+                && matches!(tool.task_support(), "required" | "optional")
+                && params.get("task").is_none()
+            {
                 params["task"] = json!({});
             }
         }
         let call = self.session().calls.len();
         let ends = self.options.max_time.map(|limit| clock::now().after(limit));
-        let run = Run { origin, params: params.clone(), ends, next_poll: None, lost_polls: 0, wants_result: false, was_repeated: false, awaits_repeat: false };
+        let run = Run {
+            origin,
+            params: params.clone(),
+            ends,
+            next_poll: None,
+            lost_polls: 0,
+            wants_result: false,
+            was_repeated: false,
+            awaits_repeat: false,
+        };
         self.runs.insert(call, run);
         self.request(Some(call), &method, params);
         Ok(call)
@@ -107,10 +120,14 @@ impl Client {
     }
 
     pub(super) fn handle_call_failure(&mut self, call: CallId, id: &Id, mut failure: Failure) {
-        let method = self.connection().and_then(|connection| connection.pending(id)).map(|request| request.method.clone());
+        let method =
+            self.connection().and_then(|connection| connection.pending(id)).map(|request| request.method.clone());
         let is_transient = matches!(failure.cause, Cause::StreamClosed | Cause::Unreachable);
         let Some(run) = self.runs.get_mut(&call) else { return };
-        if is_transient && matches!(method.as_deref(), Some("tasks/get" | "tasks/result")) && run.lost_polls < MAX_LOST_POLLS {
+        if is_transient
+            && matches!(method.as_deref(), Some("tasks/get" | "tasks/result"))
+            && run.lost_polls < MAX_LOST_POLLS
+        {
             run.lost_polls += 1;
             run.wants_result &= method.as_deref() != Some("tasks/result");
             run.next_poll = Some(clock::now().after(std::time::Duration::from_secs(1)));
@@ -129,7 +146,13 @@ impl Client {
         match (&call.stage, &call.task) {
             (Stage::Done(_), _) => self.forget(id),
             (Stage::Input(_), _) if call.rounds > MAX_ROUNDS => {
-                self.abandon(id, Failure::new(Cause::Limit, format!("the server asked for input more often than the limit of {MAX_ROUNDS} rounds")));
+                self.abandon(
+                    id,
+                    Failure::new(
+                        Cause::Limit,
+                        format!("the server asked for input more often than the limit of {MAX_ROUNDS} rounds"),
+                    ),
+                );
             }
             (Stage::Input(_), _) => {
                 self.handle_questions();
@@ -141,7 +164,9 @@ impl Client {
                     run.next_poll = None;
                 }
                 // A legacy task delivers its questions, like its result, only to `tasks/result`.
-                if (task.state.is_over() || task.state.status == "input_required") && !std::mem::replace(&mut run.wants_result, true) {
+                if (task.state.is_over() || task.state.status == "input_required")
+                    && !std::mem::replace(&mut run.wants_result, true)
+                {
                     self.request_patiently(Some(id), "tasks/result", json!({ "taskId": task.state.id }));
                 }
                 let deadline = clock::now().after(self.options.timeout);
@@ -168,7 +193,10 @@ impl Client {
 
     /// Sends again what an expired HTTP session turned away.
     pub(super) fn repeat_calls(&mut self) {
-        let waiting = self.runs.iter_mut().filter_map(|(id, run)| std::mem::take(&mut run.awaits_repeat).then(|| (*id, run.params.clone())));
+        let waiting = self
+            .runs
+            .iter_mut()
+            .filter_map(|(id, run)| std::mem::take(&mut run.awaits_repeat).then(|| (*id, run.params.clone())));
         for (id, params) in waiting.collect::<Vec<_>>() {
             let call = self.session().calls[id].clone();
             match &call.task {
@@ -188,7 +216,10 @@ impl Client {
             let Some(run) = self.runs.get_mut(&id) else { continue };
             if run.ends.is_some_and(|ends| ends <= now) {
                 let seconds = self.options.max_time.unwrap_or_default().as_secs_f64();
-                self.abandon(id, Failure::new(Cause::TimedOut, format!("the call took longer than the {seconds} s of --max-time")));
+                self.abandon(
+                    id,
+                    Failure::new(Cause::TimedOut, format!("the call took longer than the {seconds} s of --max-time")),
+                );
             } else if run.next_poll.take_if(|poll| *poll <= now).is_some()
                 && let Some(task) = self.session().calls[id].task.as_ref().map(|task| task.state.id.clone())
             {

@@ -81,7 +81,9 @@ impl Client {
     /// Starts the clocks again, as after a login.
     pub(super) fn extend_handshake(&mut self) {
         let (now, limit) = (clock::now(), self.options.connect_timeout);
-        self.handshake(|it| (it.deadline, it.probe_ends) = (now.after(limit), it.probe_ends.map(|_| now.after(PROBE_WAIT))));
+        self.handshake(|it| {
+            (it.deadline, it.probe_ends) = (now.after(limit), it.probe_ends.map(|_| now.after(PROBE_WAIT)))
+        });
     }
 
     fn probe(&mut self) {
@@ -135,7 +137,10 @@ impl Client {
         } else if offers_modern && code == Some(code::UNSUPPORTED_VERSION) && handshake.probes < MAX_PROBES {
             self.probe();
         } else if self.insists_on(Era::Modern) {
-            self.refuse(format!("the server does not speak {}: {DISCOVER} was answered with {described}", Revision::MODERN));
+            self.refuse(format!(
+                "the server does not speak {}: {DISCOVER} was answered with {described}",
+                Revision::MODERN
+            ));
         } else if code.is_some() && best.is_none() || offers_modern {
             let listed = if supported.is_null() { String::new() } else { format!(" (it supports {supported})") };
             self.refuse(format!("the server refused {DISCOVER} with {described}{listed}"));
@@ -160,7 +165,9 @@ impl Client {
                 self.become_ready();
             }
             Some(_) if handshake.is_modern => self.become_ready(),
-            Some(error) if is_automatic && error["code"] == code::UNSUPPORTED_VERSION && handshake.probes < MAX_PROBES => {
+            Some(error)
+                if is_automatic && error["code"] == code::UNSUPPORTED_VERSION && handshake.probes < MAX_PROBES =>
+            {
                 if handshake.probe.is_none() {
                     self.probe();
                 }
@@ -205,7 +212,8 @@ impl Client {
         let Phase::Opening(handshake) = &mut self.phase else { return };
         if handshake.deadline <= now {
             let (awaited, seconds) = (handshake.awaited(), self.options.connect_timeout.as_secs_f64());
-            let message = format!("the server did not answer {awaited} within {seconds} s; --connect-timeout allows more");
+            let message =
+                format!("the server did not answer {awaited} within {seconds} s; --connect-timeout allows more");
             self.finish(Failure::new(Cause::TimedOut, message), RESTART_GRACE);
         } else if handshake.probe_ends.take_if(|ends| *ends <= now).is_some() {
             if handshake.is_initialized { self.become_ready() } else { self.initialize(None) }
@@ -225,7 +233,9 @@ impl Client {
         } else if handshake.initialize.take_if(|initialize| initialize == id).is_some() {
             match &mut self.endpoint {
                 _ if handshake.is_modern => self.become_ready(),
-                Endpoint::Remote(remote) if remote.is_sse.is_none() && failure.cause == Cause::Rejected && !handshake.is_renewal => {
+                Endpoint::Remote(remote)
+                    if remote.is_sse.is_none() && failure.cause == Cause::Rejected && !handshake.is_renewal =>
+                {
                     remote.is_sse = Some(true);
                     self.detection.streamable_failure = Some(failure);
                     self.reopen();
@@ -237,11 +247,15 @@ impl Client {
 
     /// The link closed during the handshake. Gives the failure to report, and whether to try again.
     pub(super) fn after_failed_opening(&mut self, handshake: &Handshake, failure: Failure) -> (Failure, bool) {
-        if let (Some(first), Endpoint::Remote(remote)) = (self.detection.streamable_failure.take(), &mut self.endpoint) {
+        if let (Some(first), Endpoint::Remote(remote)) = (self.detection.streamable_failure.take(), &mut self.endpoint)
+        {
             remote.is_sse = None;
             return (if failure.cause == Cause::Rejected { first } else { failure }, false);
         }
-        let may_be_the_probe = failure.cause == Cause::Exited && handshake.probes > 0 && !self.insists_on(Era::Modern) && !self.detection.skips_probe;
+        let may_be_the_probe = failure.cause == Cause::Exited
+            && handshake.probes > 0
+            && !self.insists_on(Era::Modern)
+            && !self.detection.skips_probe;
         if may_be_the_probe {
             self.detection.skips_probe = true;
             self.detection.suspicion = Some(Fault::new(FaultKind::ExitedOnDiscover, ""));

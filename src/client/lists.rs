@@ -65,7 +65,10 @@ impl Client {
             let Some(due) = work.due.take_if(|due| *due <= now && work.request.is_none()) else { continue };
             let is_undeclared = kind != ListKind::Tools && self.capabilities()[kind.capability()].is_null();
             // What an earlier connection listed is asked for anyway, or it would stay on screen.
-            let is_skipped = self.options.is_live && due == Time::default() && is_undeclared && self.session().listing(kind).entries.is_empty();
+            let is_skipped = self.options.is_live
+                && due == Time::default()
+                && is_undeclared
+                && self.session().listing(kind).entries.is_empty();
             if !is_skipped {
                 self.lists[kind as usize].request = Some(self.request(None, kind.method(), json!({})));
             }
@@ -93,7 +96,9 @@ impl Client {
         if next.is_some() && !self.is_ready() {
             self.lists[kind as usize].due = Some(clock::now());
         }
-        let request = next.filter(|_| self.is_ready()).map(|cursor| self.request(None, kind.method(), object([("cursor", cursor)])));
+        let request = next
+            .filter(|_| self.is_ready())
+            .map(|cursor| self.request(None, kind.method(), object([("cursor", cursor)])));
         let work = &mut self.lists[kind as usize];
         work.was_repeated &= request.is_some();
         work.request = request;
@@ -113,7 +118,10 @@ impl Client {
         if let Some(run) = call.and_then(|call| self.runs.get_mut(&call)) {
             return run.allow_repeat();
         }
-        let Some(work) = self.list_of(id).map(|kind| &mut self.lists[kind as usize]).filter(|work| !work.was_repeated) else { return false };
+        let Some(work) = self.list_of(id).map(|kind| &mut self.lists[kind as usize]).filter(|work| !work.was_repeated)
+        else {
+            return false;
+        };
         *work = Work { request: None, due: Some(clock::now()), was_repeated: true };
         true
     }
@@ -147,7 +155,11 @@ impl Client {
         if self.is_modern() {
             self.listen();
         } else {
-            self.request(None, if subscribes { "resources/subscribe" } else { "resources/unsubscribe" }, json!({ "uri": uri }));
+            self.request(
+                None,
+                if subscribes { "resources/subscribe" } else { "resources/unsubscribe" },
+                json!({ "uri": uri }),
+            );
         }
         Ok(subscribes)
     }
@@ -162,11 +174,17 @@ impl Client {
             }
             return;
         }
-        let announced = ["tools", "resources", "prompts"].into_iter().filter(|list| self.capabilities()[list]["listChanged"] == true);
-        let mut wanted: Map<String, Value> = announced.map(|list| (format!("{list}ListChanged"), true.into())).collect();
-        wanted.extend((!self.subscriptions.is_empty()).then(|| ("resourceSubscriptions".to_owned(), json!(self.subscriptions))));
+        let announced = ["tools", "resources", "prompts"]
+            .into_iter()
+            .filter(|list| self.capabilities()[list]["listChanged"] == true);
+        let mut wanted: Map<String, Value> =
+            announced.map(|list| (format!("{list}ListChanged"), true.into())).collect();
+        wanted.extend(
+            (!self.subscriptions.is_empty()).then(|| ("resourceSubscriptions".to_owned(), json!(self.subscriptions))),
+        );
         // The new stream opens before the old one closes, so that nothing falls between them.
-        let new = (!wanted.is_empty()).then(|| self.request_patiently(None, LISTEN, json!({ "notifications": wanted })));
+        let new =
+            (!wanted.is_empty()).then(|| self.request_patiently(None, LISTEN, json!({ "notifications": wanted })));
         if let Some(old) = std::mem::replace(&mut self.listening.request, new) {
             self.withdraw(&old, "the subscriptions changed");
         }

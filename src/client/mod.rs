@@ -117,6 +117,18 @@ impl Client {
         self.reopen();
     }
 
+    /// Offers these capabilities from now on; true if the server is ready for a call under them.
+    pub fn declare(&mut self, capabilities: Capabilities) -> bool {
+        // A legacy server hears them only in the handshake.
+        let needs_handshake =
+            !self.is_modern() && capabilities.declared(false) != self.options.capabilities.declared(false);
+        self.options.capabilities = capabilities;
+        if needs_handshake && self.end().is_none() {
+            self.restart();
+        }
+        self.has_listed()
+    }
+
     /// Begins to close; step until [`Client::end`] says that it is done.
     pub fn close(&mut self) {
         self.finish(Failure::new(Cause::Quit, "mcploupe closed the connection"), GRACE);
@@ -206,14 +218,22 @@ impl Client {
             envelope.insert(meta::CLIENT_CAPABILITIES.into(), self.options.capabilities.declared(true));
             envelope.extend(self.options.log_level.clone().map(|level| (meta::LOG_LEVEL.into(), level.into())));
         }
-        envelope.extend(call.filter(|_| !method.starts_with("tasks/")).map(|_| ("progressToken".into(), self.last_id.into())));
+        envelope.extend(
+            call.filter(|_| !method.starts_with("tasks/")).map(|_| ("progressToken".into(), self.last_id.into())),
+        );
         envelope.extend(self.options.meta.clone());
         if let Some(members) = params.as_object_mut().filter(|_| !envelope.is_empty()) {
             envelope.extend(members.get("_meta").and_then(Value::as_object).cloned().unwrap_or_default());
             members.insert("_meta".into(), envelope.into());
         }
-        let tool = (method == CALL_TOOL).then(|| self.session().listing(ListKind::Tools).find(params["name"].as_str()?)).flatten();
-        let headers = if self.endpoint.is_streamable() { headers::for_request(method, &params, tool.map(AsRef::as_ref)) } else { Vec::new() };
+        let tool = (method == CALL_TOOL)
+            .then(|| self.session().listing(ListKind::Tools).find(params["name"].as_str()?))
+            .flatten();
+        let headers = if self.endpoint.is_streamable() {
+            headers::for_request(method, &params, tool.map(AsRef::as_ref))
+        } else {
+            Vec::new()
+        };
         self.transmit(call, &frame::request(&id, method, params), headers);
         self.waits.insert(id.clone(), Wait { call, deadline: Some(clock::now().after(self.options.timeout)) });
         id
@@ -256,16 +276,20 @@ impl Client {
 
     fn handle_message(&mut self, seen: &Seen) {
         match (&seen.message, &seen.request) {
-            (Message::Response { id: Some(id), answer }, Some(request)) if self.waits.remove(id).is_some() => match seen.call {
-                Some(call) => self.handle_call_response(call, &request.method),
-                None if matches!(self.phase, Phase::Opening(_)) && self.handle_greeting(id, answer) => {}
-                None => self.handle_list_response(id),
-            },
+            (Message::Response { id: Some(id), answer }, Some(request)) if self.waits.remove(id).is_some() => {
+                match seen.call {
+                    Some(call) => self.handle_call_response(call, &request.method),
+                    None if matches!(self.phase, Phase::Opening(_)) && self.handle_greeting(id, answer) => {}
+                    None => self.handle_list_response(id),
+                }
+            }
             (Message::Response { .. }, _) => {}
             (Message::Request { .. }, _) => self.handle_questions(),
             (Message::Notification { method, .. }, _) => match seen.call {
                 Some(_) if method == "notifications/message" => {}
-                Some(call) if method == "notifications/progress" || method == "notifications/cancelled" => self.reset_silence(Some(call)),
+                Some(call) if method == "notifications/progress" || method == "notifications/cancelled" => {
+                    self.reset_silence(Some(call))
+                }
                 Some(call) => self.advance(call),
                 None => self.handle_change(method, seen.message.params()),
             },
@@ -316,7 +340,9 @@ impl Client {
         match &self.phase {
             _ if self.login.is_some() => None,
             Phase::Opening(handshake) => Some(handshake.next_timer()),
-            Phase::Ready => self.deadlines().map(|(_, time)| time).chain(self.call_timers()).chain(self.list_timers()).min(),
+            Phase::Ready => {
+                self.deadlines().map(|(_, time)| time).chain(self.call_timers()).chain(self.list_timers()).min()
+            }
             _ => None,
         }
     }
@@ -332,7 +358,10 @@ impl Client {
         for id in silent {
             let seconds = self.options.timeout.as_secs_f64();
             let method = self.connection().and_then(|connection| connection.pending(&id)).map_or("", |it| &it.method);
-            let failure = Failure::new(Cause::TimedOut, format!("{method} timed out after {seconds} s of silence; --timeout allows more"));
+            let failure = Failure::new(
+                Cause::TimedOut,
+                format!("{method} timed out after {seconds} s of silence; --timeout allows more"),
+            );
             match self.waits.get(&id).map(|wait| wait.call) {
                 Some(Some(call)) => self.abandon(call, failure),
                 Some(None) => {

@@ -33,15 +33,26 @@ impl Client {
                     self.answer(id, json!({ "roots": roots }));
                 }
                 ELICIT | SAMPLE if is_offered => {}
-                _ => self.reject(id, code::METHOD_NOT_FOUND, Failure::new(Cause::Unusable, format!("the server asked for {method}, which the client did not declare"))),
+                _ => self.reject(
+                    id,
+                    code::METHOD_NOT_FOUND,
+                    Failure::new(
+                        Cause::Unusable,
+                        format!("the server asked for {method}, which the client did not declare"),
+                    ),
+                ),
             }
         }
     }
 
     pub fn answer(&mut self, id: QuestionId, answer: Value) {
-        let Some(Question { call, via, .. }) = self.questions().find(|question| question.id == id).cloned() else { return };
+        let Some(Question { call, via, .. }) = self.questions().find(|question| question.id == id).cloned() else {
+            return;
+        };
         match (via, call) {
-            (Via::Response(request), _) => self.transmit(call, &frame::response(Some(&request), Ok(answer)), Vec::new()),
+            (Via::Response(request), _) => {
+                self.transmit(call, &frame::response(Some(&request), Ok(answer)), Vec::new())
+            }
             (Via::Retry(_), Some(call)) => {
                 self.held.insert(id, answer);
                 self.retry_if_answered(call);
@@ -67,10 +78,16 @@ impl Client {
 
     /// The modern era has no error to answer with, so there the call ends.
     fn reject(&mut self, id: QuestionId, code: i64, why: Failure) {
-        let Some(Question { call, via, .. }) = self.questions().find(|question| question.id == id).cloned() else { return };
+        let Some(Question { call, via, .. }) = self.questions().find(|question| question.id == id).cloned() else {
+            return;
+        };
         match (via, call) {
             (Via::Response(request), _) => {
-                self.transmit(call, &frame::response(Some(&request), Err(frame::error(code, &why.message))), Vec::new());
+                self.transmit(
+                    call,
+                    &frame::response(Some(&request), Err(frame::error(code, &why.message))),
+                    Vec::new(),
+                );
                 call.into_iter().for_each(|call| self.reset_silence(Some(call)));
             }
             (_, call) => call.into_iter().for_each(|call| self.abandon(call, why.clone())),
@@ -87,7 +104,8 @@ impl Client {
 
     /// The answers of a round, if all are there.
     pub(super) fn take_round(&mut self, call: &Call) -> Option<Map<String, Value>> {
-        let open = call.questions.iter().map(|id| &self.journal.session.questions[*id]).filter(|question| question.is_open);
+        let open =
+            call.questions.iter().map(|id| &self.journal.session.questions[*id]).filter(|question| question.is_open);
         let keyed = |question: &Question| match &question.via {
             Via::Retry(key) => Some((key.clone(), question.id)),
             _ => None,

@@ -135,7 +135,12 @@ impl Comparer {
                 *value = if value.is_string() { plain(handle).into_owned().into() } else { handle.clone() };
             } else if value.is_string() {
                 let renamed = |word: &str| self.forward.get(word).or(self.stamps.get(word)).cloned();
-                let by_word = || WORD.replace_all(&text, |found: &regex::Captures<'_>| renamed(&found[0]).unwrap_or_else(|| found[0].to_owned())).into_owned();
+                let by_word = || {
+                    WORD.replace_all(&text, |found: &regex::Captures<'_>| {
+                        renamed(&found[0]).unwrap_or_else(|| found[0].to_owned())
+                    })
+                    .into_owned()
+                };
                 *value = renamed(&text).unwrap_or_else(by_word).into();
             }
         });
@@ -143,7 +148,8 @@ impl Comparer {
 
     fn values(&mut self, path: &str, old: Option<&Value>, new: Option<&Value>, differences: &mut Vec<Difference>) {
         let key = path.rsplit('.').next().unwrap_or_default().split('[').next().unwrap_or_default();
-        let embedded = |value: Option<&Value>| value?.as_str().and_then(Json::embedded).filter(|json| !json.is_too_deep());
+        let embedded =
+            |value: Option<&Value>| value?.as_str().and_then(Json::embedded).filter(|json| !json.is_too_deep());
         match (old, new) {
             (Some(Value::Object(old)), Some(Value::Object(new))) => {
                 for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
@@ -179,12 +185,23 @@ impl Comparer {
     fn scalars_agree(&mut self, key: &str, old: &Value, new: &Value) -> bool {
         let (Value::String(old), Value::String(new)) = (old, new) else {
             let are_numbers = old.is_number() && new.is_number();
-            return old == new || are_numbers && (is_same_number(old, new) || self.words_agree(&old.to_string(), &new.to_string(), false));
+            return old == new
+                || are_numbers
+                    && (is_same_number(old, new) || self.words_agree(&old.to_string(), &new.to_string(), false));
         };
         let (old, new) = (without_names(old), without_names(new));
         // A cursor is opaque by definition, and often one run of base64.
-        let is_opaque = |text: &str| looks_random(text) && (is_handle(key) || text.contains(['/', '+', '.']) && text.len() >= 20 && !text.contains("//") && text.ends_with('='));
-        if self.forward.contains_key(old.as_ref()) || is_opaque(&old) && is_opaque(&new) && !WORD.find(&old).is_some_and(|word| word.len() == old.len()) {
+        let is_opaque = |text: &str| {
+            looks_random(text)
+                && (is_handle(key)
+                    || text.contains(['/', '+', '.'])
+                        && text.len() >= 20
+                        && !text.contains("//")
+                        && text.ends_with('='))
+        };
+        if self.forward.contains_key(old.as_ref())
+            || is_opaque(&old) && is_opaque(&new) && !WORD.find(&old).is_some_and(|word| word.len() == old.len())
+        {
             return self.words_agree(&old, &new, true);
         }
         let mut agree = WORD.split(&old).eq(WORD.split(&new));
@@ -219,7 +236,8 @@ impl Comparer {
 /// A short hex id is now and then all digits, so one random-looking side vouches for another of the same shape.
 fn may_be_id(old: &str, new: &str) -> bool {
     let is_twin = |random: &str, other: &str| {
-        let differs_in_hex = |(one, other): (u8, u8)| one == other || one.is_ascii_hexdigit() && other.is_ascii_hexdigit();
+        let differs_in_hex =
+            |(one, other): (u8, u8)| one == other || one.is_ascii_hexdigit() && other.is_ascii_hexdigit();
         looks_random(random) && random.len() == other.len() && random.bytes().zip(other.bytes()).all(differs_in_hex)
     };
     old.len() >= 8 && (looks_random(old) && looks_random(new) || is_twin(old, new) || is_twin(new, old))
@@ -234,7 +252,8 @@ fn is_same_number(old: &Value, new: &Value) -> bool {
 fn is_handle(key: &str) -> bool {
     let name = key.to_snake_case();
     let last = name.rsplit('_').next().unwrap_or_default();
-    matches!(last, "id" | "ids" | "uuid" | "handle" | "cursor" | "token" | "etag" | "ref") || continuation(key).is_some()
+    matches!(last, "id" | "ids" | "uuid" | "handle" | "cursor" | "token" | "etag" | "ref")
+        || continuation(key).is_some()
 }
 
 fn is_during(word: &str, (start, end): (Time, Time), local_zone: Option<&TimeZone>) -> bool {

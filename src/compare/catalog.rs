@@ -46,7 +46,8 @@ impl Change {
 }
 
 pub fn changes(old: &[Arc<Entry>], new: &[Arc<Entry>], family: Family) -> Vec<Change> {
-    let index = |entries: &[Arc<Entry>]| entries.iter().rev().map(|it| (it.key.clone(), it.clone())).collect::<HashMap<_, _>>();
+    let index =
+        |entries: &[Arc<Entry>]| entries.iter().rev().map(|it| (it.key.clone(), it.clone())).collect::<HashMap<_, _>>();
     let (before, after) = (index(old), index(new));
     let mut seen = HashSet::new();
     let change = |entry: &Arc<Entry>| {
@@ -56,7 +57,8 @@ pub fn changes(old: &[Arc<Entry>], new: &[Arc<Entry>], family: Family) -> Vec<Ch
             (Some(old), Some(new)) => Some(details(old, new)).filter(|details| !details.is_empty())?,
             _ => Vec::new(),
         };
-        let price = |entry: &Option<Arc<Entry>>| entry.as_ref().map_or(0, |entry| entry_tokens(entry, family).cast_signed());
+        let price =
+            |entry: &Option<Arc<Entry>>| entry.as_ref().map_or(0, |entry| entry_tokens(entry, family).cast_signed());
         Some(Change { tokens: price(&new) - price(&old), old, new, kind: entry.kind, key: entry.key.clone(), details })
     };
     new.iter().chain(old).filter(|entry| seen.insert(&entry.key)).filter_map(change).collect()
@@ -114,8 +116,14 @@ impl Walk {
             self.say(if self.is_input { narrowed } else { widened }, text);
         }
         for before in old.alternatives() {
-            let alike = || new.alternatives().iter().filter(|it| std::mem::discriminant(&it.kind) == std::mem::discriminant(&before.kind));
-            let Some(after) = alike().find(|it| it.variant_name() == before.variant_name()).or(alike().next()) else { continue };
+            let alike = || {
+                new.alternatives()
+                    .iter()
+                    .filter(|it| std::mem::discriminant(&it.kind) == std::mem::discriminant(&before.kind))
+            };
+            let Some(after) = alike().find(|it| it.variant_name() == before.variant_name()).or(alike().next()) else {
+                continue;
+            };
             self.bounds(&before.schema, &after.schema, path);
             match before.kind {
                 Kind::Object => self.members(before, after, path),
@@ -135,7 +143,8 @@ impl Walk {
                 _ => !new[keyword].is_null(),
             };
             let show = |value: &Value| if value.is_null() { "none".to_owned() } else { value.to_string() };
-            let text = format!("{}: {keyword} was {} and is {}", self.noun(path), show(&old[keyword]), show(&new[keyword]));
+            let text =
+                format!("{}: {keyword} was {} and is {}", self.noun(path), show(&old[keyword]), show(&new[keyword]));
             self.say(self.is_input && is_tighter, text);
         }
     }
@@ -157,7 +166,10 @@ impl Walk {
         }
         for name in new.names().into_iter().filter(|name| !old.lists(name)) {
             let is_demanded = self.is_input && new.requires(name);
-            self.say(is_demanded, format!("{} is new{}", self.noun(&below(name)), if is_demanded { " and required" } else { "" }));
+            self.say(
+                is_demanded,
+                format!("{} is new{}", self.noun(&below(name)), if is_demanded { " and required" } else { "" }),
+            );
         }
         if self.is_input && old.schema.get("additionalProperties").is_some() && old.is_open() && !new.is_open() {
             self.say(true, format!("{} no longer takes unlisted names", self.noun(path)));
@@ -171,7 +183,8 @@ fn covers(whole: &Field, part: &Field) -> bool {
     let covered = |variant: &Field| match &variant.kind {
         Kind::Choice(_) | Kind::Boolean => variant.choices().iter().all(|choice| whole.holds(&choice.value)),
         kind => whole.alternatives().iter().any(|it| {
-            std::mem::discriminant(&it.kind) == std::mem::discriminant(kind) || matches!((&it.kind, kind), (Kind::Number, Kind::Integer))
+            std::mem::discriminant(&it.kind) == std::mem::discriminant(kind)
+                || matches!((&it.kind, kind), (Kind::Number, Kind::Integer))
         }),
     };
     is_any(whole) || (whole.nullable || !part.nullable) && part.alternatives().iter().all(covered)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::ast;
+use jsonc_parser::common::Ranged;
 use serde_json::Value;
 use toml::Spanned;
 
@@ -27,7 +28,8 @@ pub enum Dialect {
 
 impl Dialect {
     pub fn title(self) -> &'static str {
-        ["Claude Desktop", "Claude Code", "VS Code", "Cursor", "Codex", "Gemini CLI", "Zed", "Windsurf", "file"][self as usize]
+        ["Claude Desktop", "Claude Code", "VS Code", "Cursor", "Codex", "Gemini CLI", "Zed", "Windsurf", "file"]
+            [self as usize]
     }
 }
 
@@ -88,9 +90,17 @@ pub fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
     let text = files::read_text(path).map_err(|error| FileError::new(path, None, error))?;
     let path = &std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let here = std::env::current_dir().unwrap_or_default();
-    let project = IN_PROJECT.iter().find(|(name, _)| path.ends_with(name)).and_then(|(name, _)| path.ancestors().nth(name.split('/').count()));
+    let project = IN_PROJECT
+        .iter()
+        .find(|(name, _)| path.ends_with(name))
+        .and_then(|(name, _)| path.ancestors().nth(name.split('/').count()));
     let workspace = project.filter(|folder| files::home().as_deref() != Some(folder)).unwrap_or(&here);
-    let placed = IN_PROJECT.iter().chain(&IN_HOME).chain(&IN_APP_DATA).find(|(name, _)| path.ends_with(name)).map(|(_, dialect)| *dialect);
+    let placed = IN_PROJECT
+        .iter()
+        .chain(&IN_HOME)
+        .chain(&IN_APP_DATA)
+        .find(|(name, _)| path.ends_with(name))
+        .map(|(_, dialect)| *dialect);
     let configured = |dialect, name: &str, offset, entry, inputs: &Value| Configured {
         name: name.to_owned(),
         file: path.clone(),
@@ -108,15 +118,20 @@ pub fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
         }
         let servers = parse_toml::<Codex>(path, &text)?.mcp_servers.into_iter();
         let entry = |entry| serde_json::to_value(entry).unwrap_or_default();
-        return Ok(servers.map(|(name, it)| configured(Dialect::Codex, name.get_ref(), name.span().start, entry(it), &Value::Null)).collect());
+        return Ok(servers
+            .map(|(name, it)| configured(Dialect::Codex, name.get_ref(), name.span().start, entry(it), &Value::Null))
+            .collect());
     }
     let parsed = jsonc_parser::parse_to_ast(&text, &Default::default(), &Default::default());
     let parsed = parsed.map_err(|error| FileError::new(path, Some(error.line_display()), error.kind()))?;
     let Some(ast::Value::Object(top)) = &parsed.value else { return Ok(Vec::new()) };
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let by_name = [("gemini", Dialect::Gemini), ("settings", Dialect::Gemini), ("desktop", Dialect::ClaudeDesktop)];
-    let shared = by_name.into_iter().find(|(word, _)| name.contains(word)).map_or(Dialect::Other, |(_, dialect)| dialect);
-    let of_project = top.get_object("projects").and_then(|projects| here.ancestors().find_map(|it| projects.get_object(&it.to_string_lossy())));
+    let shared =
+        by_name.into_iter().find(|(word, _)| name.contains(word)).map_or(Dialect::Other, |(_, dialect)| dialect);
+    let of_project = top
+        .get_object("projects")
+        .and_then(|projects| here.ancestors().find_map(|it| projects.get_object(&it.to_string_lossy())));
     let holders = [
         (of_project, "mcpServers", shared),
         (Some(top), "mcpServers", shared),
@@ -126,11 +141,13 @@ pub fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
     ];
     let mut servers: Vec<Configured> = Vec::new();
     for (holder, key, dialect) in holders {
-        let Some((holder, entries)) = holder.and_then(|holder| Some((holder, holder.get_object(key)?))) else { continue };
+        let Some((holder, entries)) = holder.and_then(|holder| Some((holder, holder.get_object(key)?))) else {
+            continue;
+        };
         let inputs = holder.get("inputs").map(|inputs| Value::from(inputs.value.clone())).unwrap_or_default();
         let earlier = servers.len();
         for entry in &entries.properties {
-            let server = configured(dialect, entry.name.as_str(), entry.range.start, entry.value.clone().into(), &inputs);
+            let server = configured(dialect, entry.name.as_str(), entry.start(), entry.value.clone().into(), &inputs);
             // As in the hosts: a project's entry hides the user's, and of two equal keys the last counts.
             match servers.iter().position(|known| known.name == server.name) {
                 Some(known) if known >= earlier => servers[known] = server,

@@ -33,7 +33,8 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 
 /// The error leaves out toml's quotation of the line, which may hold a secret.
 pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, FileError> {
-    toml::from_str(text).map_err(|error| FileError::new(path, error.span().map(|span| line_at(text, span.start)), error.message()))
+    toml::from_str(text)
+        .map_err(|error| FileError::new(path, error.span().map(|span| line_at(text, span.start)), error.message()))
 }
 
 pub fn read_env_file(path: &Path) -> Result<Vec<(String, String)>, FileError> {
@@ -41,7 +42,11 @@ pub fn read_env_file(path: &Path) -> Result<Vec<(String, String)>, FileError> {
     let explain = |error| match error {
         dotenvy::Error::LineParse(part, _) => {
             let line = part.lines().next().and_then(|part| text.find(part)).map(|offset| line_at(&text, offset));
-            FileError::new(path, line, "expected NAME=VALUE; quote a value that has spaces or backslashes, as in NAME='a b'")
+            FileError::new(
+                path,
+                line,
+                "expected NAME=VALUE; quote a value that has spaces or backslashes, as in NAME='a b'",
+            )
         }
         other => FileError::new(path, None, other),
     };

@@ -49,11 +49,18 @@ impl Variables<'_, '_> {
             (VsCode | Other, ("input", id)) => {
                 let input = each(inputs).find(|input| input["id"] == id).unwrap_or(&Value::Null);
                 let description = input["description"].as_str().unwrap_or(id);
-                Some((self.ask)(&Input { id, description, is_secret: input["password"] == true, default: input["default"].as_str() })?)
+                Some((self.ask)(&Input {
+                    id,
+                    description,
+                    is_secret: input["password"] == true,
+                    default: input["default"].as_str(),
+                })?)
             }
             (VsCode | Cursor | Windsurf | Other, ("env", name)) => Some(variable(name).unwrap_or_default()),
             (VsCode | Cursor | Other, ("workspaceFolder", _)) => Some(workspace.display().to_string()),
-            (VsCode | Cursor | Other, ("workspaceFolderBasename", _)) => workspace.file_name().map(|it| it.display().to_string()),
+            (VsCode | Cursor | Other, ("workspaceFolderBasename", _)) => {
+                workspace.file_name().map(|it| it.display().to_string())
+            }
             (VsCode | Cursor | Other, ("userHome", _)) => files::home().map(|home| home.display().to_string()),
             (VsCode | Cursor | Other, ("/" | "pathSeparator", _)) => Some(std::path::MAIN_SEPARATOR.into()),
             (ClaudeCode | Gemini | Other, (name, rest)) => match rest.strip_prefix('-') {

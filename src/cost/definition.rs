@@ -43,10 +43,13 @@ impl<'a> Definition<'a> {
                 write_sorted(&mut text, self.schema);
                 text.push('}');
             }
-            Family::Gpt => TypeScript { root: self.schema, out: &mut text, trail: Vec::new(), budget: MAX_INLINED }.tool(self),
+            Family::Gpt => {
+                TypeScript { root: self.schema, out: &mut text, trail: Vec::new(), budget: MAX_INLINED }.tool(self)
+            }
             Family::Gemini => {
                 let (name, description) = (Value::from(self.name), Value::from(self.description));
-                let _ = write!(text, "{{\"name\":{name},\"description\":{description},\"parameters\":{}}}", self.schema);
+                let _ =
+                    write!(text, "{{\"name\":{name},\"description\":{description},\"parameters\":{}}}", self.schema);
             }
         }
         text
@@ -59,10 +62,16 @@ impl<'a> Definition<'a> {
     /// The description, each argument and each `$defs` entry, dearest first, and then the rest. They add up to the whole.
     pub fn parts(self, family: Family) -> Vec<Part> {
         let whole = self.tokens(family);
-        let mut parts = vec![Part { label: "description".into(), tokens: whole.saturating_sub(Self { description: "", ..self }.tokens(family)) }];
+        let mut parts = vec![Part {
+            label: "description".into(),
+            tokens: whole.saturating_sub(Self { description: "", ..self }.tokens(family)),
+        }];
         let unused = reference::unused_definitions(self.schema);
         // Each is priced alone in an empty schema. GPT inlines definitions, so there they count with the argument.
-        let inlined = DEFINITIONS.into_iter().filter(|_| family == Family::Gpt).filter_map(|key| Some((key.to_owned(), self.schema.get(key)?.clone())));
+        let inlined = DEFINITIONS
+            .into_iter()
+            .filter(|_| family == Family::Gpt)
+            .filter_map(|key| Some((key.to_owned(), self.schema.get(key)?.clone())));
         let mut bare = Value::Object(inlined.collect());
         for keyword in ["properties"].into_iter().chain(DEFINITIONS.into_iter().filter(|_| family != Family::Gpt)) {
             bare[keyword] = object([("_", Map::new().into())]);
@@ -183,7 +192,9 @@ impl<'a> TypeScript<'a> {
         self.budget = self.budget.saturating_sub(1);
         let members = |key: &str| schema[key].as_array().map(Vec::as_slice);
         if let Some(name) = reference::of(schema) {
-            match reference::target(self.root, name).filter(|_| self.budget > 0 && self.trail.len() < 32 && !self.trail.contains(&name)) {
+            match reference::target(self.root, name)
+                .filter(|_| self.budget > 0 && self.trail.len() < 32 && !self.trail.contains(&name))
+            {
                 Some(target) => {
                     self.trail.push(name);
                     self.kind(target);

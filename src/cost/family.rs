@@ -80,13 +80,19 @@ impl Weights {
             };
             let per_letter = self.word_long + self.word_rare_long * i64::from(id >= RARE_ID);
             let signs = count(|byte| !byte.is_ascii_alphanumeric() && !byte.is_ascii_whitespace());
-            self.word + self.word_sign * signs + capitals + per_letter * (letters - 3).max(0) + self.word_uncommon * uncommon
+            self.word
+                + self.word_sign * signs
+                + capitals
+                + per_letter * (letters - 3).max(0)
+                + self.word_uncommon * uncommon
         } else if token.iter().any(u8::is_ascii_digit) {
             self.digits
         } else if token.iter().all(u8::is_ascii_whitespace) {
             self.space
         } else {
-            self.punctuation + self.punctuation_newline * i64::from(token.contains(&b'\n')) + self.punctuation_uncommon * uncommon
+            self.punctuation
+                + self.punctuation_newline * i64::from(token.contains(&b'\n'))
+                + self.punctuation_uncommon * uncommon
         }
     }
 }

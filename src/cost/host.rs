@@ -72,7 +72,13 @@ pub static HOSTS: [Host; 6] = [
         result_limit: Some(ResultLimit::Tokens(10_000)),
         ..PLAIN
     },
-    Host { name: "cursor", title: "Cursor", source: "https://cursor.com/blog/dynamic-context-discovery", defers: true, ..PLAIN },
+    Host {
+        name: "cursor",
+        title: "Cursor",
+        source: "https://cursor.com/blog/dynamic-context-discovery",
+        defers: true,
+        ..PLAIN
+    },
     Host {
         name: "vscode",
         title: "VS Code",

@@ -83,10 +83,14 @@ fn piece_length(text: &str, first: char) -> usize {
 fn word_length(text: &str) -> Option<usize> {
     let opening = run(text, Class::opens_word);
     let length = match run(&text[opening..], Class::ends_word) {
-        0 => text[..opening].char_indices().rfind(|(_, it)| Class::of(*it).ends_word()).map_or(opening, |(at, it)| at + it.len_utf8()),
+        0 => text[..opening]
+            .char_indices()
+            .rfind(|(_, it)| Class::of(*it).ends_word())
+            .map_or(opening, |(at, it)| at + it.len_utf8()),
         ending => opening + ending,
     };
-    let follows = |suffix: &&str| text.get(length..length + suffix.len()).is_some_and(|it| it.eq_ignore_ascii_case(suffix));
+    let follows =
+        |suffix: &&str| text.get(length..length + suffix.len()).is_some_and(|it| it.eq_ignore_ascii_case(suffix));
     let contractions = ["'s", "'t", "'re", "'ve", "'m", "'ll", "'d"];
     let contraction = text[length..].starts_with('\'').then(|| contractions.into_iter().find(follows)).flatten();
     (length > 0).then(|| length + contraction.map_or(0, str::len))

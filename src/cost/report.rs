@@ -43,10 +43,17 @@ impl Report {
         let family = pricing.family;
         let price = |tool: &Arc<Entry>| {
             let tokens = entry_tokens(tool, family);
-            let Some(host) = pricing.host else { return ToolCost { tool: tool.clone(), tokens, hosted: tokens, name: 0 } };
+            let Some(host) = pricing.host else {
+                return ToolCost { tool: tool.clone(), tokens, hosted: tokens, name: 0 };
+            };
             let name = host.tool_name(server, &tool.key);
             let hosted = Definition { name: &name, description: host.text(tool.description()), ..Definition::of(tool) };
-            ToolCost { tool: tool.clone(), tokens, hosted: hosted.tokens(family), name: family.count(&format!("{name}\n")) }
+            ToolCost {
+                tool: tool.clone(),
+                tokens,
+                hosted: hosted.tokens(family),
+                name: family.count(&format!("{name}\n")),
+            }
         };
         let instructions = family.count(pricing.host.map_or(instructions, |host| host.text(instructions)));
         Self { pricing, tools: in_parallel(tools, price), instructions }

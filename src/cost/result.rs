@@ -31,7 +31,9 @@ pub struct ResultCost {
 /// One of `content` and `structuredContent`, as the host picks. Without a host, `content` unless it is empty.
 pub fn as_seen<'a>(result: &'a Value, host: Option<&Host>) -> Vec<Seen<'a>> {
     let blocks = blocks(result);
-    let structured = result.get("structuredContent").filter(|_| blocks.is_empty() || host.is_some_and(|host| host.prefers_structured));
+    let structured = result
+        .get("structuredContent")
+        .filter(|_| blocks.is_empty() || host.is_some_and(|host| host.prefers_structured));
     if structured.is_none() && ["content", "contents", "messages"].iter().all(|key| result.get(key).is_none()) {
         return vec![Seen::Text(result["message"].as_str().map_or_else(|| result.to_string().into(), Cow::from))];
     }
@@ -57,7 +59,9 @@ pub fn price(result: &Value, pricing: Pricing) -> ResultCost {
                 bytes += text.len();
                 characters += text.chars().count();
             }
-            Seen::Image(blob) => cost.tokens += blob.dimensions().map_or(0, |(width, height)| pricing.family.image(width, height)),
+            Seen::Image(blob) => {
+                cost.tokens += blob.dimensions().map_or(0, |(width, height)| pricing.family.image(width, height))
+            }
             Seen::Unpriced(_) => {}
         }
     }
@@ -82,6 +86,8 @@ fn text_cost(text: &str, family: Family) -> usize {
         let start = text.floor_char_boundary(index * (text.len() / SAMPLES));
         &text[start..text.floor_char_boundary(start + SAMPLE_BYTES)]
     };
-    let (tokens, bytes) = (0..SAMPLES).map(sample).fold((0, 0), |(tokens, bytes), part| (tokens + family.count(part), bytes + part.len()));
+    let (tokens, bytes) = (0..SAMPLES)
+        .map(sample)
+        .fold((0, 0), |(tokens, bytes), part| (tokens + family.count(part), bytes + part.len()));
     tokens * text.len() / bytes
 }

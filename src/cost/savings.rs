@@ -83,16 +83,26 @@ impl Trimmer {
         let mut counts: HashMap<String, usize> = HashMap::new();
         for (draft, _) in &self.drafts {
             let mut own = HashSet::new();
-            draft.clone().each_description(&mut |text| own.extend(text.unicode_sentences().map(|it| it.trim().to_owned())));
+            draft
+                .clone()
+                .each_description(&mut |text| own.extend(text.unicode_sentences().map(|it| it.trim().to_owned())));
             own.into_iter().filter(|it| it.len() >= REPEATED_LENGTH).for_each(|it| *counts.entry(it).or_default() += 1);
         }
         counts.retain(|_, count| *count >= REPEATED_IN);
-        let Some((worst, count)) = counts.iter().max_by_key(|(sentence, count)| (sentence.len() * **count, *sentence)) else { return };
-        let fix = format!("Say it once, in the server's instructions. The worst stands in {count} tools: \"{}\"", excerpt(worst, 70));
+        let Some((worst, count)) = counts.iter().max_by_key(|(sentence, count)| (sentence.len() * **count, *sentence))
+        else {
+            return;
+        };
+        let fix = format!(
+            "Say it once, in the server's instructions. The worst stands in {count} tools: \"{}\"",
+            excerpt(worst, 70)
+        );
         let mut said = HashSet::new();
         self.cut("repeated text", false, &fix, |draft| {
             draft.each_description(&mut |text| {
-                let kept = text.split_sentence_bounds().filter(|it| !counts.contains_key(it.trim()) || said.insert(it.trim().to_owned()));
+                let kept = text
+                    .split_sentence_bounds()
+                    .filter(|it| !counts.contains_key(it.trim()) || said.insert(it.trim().to_owned()));
                 *text = kept.collect();
             });
         });
@@ -103,7 +113,10 @@ impl Trimmer {
 pub fn savings(tools: &[Arc<Entry>], family: Family) -> Vec<Saving> {
     let draft = |tool: &Arc<Entry>| {
         let Definition { name, description, schema } = Definition::of(tool);
-        (Draft { name: name.into(), description: description.into(), schema: schema.clone() }, Definition::of(tool).tokens(family))
+        (
+            Draft { name: name.into(), description: description.into(), schema: schema.clone() },
+            Definition::of(tool).tokens(family),
+        )
     };
     let mut trimmer = Trimmer { family, drafts: tools.iter().map(draft).collect(), savings: Vec::new() };
     trimmer.cut("unused $defs", true, "Give each tool only the definitions that its schema refers to.", |draft| {
@@ -114,7 +127,10 @@ pub fn savings(tools: &[Arc<Entry>], family: Family) -> Vec<Saving> {
         let tool = draft.name.clone();
         visit_mut(Some(&tool), &mut draft.schema, &mut |name, schema| {
             let (Some(name), Some(title)) = (name.map(letters), schema["title"].as_str().map(letters)) else { return };
-            if title.strip_prefix(&name).is_some_and(|rest| ["", "arguments", "args", "input", "params"].contains(&rest)) {
+            if title
+                .strip_prefix(&name)
+                .is_some_and(|rest| ["", "arguments", "args", "input", "params"].contains(&rest))
+            {
                 remove(schema, "title");
             }
         });
@@ -145,7 +161,10 @@ fn depends_on_dialect(schema: &Value) -> bool {
     let mut depends = false;
     visit(schema, &mut |_, part| {
         let has = |keyword: &str| part.get(keyword).is_some();
-        let beside_reference = has("$ref") && part.as_object().is_some_and(|it| it.keys().any(|key| !matches!(key.as_str(), "$ref" | "description" | "title" | "default")));
+        let beside_reference = has("$ref")
+            && part.as_object().is_some_and(|it| {
+                it.keys().any(|key| !matches!(key.as_str(), "$ref" | "description" | "title" | "default"))
+            });
         depends |= part["items"].is_array() || has("dependencies") || has("prefixItems") || beside_reference;
         depends |= part["exclusiveMinimum"].is_boolean() || part["exclusiveMaximum"].is_boolean();
     });

@@ -30,7 +30,9 @@ pub fn encode(text: &str, mut emit: impl FnMut(u32, &[u8])) {
             emit(whole, piece);
             continue;
         }
-        let merged = |parts: &[(usize, u32)], at: usize| parts.get(at + 2).map_or(slots::EMPTY, |end| id_of(&piece[parts[at].0..end.0]));
+        let merged = |parts: &[(usize, u32)], at: usize| {
+            parts.get(at + 2).map_or(slots::EMPTY, |end| id_of(&piece[parts[at].0..end.0]))
+        };
         parts.clear();
         parts.extend((0..=piece.len()).map(|start| (start, piece.get(start..start + 2).map_or(slots::EMPTY, id_of))));
         while let Some(at) = (0..parts.len()).min_by_key(|at| parts[*at].1).filter(|at| parts[*at].1 != slots::EMPTY) {

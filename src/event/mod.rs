@@ -73,8 +73,11 @@ pub enum Note {
     Fault(Fault),
     /// A call ended without an answer: cancelled, timed out, or its stream closed.
     Abandoned(Failure),
-    /// The request with this id, which belongs to no call, got no answer.
-    Lost { id: serde_json::Value, failure: Failure },
+    /// The request with this id got no answer.
+    Lost {
+        id: serde_json::Value,
+        failure: Failure,
+    },
     /// The process exited or the connection ended.
     Closed(Failure),
 }

@@ -74,7 +74,8 @@ impl Redactor {
         let stem = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"_-.".contains(letter), "_");
         let stem = if stem.is_empty() { "value".to_owned() } else { stem };
         let numbered = (2..MAX_SEARCHED).chain(self.values.len()..).map(|number| format!("{stem}-{number}"));
-        let name = std::iter::once(stem.clone()).chain(numbered).find(|it| !self.values.contains_key(it)).unwrap_or_default();
+        let name =
+            std::iter::once(stem.clone()).chain(numbered).find(|it| !self.values.contains_key(it)).unwrap_or_default();
         if value.len() >= 4 && self.values.len() < MAX_SEARCHED && !COMMON.contains(&value.to_lowercase().as_str()) {
             let mut seen = BTreeSet::new();
             for encoding in ENCODINGS {
@@ -92,7 +93,8 @@ impl Redactor {
 
     /// Takes note of an environment variable. One that the user `gave` is a secret also if it looks random.
     pub fn learn_variable(&mut self, name: &str, value: &str, gave: bool) {
-        let is_path = value.starts_with(['/', '~']) && !looks_random(value.trim_start_matches('/')) || value.starts_with("/home/");
+        let is_path = value.starts_with(['/', '~']) && !looks_random(value.trim_start_matches('/'))
+            || value.starts_with("/home/");
         if !value.is_empty() && (sounds_secret(name) && !is_path || gave && looks_random(value)) {
             self.add(name, value);
         } else if gave || value.contains('@') {
@@ -113,7 +115,9 @@ impl Redactor {
             let option = index.checked_sub(1).map(|before| &words[before]).filter(|it| it.starts_with('-'));
             let option = option.map(|option| option.trim_start_matches('-')).filter(|name| !name.contains('='));
             match (option, word.split_once(": ")) {
-                (Some(name), _) if !word.starts_with('-') && (sounds_secret(name) || name == "key" && looks_random(word)) => {
+                (Some(name), _)
+                    if !word.starts_with('-') && (sounds_secret(name) || name == "key" && looks_random(word)) =>
+                {
                     self.add(name, word);
                 }
                 (_, Some((name, value))) if sounds_secret(name) => self.learn_header(name, value),
@@ -214,7 +218,12 @@ impl Redactor {
 
     fn learn_member(&mut self, key: &str, token: &str) {
         let value = decode(token);
-        if token.starts_with('"') && !value.is_empty() && !value.contains(OPENING) && SUSPECT.is_match(key) && sounds_secret(key) {
+        if token.starts_with('"')
+            && !value.is_empty()
+            && !value.contains(OPENING)
+            && SUSPECT.is_match(key)
+            && sounds_secret(key)
+        {
             self.add(key, credential_of(&value));
         } else {
             self.learn_from(&value);
@@ -252,7 +261,9 @@ impl Redactor {
                 *value = self.text(value).into_owned();
             }
         }
-        for (_, code) in url::form_urlencoded::parse(exchange.request_body.as_bytes()).filter(|(name, _)| name == "code") {
+        for (_, code) in
+            url::form_urlencoded::parse(exchange.request_body.as_bytes()).filter(|(name, _)| name == "code")
+        {
             self.add("code", &code);
         }
         clean.url = self.text(&exchange.url).into_owned();
@@ -288,13 +299,14 @@ impl Redactor {
         let mut missing = BTreeSet::new();
         walk_mut("", value, &mut |_, value| {
             let Some(text) = value.as_str().filter(|text| text.contains(OPENING)) else { return };
-            let filled = PLACEHOLDER.replace_all(text, |found: &regex::Captures<'_>| match self.values.get(&found[1]) {
-                Some(secret) => encode(secret, found.get(2).map_or("", |encoding| encoding.as_str())),
-                None => {
-                    missing.insert(found[1].to_owned());
-                    found[0].to_owned()
-                }
-            });
+            let filled =
+                PLACEHOLDER.replace_all(text, |found: &regex::Captures<'_>| match self.values.get(&found[1]) {
+                    Some(secret) => encode(secret, found.get(2).map_or("", |encoding| encoding.as_str())),
+                    None => {
+                        missing.insert(found[1].to_owned());
+                        found[0].to_owned()
+                    }
+                });
             *value = filled.into_owned().into();
         });
         missing
@@ -360,7 +372,9 @@ fn encode(value: &str, encoding: &str) -> String {
     match encoding.split_once('-').unwrap_or((encoding, "0")) {
         ("json", _) => escaped(),
         ("ascii", _) => {
-            let unit = |unit: u16| char::from_u32(unit.into()).filter(char::is_ascii).map_or(format!("\\u{unit:04x}"), String::from);
+            let unit = |unit: u16| {
+                char::from_u32(unit.into()).filter(char::is_ascii).map_or(format!("\\u{unit:04x}"), String::from)
+            };
             escaped().encode_utf16().map(unit).collect()
         }
         ("url", _) => utf8_percent_encode(value, URL_SAFE).to_string(),

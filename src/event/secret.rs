@@ -4,11 +4,35 @@ use heck::ToSnakeCase;
 
 /// Words that make a token or key a position or a label rather than a credential.
 const HARMLESS: [&str; 16] = [
-    "page", "next", "prev", "previous", "continuation", "continue", "cursor", "pagination", "progress", "sync", "resume",
-    "idempotency", "max", "public", "delta", "scroll",
+    "page",
+    "next",
+    "prev",
+    "previous",
+    "continuation",
+    "continue",
+    "cursor",
+    "pagination",
+    "progress",
+    "sync",
+    "resume",
+    "idempotency",
+    "max",
+    "public",
+    "delta",
+    "scroll",
 ];
 const KEY_KINDS: [&str; 12] = [
-    "api", "access", "secret", "private", "auth", "signing", "encryption", "license", "master", "subscription", "service",
+    "api",
+    "access",
+    "secret",
+    "private",
+    "auth",
+    "signing",
+    "encryption",
+    "license",
+    "master",
+    "subscription",
+    "service",
     "app",
 ];
 
@@ -26,7 +50,9 @@ pub fn sounds_secret(name: &str) -> bool {
         "verifier" | "assertion" => qualified_by(&["code", "client"]),
         "secret" | "passwd" | "passphrase" | "credential" | "credentials" | "authorization" | "cookie" | "auth"
         | "bearer" | "jwt" | "authtoken" | "accesstoken" => true,
-        last => last.ends_with("password") || last.ends_with("apikey") || qualified_by(&["secret"]) && is_variable(name),
+        last => {
+            last.ends_with("password") || last.ends_with("apikey") || qualified_by(&["secret"]) && is_variable(name)
+        }
     }
 }
 
@@ -54,7 +80,8 @@ fn is_random_run(run: &str) -> bool {
 fn is_jumble(text: &str) -> bool {
     let letters: Vec<u8> = text.bytes().filter(u8::is_ascii_alphanumeric).collect();
     let switches = |pair: &&[u8]| {
-        pair[0].is_ascii_digit() != pair[1].is_ascii_digit() || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
+        pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+            || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
     };
     let count = letters.windows(2).filter(switches).count();
     let has_letters = letters.iter().filter(|byte| byte.is_ascii_alphabetic()).count() * 3 >= letters.len();
@@ -81,7 +108,9 @@ mod tests {
         for word in ["x8Rk2mQ7vLp4", "job-9f3ac01b", "0b1f6c52-7a3e-4c1d-9d55-1e2f3a4b5c6d", "sk_live_aB3dE9fG1hJ2"] {
             assert!(looks_random(word), "{word}");
         }
-        for word in ["production", "T-1042", "2020-01-01T00", "/tmp/x8Rk2mQ7vLp4", "12345678", "getUserProfile", "v1.2.3"] {
+        for word in
+            ["production", "T-1042", "2020-01-01T00", "/tmp/x8Rk2mQ7vLp4", "12345678", "getUserProfile", "v1.2.3"]
+        {
             assert!(!looks_random(word), "{word}");
         }
     }

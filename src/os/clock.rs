@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use crate::event::Time;
 
-static START: LazyLock<(Time, Instant)> = LazyLock::new(|| (Time(jiff::Timestamp::now().as_microsecond()), Instant::now()));
+static START: LazyLock<(Time, Instant)> =
+    LazyLock::new(|| (Time(jiff::Timestamp::now().as_microsecond()), Instant::now()));
 
 pub fn now() -> Time {
     START.0.after(START.1.elapsed())

@@ -24,7 +24,8 @@ pub fn copy(text: &str) -> io::Result<()> {
 
 /// Lets the user edit JSON in `$VISUAL` or `$EDITOR`. The caller hands over the terminal first.
 pub async fn edit(text: &str) -> io::Result<String> {
-    let named = ["VISUAL", "EDITOR"].into_iter().filter_map(|name| std::env::var(name).ok()).find(|it| !it.trim().is_empty());
+    let named =
+        ["VISUAL", "EDITOR"].into_iter().filter_map(|name| std::env::var(name).ok()).find(|it| !it.trim().is_empty());
     let named = named.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.to_owned());
     // A path with spaces or backslashes is one word.
     let words = if std::path::Path::new(&named).is_file() { None } else { shlex::split(&named) };
@@ -51,7 +52,9 @@ pub async fn ask(prompt: &str) -> io::Result<String> {
 }
 
 pub async fn confirm(question: &str) -> bool {
-    ask(&format!("{question} [y/N] ")).await.is_ok_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    ask(&format!("{question} [y/N] "))
+        .await
+        .is_ok_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// Reads a line without showing it.
@@ -70,7 +73,9 @@ fn read_keys() -> io::Result<String> {
         match key.code {
             _ if key.kind == KeyEventKind::Release => {}
             KeyCode::Enter => return Ok(answer),
-            KeyCode::Char('c' | 'd') if key.modifiers == KeyModifiers::CONTROL => return Err(io::ErrorKind::Interrupted.into()),
+            KeyCode::Char('c' | 'd') if key.modifiers == KeyModifiers::CONTROL => {
+                return Err(io::ErrorKind::Interrupted.into());
+            }
             KeyCode::Char(letter) => answer.push(letter),
             KeyCode::Backspace => drop(answer.pop()),
             _ => {}

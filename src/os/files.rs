@@ -9,6 +9,9 @@ use directories::{BaseDirs, ProjectDirs};
 /// No config, argument or settings file is anywhere near this; a device or a wrong file may be.
 pub const MAX_TEXT_BYTES: u64 = 256 << 20;
 
+/// How the name of a file that is being written starts.
+pub const TEMPORARY: &str = ".mcploupe-";
+
 fn project() -> Option<ProjectDirs> {
     ProjectDirs::from("", "", "mcploupe")
 }
@@ -16,7 +19,9 @@ fn project() -> Option<ProjectDirs> {
 /// `MCPLOUPE_HOME` keeps everything in one folder, the same way on every system.
 fn own_dir(part: &str, usual: impl Fn(&ProjectDirs) -> &Path) -> PathBuf {
     let chosen = std::env::var_os("MCPLOUPE_HOME").map(|home| Path::new(&home).join(part));
-    chosen.or_else(|| project().map(|dirs| usual(&dirs).to_owned())).unwrap_or_else(|| Path::new(".mcploupe").join(part))
+    chosen
+        .or_else(|| project().map(|dirs| usual(&dirs).to_owned()))
+        .unwrap_or_else(|| Path::new(".mcploupe").join(part))
 }
 
 pub fn config_dir() -> PathBuf {
@@ -36,7 +41,13 @@ pub fn short(path: &Path) -> String {
     let here = std::env::current_dir().ok().filter(|here| here.parent().is_some());
     let from_here = here.and_then(|here| path.strip_prefix(here).ok().map(Path::to_owned));
     let from_home = || home().and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)));
-    from_here.filter(|it| !it.as_os_str().is_empty()).or_else(from_home).as_deref().unwrap_or(path).display().to_string()
+    from_here
+        .filter(|it| !it.as_os_str().is_empty())
+        .or_else(from_home)
+        .as_deref()
+        .unwrap_or(path)
+        .display()
+        .to_string()
 }
 
 /// A file name that stands for a text which may hold anything, secrets included.
@@ -90,7 +101,7 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);
     create_private_dir(folder)?;
-    let mut file = io::BufWriter::new(tempfile::NamedTempFile::new_in(folder)?);
+    let mut file = io::BufWriter::new(tempfile::NamedTempFile::with_prefix_in(TEMPORARY, folder)?);
     write(&mut file)?;
     let file = file.into_inner().map_err(io::IntoInnerError::into_error)?;
     if let Ok(old) = fs::metadata(&path) {

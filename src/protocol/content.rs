@@ -10,7 +10,11 @@ pub const TYPES: [&str; 5] = ["text", "image", "audio", "resource", "resource_li
 #[derive(Clone, Copy, Debug)]
 pub enum Block<'a> {
     /// Text, with the address of the resource that it came from.
-    Text { text: &'a str, uri: Option<&'a str>, mime: Option<&'a str> },
+    Text {
+        text: &'a str,
+        uri: Option<&'a str>,
+        mime: Option<&'a str>,
+    },
     Blob(Blob<'a>),
     Link(&'a Value),
     /// Who speaks the blocks that follow, in a prompt.

@@ -31,10 +31,20 @@ impl fmt::Display for Id {
 
 #[derive(Clone, Debug)]
 pub enum Message {
-    Request { id: Id, method: String, params: Option<Json> },
-    Notification { method: String, params: Option<Json> },
+    Request {
+        id: Id,
+        method: String,
+        params: Option<Json>,
+    },
+    Notification {
+        method: String,
+        params: Option<Json>,
+    },
     /// The id is missing when the peer could not read the request.
-    Response { id: Option<Id>, answer: Result<Json, Json> },
+    Response {
+        id: Option<Id>,
+        answer: Result<Json, Json>,
+    },
 }
 
 impl Message {
@@ -150,7 +160,8 @@ impl Frame {
 
 /// A print without a line break shares its line with the next message.
 fn after_noise(text: &ByteString) -> Option<(&str, Members)> {
-    let start = ["{\"jsonrpc\"", "{\"result\"", "{\"method\"", "{\"id\""].iter().filter_map(|it| text.find(it)).min()?;
+    let start =
+        ["{\"jsonrpc\"", "{\"result\"", "{\"method\"", "{\"id\""].iter().filter_map(|it| text.find(it)).min()?;
     let members = Members::of(&text.slice_ref(&text[start..])).ok()?;
     members.get("jsonrpc").is_some().then(|| (&text[..start], members))
 }

@@ -150,9 +150,8 @@ impl<'de> Deserialize<'de> for RawMembers<'de> {
 
 /// JavaScript servers send these when they cut a string in the middle of an emoji.
 fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})|\\.")
-    });
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})|\\."));
     ESCAPE.replace_all(text, |found: &Captures<'_>| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned())
 }
 
@@ -225,6 +224,33 @@ pub fn walk_mut(key: &str, value: &mut Value, visit: &mut impl FnMut(&str, &mut 
         Value::Object(members) => members.iter_mut().for_each(|(key, member)| walk_mut(key, member, visit)),
         _ => {}
     }
+}
+
+/// Whether a character drives a terminal, reorders text or hides. The two joiners that emoji and scripts need do not.
+pub fn is_invisible(letter: char) -> bool {
+    use unicode_general_category::{GeneralCategory::*, get_general_category};
+    !matches!(letter, ' '..='~' | '\n' | '\t' | '\u{200c}' | '\u{200d}')
+        && matches!(get_general_category(letter), Control | Format | LineSeparator | ParagraphSeparator)
+}
+
+/// JSON text on one line, with invisible characters as escapes. Its value stays the same.
+pub fn visible(json: &str) -> Cow<'_, str> {
+    // No early exit, so that the test runs on many bytes at once.
+    if json.as_bytes().chunks(4096).all(|chunk| chunk.iter().fold(true, |all, byte| all & (0x20..0x7f).contains(byte)))
+    {
+        return json.into();
+    }
+    let mut safe = String::with_capacity(json.len());
+    for letter in json.chars() {
+        match letter {
+            '\n' | '\r' | '\t' => safe.push(' '),
+            _ if is_invisible(letter) => {
+                safe.extend(letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")))
+            }
+            _ => safe.push(letter),
+        }
+    }
+    safe.into()
 }
 
 /// The start of a text, on one line, for a message.

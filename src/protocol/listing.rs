@@ -129,7 +129,8 @@ impl Entry {
                     let name = name.as_str();
                     let is_list = self.key.contains(&format!("{name}*"));
                     let text = json!({ "type": "string" });
-                    properties.insert(name.into(), if is_list { json!({ "type": "array", "items": text }) } else { text });
+                    properties
+                        .insert(name.into(), if is_list { json!({ "type": "array", "items": text }) } else { text });
                     if self.key.contains(&format!("{{{name}}}")) || self.key.contains(&format!("{{+{name}}}")) {
                         required.push(name.to_owned());
                     }
@@ -159,11 +160,19 @@ impl Entry {
     }
 }
 
+/// Whether an argument of this name makes a repeated call do nothing new.
+pub fn is_idempotency_key(name: &str) -> bool {
+    let name = heck::ToSnakeCase::to_snake_case(name);
+    name.contains("idempoten") || name.starts_with("dedup") && !name.ends_with("cate") || name == "client_request_id"
+}
+
 fn expand(template: &str, arguments: &Value) -> Option<String> {
     let mut context = SimpleContext::new();
     for (name, value) in pairs(arguments).filter(|(_, value)| !value.is_null()) {
         match value.as_array() {
-            Some(items) => context.insert(name, simple_context::Value::List(items.iter().map(|it| plain(it).into()).collect())),
+            Some(items) => {
+                context.insert(name, simple_context::Value::List(items.iter().map(|it| plain(it).into()).collect()))
+            }
             None => context.insert(name, plain(value).into_owned()),
         };
     }

@@ -65,7 +65,10 @@ impl Kind {
 }
 
 pub fn header() -> String {
-    format!("{}\n", serde_json::json!({ "format": NAME, "version": VERSION, "by": concat!("mcploupe ", env!("CARGO_PKG_VERSION")) }))
+    format!(
+        "{}\n",
+        serde_json::json!({ "format": NAME, "version": VERSION, "by": concat!("mcploupe ", env!("CARGO_PKG_VERSION")) })
+    )
 }
 
 /// The format version, if the line is a recording's header.
@@ -76,14 +79,18 @@ pub fn version_in(line: &[u8]) -> Option<u64> {
 pub fn write(out: &mut dyn Write, event: &Event) -> io::Result<()> {
     let Event { seq, connection, origin, call, .. } = *event;
     let (at, kind) = (event.at.timestamp(), Kind::of(&event.what));
-    let mut line = Line { seq, at, connection, origin, call, event: kind, message: None, text: None, base64: None, note: None };
+    let mut line =
+        Line { seq, at, connection, origin, call, event: kind, message: None, text: None, base64: None, note: None };
     match &event.what {
         What::Note(note) => line.note = Some(Cow::Borrowed(note)),
         What::Sent(bytes) | What::Received(bytes) | What::Stderr(bytes) => match std::str::from_utf8(bytes) {
             Err(_) => line.base64 = Some(BASE64_STANDARD.encode(bytes)),
             Ok(text) => {
                 // JSON goes in as it is only where that keeps every byte and the one line.
-                let fits = kind != Kind::Stderr && text.starts_with('{') && text.ends_with('}') && memchr::memchr2(b'\n', b'\r', bytes).is_none();
+                let fits = kind != Kind::Stderr
+                    && text.starts_with('{')
+                    && text.ends_with('}')
+                    && memchr::memchr2(b'\n', b'\r', bytes).is_none();
                 line.message = fits.then(|| serde_json::from_str(text).ok()).flatten();
                 line.text = line.message.is_none().then_some(text.into());
             }

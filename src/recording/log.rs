@@ -110,11 +110,18 @@ fn summarise(message: Option<&Message>, body: &[u8]) -> Summary {
     let preview = match message.payload() {
         // Every modern request starts with the same `_meta`, which would fill the line.
         Some(json) if json.text().len() < READ_FOR_SUMMARY as usize && json.value().get("_meta").is_some() => {
-            let rest = pairs(json.value()).filter(|(key, _)| *key != "_meta").map(|(key, value)| (key.clone(), value.clone()));
+            let rest =
+                pairs(json.value()).filter(|(key, _)| *key != "_meta").map(|(key, value)| (key.clone(), value.clone()));
             excerpt(&serde_json::Value::Object(rest.collect()).to_string(), PREVIEW)
         }
         payload => excerpt(payload.map_or("", |json| json.text()), PREVIEW),
     };
     let is_error = matches!(message, Message::Response { answer: Err(_), .. });
-    Summary { method: message.method().map(str::to_owned), id: message.id().cloned(), is_error, preview, is_noise: false }
+    Summary {
+        method: message.method().map(str::to_owned),
+        id: message.id().cloned(),
+        is_error,
+        preview,
+        is_noise: false,
+    }
 }

@@ -52,7 +52,8 @@ impl Reader {
 
     /// Reads on; true if the line is now complete.
     fn fill(&mut self, limit: u64) -> Result<bool, RecordingError> {
-        let read = (&mut self.input).take(limit.saturating_sub(self.line.len() as u64)).read_until(b'\n', &mut self.line);
+        let read =
+            (&mut self.input).take(limit.saturating_sub(self.line.len() as u64)).read_until(b'\n', &mut self.line);
         read.map_err(|error| RecordingError::Io(self.path.clone(), error))?;
         let is_complete = self.line.ends_with(b"\n");
         self.lines += usize::from(is_complete);

@@ -39,8 +39,13 @@ impl Spool {
             let full = std::mem::take(&mut self.open);
             self.seal(full.into());
         }
-        let handle = Handle { chunk: self.sealed.len() as u32, offset: self.open.len() as u32, length: body.len() as u32 };
-        if body.len() > CHUNK_BYTES { self.seal(body.clone()) } else { self.open.extend_from_slice(body) }
+        let handle =
+            Handle { chunk: self.sealed.len() as u32, offset: self.open.len() as u32, length: body.len() as u32 };
+        if body.len() > CHUNK_BYTES {
+            self.seal(body.clone())
+        } else {
+            self.open.extend_from_slice(body)
+        }
         handle
     }
 

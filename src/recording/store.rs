@@ -45,7 +45,8 @@ fn prune(folder: &Path) {
     for (index, file) in files_in(folder, false).into_iter().enumerate() {
         bytes += file.bytes;
         if index > 0 && (index >= KEPT_FILES || bytes > KEPT_BYTES) {
-            let _ = std::fs::remove_file(&file.path).inspect_err(|error| tracing::warn!("cannot prune a recording: {error}"));
+            let _ = std::fs::remove_file(&file.path)
+                .inspect_err(|error| tracing::warn!("cannot prune a recording: {error}"));
         }
     }
 }

@@ -36,7 +36,9 @@ impl Recorder {
         let trouble = Arc::new(Mutex::new(None));
         let (report, name) = (trouble.clone(), files::short(path));
         let thread = std::thread::spawn(move || {
-            if let (Err(error), Ok(mut report)) = (write_all(file, opening.into_bytes(), &queue, &secrets, limit), report.lock()) {
+            if let (Err(error), Ok(mut report)) =
+                (write_all(file, opening.into_bytes(), &queue, &secrets, limit), report.lock())
+            {
                 *report = Some(format!("recording to {name} stopped: {error}"));
             }
         });
@@ -78,12 +80,21 @@ fn line_break_for(file: &mut File) -> io::Result<&'static str> {
     Ok(if last == *b"\n" { "" } else { "\n" })
 }
 
-fn write_all(mut file: File, mut batch: Vec<u8>, queue: &mpsc::Receiver<Vec<Event>>, secrets: &Secrets, limit: Option<u64>) -> io::Result<()> {
+fn write_all(
+    mut file: File,
+    mut batch: Vec<u8>,
+    queue: &mpsc::Receiver<Vec<Event>>,
+    secrets: &Secrets,
+    limit: Option<u64>,
+) -> io::Result<()> {
     let mut written = 0;
     loop {
         written += batch.len() as u64;
         if let Some(limit) = limit.filter(|limit| written > *limit) {
-            return Err(io::Error::other(format!("it reached the limit of {} MiB; --record FILE has none", limit >> 20)));
+            return Err(io::Error::other(format!(
+                "it reached the limit of {} MiB; --record FILE has none",
+                limit >> 20
+            )));
         }
         file.write_all(&std::mem::take(&mut batch))?;
         let Ok(first) = queue.recv() else { return Ok(()) };

@@ -33,15 +33,24 @@ enum Given {
 
 impl Assignment {
     pub fn parse(word: &str, read_file: impl Fn(&str) -> Result<String, String>) -> Result<Self, ArgumentError> {
-        let (name, value) = word.split_once('=').filter(|(name, _)| !matches!(*name, "" | ":")).ok_or_else(|| ArgumentError::NoValue(word.into()))?;
+        let (name, value) = word
+            .split_once('=')
+            .filter(|(name, _)| !matches!(*name, "" | ":"))
+            .ok_or_else(|| ArgumentError::NoValue(word.into()))?;
         let (name, is_json) = name.strip_suffix(':').map_or((name, false), |name| (name, true));
         let text = match value.strip_prefix('@') {
             Some(escaped) if escaped.starts_with('@') => escaped.to_owned(),
-            Some(file) => read_file(file).map_err(|reason| ArgumentError::Unreadable { name: name.into(), file: file.into(), reason })?,
+            Some(file) => read_file(file).map_err(|reason| ArgumentError::Unreadable {
+                name: name.into(),
+                file: file.into(),
+                reason,
+            })?,
             None => value.to_owned(),
         };
-        let not_json = |error: serde_json::Error| ArgumentError::NotJson { name: name.into(), reason: error.to_string() };
-        let given = if is_json { Given::Json(serde_json::from_str(&text).map_err(not_json)?) } else { Given::Text(text) };
+        let not_json =
+            |error: serde_json::Error| ArgumentError::NotJson { name: name.into(), reason: error.to_string() };
+        let given =
+            if is_json { Given::Json(serde_json::from_str(&text).map_err(not_json)?) } else { Given::Text(text) };
         Ok(Self { name: name.into(), given })
     }
 }

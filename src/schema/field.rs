@@ -47,7 +47,9 @@ impl Field {
     pub fn root(schema: Value) -> Self {
         let root = Arc::new(schema);
         let mut field = Self::resolve(&root, &root, &mut { MAX_EXPANSION }, 0);
-        if !matches!(field.kind, Kind::Union(_)) || !field.alternatives().iter().all(|it| matches!(it.kind, Kind::Object)) {
+        if !matches!(field.kind, Kind::Union(_))
+            || !field.alternatives().iter().all(|it| matches!(it.kind, Kind::Object))
+        {
             field.kind = Kind::Object;
         }
         field
@@ -64,10 +66,15 @@ impl Field {
         let named = reference::of(schema).or_else(|| reference::of(&schema["allOf"][0]));
         let definition = named.and_then(|it| it.rsplit('/').next()).map(str::to_owned);
         let merged = Value::Object(merged);
-        let (kind, nullable) = (simple_kind(&merged), merged["nullable"] == true || each(&merged["enum"]).any(Value::is_null));
+        let (kind, nullable) =
+            (simple_kind(&merged), merged["nullable"] == true || each(&merged["enum"]).any(Value::is_null));
         let mut field = Self { root: root.clone(), schema: Arc::new(merged), kind, nullable, definition };
         // Branches that only constrain ("a or b is required") give nothing to choose between.
-        let shapes = |branch: &Value| ["type", "$ref", "properties", "items", "enum", "const", "allOf", "anyOf", "oneOf"].iter().any(|key| branch.get(key).is_some());
+        let shapes = |branch: &Value| {
+            ["type", "$ref", "properties", "items", "enum", "const", "allOf", "anyOf", "oneOf"]
+                .iter()
+                .any(|key| branch.get(key).is_some())
+        };
         let branches: Vec<Value> = if each(&branches).any(shapes) {
             each(&branches).cloned().collect()
         } else if matches!(field.kind, Kind::Choice(_)) {
@@ -77,7 +84,10 @@ impl Field {
         };
         if !branches.is_empty() && depth < MAX_NESTED_UNIONS && *budget > 0 {
             let mut shared = (*field.schema).clone();
-            shared.as_object_mut().into_iter().for_each(|it| it.retain(|key, value| key != "title" && (key != "type" || !value.is_array())));
+            shared
+                .as_object_mut()
+                .into_iter()
+                .for_each(|it| it.retain(|key, value| key != "title" && (key != "type" || !value.is_array())));
             let variant = |mut branch: Value| {
                 if let Some(members) = branch.as_object_mut() {
                     let parts = each(members.get("allOf").unwrap_or(&Value::Null)).chain([&shared]).cloned().collect();
@@ -177,7 +187,8 @@ impl Field {
     pub fn member(&self, name: &str) -> Option<Self> {
         let objects = || self.alternatives().iter().filter(|it| matches!(it.kind, Kind::Object | Kind::Any));
         let is_listed = self.lists(name);
-        let mut found: Vec<Self> = objects().filter(|it| !is_listed || it.lists(name)).filter_map(|it| it.own_member(name)).collect();
+        let mut found: Vec<Self> =
+            objects().filter(|it| !is_listed || it.lists(name)).filter_map(|it| it.own_member(name)).collect();
         if found.len() > 1 { Some(self.child(&Value::Null).uniting(found)) } else { found.pop() }
     }
 
@@ -227,8 +238,12 @@ impl Field {
         }
         let lowered = text.trim().to_lowercase();
         let literal = if matches!(lowered.as_str(), "true" | "false" | "null") { &lowered } else { text };
-        let is_numeric = self.alternatives().iter().any(|it| matches!(it.kind, Kind::Integer) || it.choices().iter().any(|it| it.value.is_number()));
-        let fits = |value: &Value| self.holds(value) || self.nullable && value.is_null() || is_numeric && value.is_number();
+        let is_numeric = self
+            .alternatives()
+            .iter()
+            .any(|it| matches!(it.kind, Kind::Integer) || it.choices().iter().any(|it| it.value.is_number()));
+        let fits =
+            |value: &Value| self.holds(value) || self.nullable && value.is_null() || is_numeric && value.is_number();
         serde_json::from_str(literal).ok().filter(fits).unwrap_or(as_text)
     }
 
@@ -256,7 +271,9 @@ impl Field {
                 item if item.contains(" | ") => format!("({item})[]"),
                 item => format!("{item}[]"),
             },
-            Kind::Union(variants) => variants.iter().map(|it| it.label_within(depth - 1)).collect::<Vec<_>>().join(" | "),
+            Kind::Union(variants) => {
+                variants.iter().map(|it| it.label_within(depth - 1)).collect::<Vec<_>>().join(" | ")
+            }
         }
     }
 
@@ -265,7 +282,12 @@ impl Field {
         if !matches!(self.kind, Kind::Object) {
             return self.label_within(1);
         }
-        let constant = |(_, schema): (&String, &Value)| schema.get("const").or(schema["enum"].as_array().filter(|it| it.len() == 1).and_then(|it| it.first())).map(|it| plain(it).into_owned());
+        let constant = |(_, schema): (&String, &Value)| {
+            schema
+                .get("const")
+                .or(schema["enum"].as_array().filter(|it| it.len() == 1).and_then(|it| it.first()))
+                .map(|it| plain(it).into_owned())
+        };
         let title = self.schema["title"].as_str().map(str::to_owned);
         let first_member = || self.names().first().map(|name| format!("{{{name}}}"));
         let name = pairs(&self.schema["properties"]).find_map(constant).or(title).or(self.definition.clone());
@@ -280,7 +302,8 @@ fn simple_kind(schema: &Value) -> Kind {
         return if value.is_null() { Kind::Null } else { Kind::Choice(vec![choice]) };
     }
     let listed = each(&schema["enum"]).enumerate().filter(|(_, value)| !value.is_null());
-    let choices: Vec<Choice> = listed.map(|(index, value)| Choice { value: value.clone(), title: title(index) }).collect();
+    let choices: Vec<Choice> =
+        listed.map(|(index, value)| Choice { value: value.clone(), title: title(index) }).collect();
     let has = |keywords: [&str; 3]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
     match schema["type"].as_str() {
         _ if !choices.is_empty() => Kind::Choice(choices),
@@ -298,14 +321,21 @@ fn simple_kind(schema: &Value) -> Kind {
 }
 
 /// Gathers the keywords of a schema and of all that it refers to. The nearest mention of a keyword wins.
-fn merge<'a>(root: &'a Value, schema: &'a Value, into: &mut Map<String, Value>, budget: &mut usize, trail: &mut Vec<&'a str>) {
+fn merge<'a>(
+    root: &'a Value,
+    schema: &'a Value,
+    into: &mut Map<String, Value>,
+    budget: &mut usize,
+    trail: &mut Vec<&'a str>,
+) {
     *budget = budget.saturating_sub(1);
     for (keyword, value) in pairs(schema) {
         match (keyword.as_str(), into.get_mut(keyword)) {
             ("$ref" | "$dynamicRef" | "allOf" | "$defs" | "definitions", _) => {}
             ("properties", Some(Value::Object(known))) => {
                 for (name, property) in pairs(value) {
-                    let both = known.get(name).map(|first| object([("allOf", vec![first.clone(), property.clone()].into())]));
+                    let both =
+                        known.get(name).map(|first| object([("allOf", vec![first.clone(), property.clone()].into())]));
                     known.insert(name.clone(), both.unwrap_or_else(|| property.clone()));
                 }
             }
@@ -315,7 +345,8 @@ fn merge<'a>(root: &'a Value, schema: &'a Value, into: &mut Map<String, Value>, 
         }
     }
     // Properties that apply only under a condition are offered too; the validator knows when they count.
-    let conditional = [&schema["then"], &schema["else"]].into_iter().chain(pairs(&schema["dependentSchemas"]).map(|it| it.1));
+    let conditional =
+        [&schema["then"], &schema["else"]].into_iter().chain(pairs(&schema["dependentSchemas"]).map(|it| it.1));
     for (name, property) in conditional.flat_map(|branch| pairs(&branch["properties"])) {
         if let Value::Object(known) = into.entry("properties").or_insert_with(|| json!({})) {
             known.entry(name).or_insert_with(|| property.clone());

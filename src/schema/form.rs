@@ -124,7 +124,10 @@ impl Form {
         let (siblings, node) = (&self.node(parent).children, self.node(place));
         matches!(node.name, Name::Key(_))
             && node.has_value()
-            && siblings.iter().enumerate().any(|(at, other)| at != *index && other.key() == node.key() && other.has_value())
+            && siblings
+                .iter()
+                .enumerate()
+                .any(|(at, other)| at != *index && other.key() == node.key() && other.has_value())
     }
 }
 
@@ -172,8 +175,12 @@ impl Node {
             State::Text(text) => Some(self.field().read(text)),
             State::Literal(value) => Some(value.clone()),
             _ if !self.has_value() => None,
-            _ if matches!(self.field().kind, Kind::Array) => Some(self.children.iter().filter_map(Self::value).collect()),
-            _ => Some(Value::Object(self.children.iter().filter_map(|it| Some((it.key()?.to_owned(), it.value()?))).collect())),
+            _ if matches!(self.field().kind, Kind::Array) => {
+                Some(self.children.iter().filter_map(Self::value).collect())
+            }
+            _ => Some(Value::Object(
+                self.children.iter().filter_map(|it| Some((it.key()?.to_owned(), it.value()?))).collect(),
+            )),
         }
     }
 
@@ -205,7 +212,8 @@ impl Node {
     pub fn step_choice(&mut self, forward: bool) {
         let choices = self.field().choices();
         let count = choices.len() + 1;
-        let current = choices.iter().position(|choice| matches!(&self.state, State::Literal(it) if *it == choice.value));
+        let current =
+            choices.iter().position(|choice| matches!(&self.state, State::Literal(it) if *it == choice.value));
         let next = (current.unwrap_or(choices.len()) + if forward { 1 } else { count - 1 }) % count;
         self.state = choices.get(next).map_or(State::Unset, |choice| State::Literal(choice.value.clone()));
     }
@@ -213,9 +221,14 @@ impl Node {
     /// Moves to the next choice that starts with a letter.
     pub fn jump_to_choice(&mut self, letter: char) {
         let choices = self.field().choices();
-        let after = choices.iter().position(|it| matches!(&self.state, State::Literal(value) if *value == it.value)).map_or(0, |at| at + 1);
+        let after = choices
+            .iter()
+            .position(|it| matches!(&self.state, State::Literal(value) if *value == it.value))
+            .map_or(0, |at| at + 1);
         let starts = |value: &Value| plain(value).to_lowercase().starts_with(letter.to_ascii_lowercase());
-        if let Some(choice) = choices.iter().cycle().skip(after).take(choices.len()).find(|choice| starts(&choice.value)) {
+        if let Some(choice) =
+            choices.iter().cycle().skip(after).take(choices.len()).find(|choice| starts(&choice.value))
+        {
             self.state = State::Literal(choice.value.clone());
         }
     }
@@ -252,7 +265,9 @@ impl Node {
         self.open();
         let child = match self.field().kind {
             Kind::Array => Self::new(Name::Item, self.field().item(self.children.len()), true),
-            _ if self.can_grow() && (was_open || self.children.is_empty()) => Self::new(Name::Key(String::new()), self.field().entry(), true),
+            _ if self.can_grow() && (was_open || self.children.is_empty()) => {
+                Self::new(Name::Key(String::new()), self.field().entry(), true)
+            }
             _ => return (!self.children.is_empty()).then_some(0),
         };
         self.children.push(child);
@@ -270,7 +285,8 @@ impl Node {
         if levels == 0 || *budget == 0 || !matches!(field.kind, Kind::Object) {
             return;
         }
-        let member = |name: &str| Some(Self::new(Name::Listed(name.to_owned()), field.member(name)?, field.requires(name)));
+        let member =
+            |name: &str| Some(Self::new(Name::Listed(name.to_owned()), field.member(name)?, field.requires(name)));
         self.children = field.names().into_iter().filter_map(member).collect();
         *budget = budget.saturating_sub(self.children.len());
         self.children.iter_mut().filter(|child| child.required).for_each(|child| child.reset(levels - 1, budget));
@@ -278,7 +294,9 @@ impl Node {
 
     pub fn load(&mut self, value: &Value) {
         let fit = |variant: &Field| {
-            let agrees = |(name, member): &(&String, &Value)| variant.lists(name) && variant.member(name).is_some_and(|it| it.holds(member));
+            let agrees = |(name, member): &(&String, &Value)| {
+                variant.lists(name) && variant.member(name).is_some_and(|it| it.holds(member))
+            };
             (variant.holds(value), pairs(value).filter(agrees).count())
         };
         let variants = self.field.alternatives().iter().enumerate().rev();
@@ -301,7 +319,10 @@ impl Node {
         for (name, member) in pairs(value) {
             match self.children[..listed].iter_mut().find(|child| child.key() == Some(name)) {
                 Some(child) => child.load(member),
-                None => self.adopt(Self::new(Name::Key(name.clone()), field.member(name).unwrap_or_else(|| field.entry()), true), member),
+                None => self.adopt(
+                    Self::new(Name::Key(name.clone()), field.member(name).unwrap_or_else(|| field.entry()), true),
+                    member,
+                ),
             }
         }
     }
@@ -318,7 +339,10 @@ impl Node {
             (Part::Key, matches!(self.name, Name::Key(_))),
             (Part::Variant, is_union),
             // An object's variant line already stands for the object.
-            (Part::Value, !is_root && !(is_union && matches!(self.field().kind, Kind::Object) && !self.children.is_empty())),
+            (
+                Part::Value,
+                !is_root && !(is_union && matches!(self.field().kind, Kind::Object) && !self.children.is_empty()),
+            ),
         ];
         for (part, _) in parts.into_iter().filter(|(_, is_shown)| *is_shown) {
             rows.push(Row { place: place.clone(), part, depth, path: path.clone() });
@@ -334,7 +358,11 @@ impl Node {
             place.pop();
             path.pop();
         }
-        if self.can_grow() && (!self.children.is_empty() || is_root && self.field().schema.get("additionalProperties").is_some() || is_root && self.field().schema.get("properties").is_none()) {
+        if self.can_grow()
+            && (!self.children.is_empty()
+                || is_root && self.field().schema.get("additionalProperties").is_some()
+                || is_root && self.field().schema.get("properties").is_none())
+        {
             rows.push(Row { place: place.clone(), part: Part::Add, depth, path: path.clone() });
         }
     }

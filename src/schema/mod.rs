@@ -14,7 +14,8 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let word = word.to_lowercase();
     let likeness = |candidate: &str| {
         let candidate = candidate.to_lowercase();
-        let contained = word.len() > 2 && candidate.len() > 2 && (candidate.contains(&word) || word.contains(&candidate));
+        let contained =
+            word.len() > 2 && candidate.len() > 2 && (candidate.contains(&word) || word.contains(&candidate));
         strsim::normalized_damerau_levenshtein(&word, &candidate) + if contained { 0.5 } else { 0.0 }
     };
     let scored = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));

@@ -11,8 +11,22 @@ pub const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
 const NAMED_SCHEMAS: [&str; 6] =
     ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
 const SCHEMAS: [&str; 16] = [
-    "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
-    "unevaluatedProperties", "propertyNames", "allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema",
+    "items",
+    "prefixItems",
+    "additionalItems",
+    "unevaluatedItems",
+    "contains",
+    "additionalProperties",
+    "unevaluatedProperties",
+    "propertyNames",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+    "if",
+    "then",
+    "else",
+    "contentSchema",
 ];
 
 /// The schemas directly inside a schema: the keyword, the name under it if any, and the schema.
@@ -71,12 +85,15 @@ pub fn target<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
         visit(base, &mut |_, schema| found = found.or(is_it(schema).then_some(schema)));
         found
     };
-    let has_address = |schema: &Value| schema["$id"].as_str().is_some_and(|id| id == address || id.ends_with(&format!("/{address}")));
+    let has_address =
+        |schema: &Value| schema["$id"].as_str().is_some_and(|id| id == address || id.ends_with(&format!("/{address}")));
     let base = if address.is_empty() { root } else { find(root, &has_address)? };
     if fragment.is_empty() || fragment.starts_with('/') {
         return base.pointer(&percent_decode_str(fragment).decode_utf8_lossy());
     }
-    find(base, &|schema| schema["$anchor"] == fragment || schema["$dynamicAnchor"] == fragment || schema["$id"] == reference)
+    find(base, &|schema| {
+        schema["$anchor"] == fragment || schema["$dynamicAnchor"] == fragment || schema["$id"] == reference
+    })
 }
 
 /// The references that lead nowhere within the schema.
@@ -104,7 +121,10 @@ pub fn unused_definitions(root: &Value) -> Vec<(&'static str, &str)> {
         !used
     };
     let named = DEFINITIONS.into_iter().flat_map(|keyword| pairs(&root[keyword]).map(move |entry| (keyword, entry)));
-    named.filter(|(_, (_, definition))| is_unused(definition)).map(|(keyword, (name, _))| (keyword, name.as_str())).collect()
+    named
+        .filter(|(_, (_, definition))| is_unused(definition))
+        .map(|(keyword, (name, _))| (keyword, name.as_str()))
+        .collect()
 }
 
 /// A copy of a schema without its unused definitions.

@@ -22,7 +22,11 @@ pub struct Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.path.is_empty() { out.write_str(&self.message) } else { write!(out, "{}: {}", self.path.join("."), self.message) }
+        if self.path.is_empty() {
+            out.write_str(&self.message)
+        } else {
+            write!(out, "{}: {}", self.path.join("."), self.message)
+        }
     }
 }
 
@@ -41,7 +45,9 @@ impl Checker {
             let Some(name) = reference::of(part) else { return };
             let why = match reference::target(schema, name).map(|target| expansion(schema, target, &mut sizes, 0)) {
                 None => "is unresolved (references are never fetched)".to_owned(),
-                Some(size) if size > MAX_EXPANSION => format!("loops, or expands past the limit of {MAX_EXPANSION} schemas"),
+                Some(size) if size > MAX_EXPANSION => {
+                    format!("loops, or expands past the limit of {MAX_EXPANSION} schemas")
+                }
                 Some(_) => return,
             };
             let warning = format!("$ref {name} {why}, so what it describes is not checked");
@@ -51,7 +57,12 @@ impl Checker {
             part.as_object_mut().into_iter().for_each(|it| it.retain(|key, _| key != "$ref" && key != "$dynamicRef"));
         });
         let built = jsonschema::options().offline().build(&usable);
-        let validator = built.map_err(|error| warnings.push(format!("the schema is invalid, so values are not checked: {}", word_schema_error(&error)))).ok();
+        let validator = built
+            .map_err(|error| {
+                warnings
+                    .push(format!("the schema is invalid, so values are not checked: {}", word_schema_error(&error)))
+            })
+            .ok();
         Self { validator, warnings }
     }
 
@@ -74,7 +85,8 @@ impl Checker {
     pub fn argument_problems(&self, root: &Field, value: &Value) -> Vec<Problem> {
         let mut problems = Vec::new();
         unknown_names(root, value, &mut Vec::new(), &mut problems);
-        let rest: Vec<Problem> = self.problems(value).into_iter().filter(|it| problems.iter().all(|known| known.path != it.path)).collect();
+        let rest: Vec<Problem> =
+            self.problems(value).into_iter().filter(|it| problems.iter().all(|known| known.path != it.path)).collect();
         problems.extend(rest);
         problems
     }
@@ -83,13 +95,18 @@ impl Checker {
 /// What is wrong with a schema by the rules of its dialect.
 pub fn schema_error(schema: &Value) -> Option<String> {
     let known_dialect = schema["$schema"].as_str().is_none_or(|dialect| dialect.contains("json-schema.org/draft"));
-    known_dialect.then(|| jsonschema::meta::options().validate(schema).err()).flatten().map(|error| word_schema_error(&error))
+    known_dialect
+        .then(|| jsonschema::meta::options().validate(schema).err())
+        .flatten()
+        .map(|error| word_schema_error(&error))
 }
 
 fn word_schema_error(error: &ValidationError<'_>) -> String {
     let place = error.instance_path().to_string();
     match error.kind() {
-        ValidationErrorKind::AnyOf { .. } => format!("{} is not allowed at {place}", excerpt(&error.instance().to_string(), 60)),
+        ValidationErrorKind::AnyOf { .. } => {
+            format!("{} is not allowed at {place}", excerpt(&error.instance().to_string(), 60))
+        }
         _ => format!("{} at {place}", excerpt(&error.to_string(), 160)),
     }
 }
@@ -101,8 +118,14 @@ fn expansion(root: &Value, schema: &Value, sizes: &mut HashMap<*const Value, usi
         return size;
     }
     sizes.insert(schema, ENDLESS);
-    let in_place = |keyword: &str| matches!(keyword, "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" | "dependentSchemas" | "dependencies");
-    let parts = reference::children(schema).into_iter().filter(|(keyword, ..)| in_place(keyword)).map(|(.., part)| part);
+    let in_place = |keyword: &str| {
+        matches!(
+            keyword,
+            "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" | "dependentSchemas" | "dependencies"
+        )
+    };
+    let parts =
+        reference::children(schema).into_iter().filter(|(keyword, ..)| in_place(keyword)).map(|(.., part)| part);
     let parts = parts.chain(reference::of(schema).and_then(|name| reference::target(root, name)));
     let size = parts.fold(1, |size, part| ENDLESS.min(size + expansion(root, part, sizes, depth + 1)));
     sizes.insert(schema, size);
@@ -115,7 +138,10 @@ fn unknown_names(field: &Field, value: &Value, path: &mut Vec<String>, problems:
         path.push(name.clone());
         match field.member(name) {
             Some(known) => unknown_names(&known, member, path, problems),
-            None => problems.push(Problem { path: path.clone(), message: format!("unknown argument; {}", suggestion(name, &field.names())) }),
+            None => problems.push(Problem {
+                path: path.clone(),
+                message: format!("unknown argument; {}", suggestion(name, &field.names())),
+            }),
         }
         path.pop();
     }
@@ -136,7 +162,8 @@ fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
         ValidationErrorKind::Required { property } => {
             return problems.push(Problem { path: below(&plain(property)), message: "is required".into() });
         }
-        ValidationErrorKind::AdditionalProperties { unexpected } | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
+        ValidationErrorKind::AdditionalProperties { unexpected }
+        | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
             let refuse = |name: &String| Problem { path: below(name), message: "is not a known name".into() };
             return problems.extend(unexpected.iter().map(refuse));
         }
@@ -148,13 +175,21 @@ fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
         }
         ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } => {
             let here = |inner: &ValidationError<'_>| inner.instance_path() == error.instance_path();
-            let is_constant = |inner: &ValidationError<'_>| matches!(inner.kind(), ValidationErrorKind::Constant { .. });
-            let wrong_shape = |inner: &ValidationError<'_>| here(inner) && (is_constant(inner) || matches!(inner.kind(), ValidationErrorKind::Type { .. }));
+            let is_constant =
+                |inner: &ValidationError<'_>| matches!(inner.kind(), ValidationErrorKind::Constant { .. });
+            let wrong_shape = |inner: &ValidationError<'_>| {
+                here(inner) && (is_constant(inner) || matches!(inner.kind(), ValidationErrorKind::Type { .. }))
+            };
             let meant = context.iter().filter(|branch| !branch.iter().any(wrong_shape));
             if let Some(branch) = meant.min_by_key(|branch| (branch.iter().any(is_constant), branch.len())) {
                 return branch.iter().for_each(|inner| word(inner, problems));
             }
-            let mut reasons: Vec<String> = context.iter().flatten().filter(|it| wrong_shape(it)).map(|it| it.masked_with("it").to_string()).collect();
+            let mut reasons: Vec<String> = context
+                .iter()
+                .flatten()
+                .filter(|it| wrong_shape(it))
+                .map(|it| it.masked_with("it").to_string())
+                .collect();
             reasons.dedup();
             format!("{} fits no variant: {}", shown(), excerpt(&reasons.join("; "), 400))
         }

@@ -139,7 +139,10 @@ impl Task {
     }
 
     pub(super) fn hear(&mut self, state: TaskState, at: Time) {
-        let is_news = self.timeline.last().is_none_or(|(_, last)| (&last.status, &last.message) != (&state.status, &state.message));
+        let is_news = self
+            .timeline
+            .last()
+            .is_none_or(|(_, last)| (&last.status, &last.message) != (&state.status, &state.message));
         if is_news {
             if self.timeline.len() == MAX_TIMELINE {
                 self.timeline.remove(1);
@@ -171,7 +174,9 @@ impl Call {
     pub fn is_read_only(&self) -> bool {
         match &self.entry {
             Some(entry) => entry.is_read_only(),
-            None => ["/read", "/get", "/list", "/complete", "/discover", "ping"].iter().any(|end| self.request.method.ends_with(end)),
+            None => ["/read", "/get", "/list", "/complete", "/discover", "ping"]
+                .iter()
+                .any(|end| self.request.method.ends_with(end)),
         }
     }
 
@@ -181,7 +186,9 @@ impl Call {
 
     /// Only a successful result is checked: an `isError` result need not fit the schema.
     pub fn output_check(&self) -> Option<&OutputCheck> {
-        let (Some(Outcome::Ok(result)), Some(schema)) = (self.outcome(), self.entry.as_ref()?.output_schema()) else { return None };
+        let (Some(Outcome::Ok(result)), Some(schema)) = (self.outcome(), self.entry.as_ref()?.output_schema()) else {
+            return None;
+        };
         Some(self.output_check.get_or_init(|| match result.members().get("structuredContent") {
             None => OutputCheck { problems: vec!["structuredContent is missing".into()], warnings: Vec::new() },
             Some(data) => {

@@ -81,7 +81,13 @@ impl Listing {
     }
 
     /// Takes the answer to a request for a page; gives the faults in it.
-    pub(super) fn take_page(&mut self, kind: ListKind, mut page: Page, answer: &Result<Json, Json>, connection: usize) -> Vec<Fault> {
+    pub(super) fn take_page(
+        &mut self,
+        kind: ListKind,
+        mut page: Page,
+        answer: &Result<Json, Json>,
+        connection: usize,
+    ) -> Vec<Fault> {
         let mut faults = Vec::new();
         let members = answer.as_ref().map(Json::members).unwrap_or_default();
         let items = members.get(kind.member()).and_then(Json::items);
@@ -114,14 +120,20 @@ impl Listing {
                 faults = vec![Fault::new(FaultKind::CursorLoop, "the last page has an empty nextCursor")];
                 ListingState::Complete
             }
-            (Err(error), _) => ListingState::Broken(format!("{} failed with {}", kind.method(), describe_error(error.value()))),
-            _ if items.is_none() => ListingState::Broken(format!("the result of {} has no {} array", kind.method(), kind.member())),
+            (Err(error), _) => {
+                ListingState::Broken(format!("{} failed with {}", kind.method(), describe_error(error.value())))
+            }
+            _ if items.is_none() => {
+                ListingState::Broken(format!("the result of {} has no {} array", kind.method(), kind.member()))
+            }
             (_, Some(cursor)) => {
                 faults.push(Fault::new(FaultKind::CursorLoop, format!("{} gave {cursor} again", kind.method())));
                 ListingState::Broken(format!("{} may be incomplete", kind.method()))
             }
             _ if next.is_none() => ListingState::Complete,
-            _ if self.pages.len() >= MAX_PAGES => ListingState::Broken(format!("{} goes past the limit of {MAX_PAGES} pages", kind.method())),
+            _ if self.pages.len() >= MAX_PAGES => {
+                ListingState::Broken(format!("{} goes past the limit of {MAX_PAGES} pages", kind.method()))
+            }
             _ => {
                 self.next_cursor = next;
                 return faults;

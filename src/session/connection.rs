@@ -99,6 +99,11 @@ impl Connection {
         self.greeting.value()["instructions"].as_str().unwrap_or_default()
     }
 
+    /// Whether a request that will have an answer has none yet.
+    pub fn is_waiting(&self) -> bool {
+        self.pending.values().any(|request| request.method != crate::protocol::LISTEN)
+    }
+
     pub fn pending(&self, id: &Id) -> Option<&Pending> {
         self.pending.get(id)
     }

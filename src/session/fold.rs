@@ -75,7 +75,8 @@ impl Fold<'_> {
         let task = params["_meta"][meta::RELATED_TASK]["taskId"].as_str();
         let by_task = task.and_then(|task| self.connection().by_task.get(task).copied());
         let running = &self.session.connections[self.at].running;
-        let waiting = running.iter().rfind(|id| self.session.calls[**id].stage == Stage::Waiting).or(running.last()).copied();
+        let waiting =
+            running.iter().rfind(|id| self.session.calls[**id].stage == Stage::Waiting).or(running.last()).copied();
         by_task.or(self.named_call()).or(waiting)
     }
 
@@ -84,11 +85,15 @@ impl Fold<'_> {
             Note::Opened(peer) => self.connection().peer = peer.clone(),
             Note::Http(_) => {}
             Note::Fault(fault) => self.session.report(self.at, fault.clone()),
-            Note::Abandoned(failure) => self.named_call().into_iter().for_each(|call| self.end(call, Outcome::NoAnswer(failure.clone()))),
+            Note::Abandoned(failure) => {
+                self.named_call().into_iter().for_each(|call| self.end(call, Outcome::NoAnswer(failure.clone())))
+            }
             Note::Lost { id, failure } => {
-                let pending = self.connection().pending.get(&Id::of(id)).filter(|pending| pending.call.is_none());
-                if let Some(kind) = pending.and_then(|pending| ListKind::listed_by(&pending.method)) {
-                    self.session.listings[kind as usize].give_up(&failure.message);
+                let pending = self.connection().pending.get(&Id::of(id));
+                match pending.map(|pending| (pending.call, ListKind::listed_by(&pending.method))) {
+                    Some((Some(call), _)) => self.end(call, Outcome::NoAnswer(failure.clone())),
+                    Some((None, Some(kind))) => self.session.listings[kind as usize].give_up(&failure.message),
+                    _ => {}
                 }
             }
             Note::Closed(failure) => {
@@ -108,7 +113,8 @@ impl Fold<'_> {
     fn stderr(&mut self, line: &Bytes) {
         self.connection().stderr.push(line.clone());
         let connection = &self.session.connections[self.at];
-        let just_ended = |id: &CallId| self.session.calls[*id].ended.is_some_and(|ended| self.event.at.since(ended) < STDERR_GRACE);
+        let just_ended =
+            |id: &CallId| self.session.calls[*id].ended.is_some_and(|ended| self.event.at.since(ended) < STDERR_GRACE);
         let late = connection.last_ended.filter(|id| connection.running.is_empty() && just_ended(id));
         for call in connection.running.iter().copied().chain(late).collect::<Vec<_>>() {
             self.call(call).stderr.push(line.clone());
@@ -125,7 +131,9 @@ impl Fold<'_> {
                     self.end(call, Outcome::NoAnswer(Failure::new(Cause::Cancelled, "the client cancelled the call")));
                 }
             }
-            Message::Notification { method, .. } => self.connection().is_initialized |= method == "notifications/initialized",
+            Message::Notification { method, .. } => {
+                self.connection().is_initialized |= method == "notifications/initialized"
+            }
             Message::Response { id: Some(id), answer } => {
                 if let Some((question, pending)) = self.connection().asked.remove(id) {
                     let question = &mut self.session.questions[question];
@@ -140,8 +148,14 @@ impl Fold<'_> {
     }
 
     fn sent_request(&mut self, id: &Id, method: &str, params: &Value) -> Option<CallId> {
-        let capabilities = if method == INITIALIZE { params.get("capabilities") } else { params["_meta"].get(meta::CLIENT_CAPABILITIES) };
-        if let Some(capabilities) = capabilities.filter(|it| **it != self.session.connections[self.at].client_capabilities) {
+        let capabilities = if method == INITIALIZE {
+            params.get("capabilities")
+        } else {
+            params["_meta"].get(meta::CLIENT_CAPABILITIES)
+        };
+        if let Some(capabilities) =
+            capabilities.filter(|it| **it != self.session.connections[self.at].client_capabilities)
+        {
             self.connection().client_capabilities = capabilities.clone();
         }
         let is_call = self.event.call.is_some() || matches!(method, CALL_TOOL | READ_RESOURCE | GET_PROMPT);
@@ -167,7 +181,8 @@ impl Fold<'_> {
             return self.connection().by_task.get(task).copied();
         }
         params.get("inputResponses").or(params.get("requestState"))?;
-        let (retried, stage) = (Request::from_wire(method, params.clone()), Stage::Input(params.get("requestState").cloned()));
+        let (retried, stage) =
+            (Request::from_wire(method, params.clone()), Stage::Input(params.get("requestState").cloned()));
         let running = self.session.connections[self.at].running.iter().map(|id| &self.session.calls[*id]);
         running.filter(|call| call.stage == stage).find(|call| *call.request == retried).map(|call| call.id)
     }
@@ -230,7 +245,8 @@ impl Fold<'_> {
     }
 
     fn received(&mut self, message: Message) -> Seen {
-        if let Some(method) = message.method().filter(|method| !self.session.connections[self.at].used.contains(*method))
+        if let Some(method) =
+            message.method().filter(|method| !self.session.connections[self.at].used.contains(*method))
             && self.connection().used.len() < 100
         {
             self.connection().used.insert(method.to_owned());
@@ -248,7 +264,8 @@ impl Fold<'_> {
                 let call = if method == "ping" { None } else { self.likely_call(message.params()) };
                 let params = params.clone().unwrap_or_else(|| Value::Null.into());
                 let question = self.ask(call, Via::Response(id.clone()), method, params);
-                let pending = Pending { method: method.clone(), call, seq: self.event.seq, at: self.event.at, cursor: None };
+                let pending =
+                    Pending { method: method.clone(), call, seq: self.event.seq, at: self.event.at, cursor: None };
                 self.connection().asked.insert(id.clone(), (question, pending));
                 (call, None)
             }
@@ -258,7 +275,15 @@ impl Fold<'_> {
 
     fn ask(&mut self, call: Option<CallId>, via: Via, method: &str, params: Json) -> usize {
         let id = self.session.questions.len();
-        self.session.questions.push(Question { id, call, via, method: method.to_owned(), params, answer: None, is_open: true });
+        self.session.questions.push(Question {
+            id,
+            call,
+            via,
+            method: method.to_owned(),
+            params,
+            answer: None,
+            is_open: true,
+        });
         call.into_iter().for_each(|call| self.call(call).questions.push(id));
         id
     }
@@ -269,7 +294,12 @@ impl Fold<'_> {
             // A task repeats its open questions in every poll.
             let is_known = |id: &usize| matches!(via, Via::TaskUpdate(_)) && self.session.questions[*id].via == via;
             if !self.session.calls[call].questions.iter().any(is_known) {
-                self.ask(Some(call), via, request["method"].as_str().unwrap_or_default(), request["params"].clone().into());
+                self.ask(
+                    Some(call),
+                    via,
+                    request["method"].as_str().unwrap_or_default(),
+                    request["params"].clone().into(),
+                );
             }
         }
     }
@@ -279,7 +309,8 @@ impl Fold<'_> {
             "notifications/progress" => {
                 let call = *self.connection().by_progress_token.get(&Id::of(&params["progressToken"]))?;
                 let message = params["message"].as_str().map(str::to_owned);
-                let progress = Progress { done: params["progress"].as_f64()?, total: params["total"].as_f64(), message };
+                let progress =
+                    Progress { done: params["progress"].as_f64()?, total: params["total"].as_f64(), message };
                 self.call(call).progress = Some(progress);
                 Some(call)
             }
@@ -308,9 +339,13 @@ impl Fold<'_> {
     fn response(&mut self, id: Option<&Id>, answer: &Result<Json, Json>) -> Option<Pending> {
         let Some((id, request)) = id.and_then(|id| self.connection().pending.remove_entry(id)) else {
             match (id, answer) {
-                (Some(id), _) if self.connection().answered.contains(id) => self.fault(FaultKind::DuplicateResponse, format!("id {id}")),
+                (Some(id), _) if self.connection().answered.contains(id) => {
+                    self.fault(FaultKind::DuplicateResponse, format!("id {id}"))
+                }
                 (Some(id), _) => self.fault(FaultKind::StrayResponse, format!("id {id}")),
-                (None, Ok(json) | Err(json)) => self.fault(FaultKind::StrayResponse, format!("no id, with {}", excerpt(json.text(), 120))),
+                (None, Ok(json) | Err(json)) => {
+                    self.fault(FaultKind::StrayResponse, format!("no id, with {}", excerpt(json.text(), 120)))
+                }
             }
             return None;
         };
@@ -320,16 +355,26 @@ impl Fold<'_> {
             (Some(call), ..) if self.session.calls[call].outcome().is_some() => {}
             (Some(call), ..) => self.call_response(call, &request.method, answer, &members),
             (None, Some(kind), _) => self.page(kind, &request, answer),
-            (None, None, Ok(result)) if matches!(request.method.as_str(), INITIALIZE | DISCOVER) => self.greeted(&request.method, result),
-            (None, None, Err(error)) if !matches!(request.method.as_str(), INITIALIZE | DISCOVER) && !request.method.starts_with("tasks/") => {
-                self.fault(FaultKind::Refused, format!("{} failed with {}", request.method, describe_error(error.value())));
+            (None, None, Ok(result)) if matches!(request.method.as_str(), INITIALIZE | DISCOVER) => {
+                self.greeted(&request.method, result)
+            }
+            (None, None, Err(error))
+                if !matches!(request.method.as_str(), INITIALIZE | DISCOVER)
+                    && !request.method.starts_with("tasks/") =>
+            {
+                self.fault(
+                    FaultKind::Refused,
+                    format!("{} failed with {}", request.method, describe_error(error.value())),
+                );
             }
             _ => {}
         }
         if answer.is_ok() && self.connection().is_modern() && request.method != INITIALIZE {
-            let is_cacheable = ListKind::listed_by(&request.method).is_some() || matches!(request.method.as_str(), DISCOVER | READ_RESOURCE);
+            let is_cacheable = ListKind::listed_by(&request.method).is_some()
+                || matches!(request.method.as_str(), DISCOVER | READ_RESOURCE);
             let is_final = members.string("resultType").is_none_or(|kind| kind == "complete");
-            let required = ["resultType", "ttlMs", "cacheScope"].into_iter().take(if is_cacheable && is_final { 3 } else { 1 });
+            let required =
+                ["resultType", "ttlMs", "cacheScope"].into_iter().take(if is_cacheable && is_final { 3 } else { 1 });
             let missing = required.filter(|member| members.get(member).is_none());
             self.connection().omissions.extend(missing.map(|member| (request.method.clone(), member)));
         }
@@ -339,7 +384,9 @@ impl Fold<'_> {
     fn greeted(&mut self, method: &str, result: &Json) {
         let revision = match (method, result.value()["protocolVersion"].as_str()) {
             (DISCOVER, _) if self.connection().is_initialized => None,
-            (DISCOVER, _) => Revision::best_of(&result.value()["supportedVersions"]).filter(|best| *best == Revision::modern()),
+            (DISCOVER, _) => {
+                Revision::best_of(&result.value()["supportedVersions"]).filter(|best| *best == Revision::modern())
+            }
             (_, Some(name)) if name != Revision::MODERN && Revision::known(name).is_some() => Revision::known(name),
             (_, name) => {
                 self.fault(FaultKind::UnknownRevision, format!("initialize answered {}", name.unwrap_or("with none")));
@@ -368,7 +415,9 @@ impl Fold<'_> {
     fn call_response(&mut self, id: CallId, method: &str, answer: &Result<Json, Json>, members: &Members) {
         let is_followed = self.session.calls[id].request.list().is_some();
         let task = self.session.calls[id].task.as_ref();
-        let expired = task.filter(|task| task.expires().is_some_and(|expiry| expiry <= self.event.at)).map(|task| task.state.clone());
+        let expired = task
+            .filter(|task| task.expires().is_some_and(|expiry| expiry <= self.event.at))
+            .map(|task| task.state.clone());
         match (answer, if task.is_some() { method } else { "" }, members.string("resultType")) {
             (_, "tasks/update", _) | (Err(_), "tasks/cancel", _) => {}
             (Ok(state), "tasks/get" | "tasks/cancel", _) => self.task_news(id, state),
@@ -386,7 +435,10 @@ impl Fold<'_> {
                 self.ask_all(id, &result.value()["inputRequests"], Via::Retry);
             }
             (Ok(result), "", Some("task")) if is_followed => self.task_news(id, result),
-            (Ok(result), step, _) => match members.get("task").filter(|task| is_followed && step.is_empty() && task.value()["taskId"].is_string()) {
+            (Ok(result), step, _) => match members
+                .get("task")
+                .filter(|task| is_followed && step.is_empty() && task.value()["taskId"].is_string())
+            {
                 Some(task) => self.task_news(id, task),
                 None => self.conclude(id, result, members),
             },
@@ -397,7 +449,10 @@ impl Fold<'_> {
         let (at, members) = (self.event.at, news.members());
         let Some(state) = TaskState::of(news.value()).filter(|_| self.session.calls[id].outcome().is_none()) else {
             if self.session.calls[id].task.is_none() {
-                self.end(id, Outcome::NoAnswer(Failure::new(Cause::Unusable, "the server made a task but gave no taskId")));
+                self.end(
+                    id,
+                    Outcome::NoAnswer(Failure::new(Cause::Unusable, "the server made a task but gave no taskId")),
+                );
             }
             return;
         };
@@ -408,9 +463,12 @@ impl Fold<'_> {
         let task = call.task.get_or_insert_with(new);
         task.hear(state.clone(), at);
         let was_polled = task.polls > 0;
-        let why = |what: &str| format!("{what}{}", state.message.as_ref().map(|it| format!(": {it}")).unwrap_or_default());
+        let why =
+            |what: &str| format!("{what}{}", state.message.as_ref().map(|it| format!(": {it}")).unwrap_or_default());
         match (state.status.as_str(), members.get("result"), members.get("error")) {
-            ("cancelled", ..) => self.end(id, Outcome::NoAnswer(Failure::new(Cause::Cancelled, why("the task was cancelled")))),
+            ("cancelled", ..) => {
+                self.end(id, Outcome::NoAnswer(Failure::new(Cause::Cancelled, why("the task was cancelled"))))
+            }
             ("failed", _, Some(error)) => self.end(id, Outcome::ProtocolError(error.clone())),
             ("completed" | "failed", Some(result), _) => self.conclude(id, result, &result.members()),
             // A legacy task's result is fetched separately.
@@ -441,9 +499,15 @@ impl Fold<'_> {
             }
         }
         let outcome = if result.is_too_deep() {
-            Outcome::NoAnswer(Failure::new(Cause::Limit, format!("the result nests deeper than the limit of {MAX_DEPTH} levels")))
+            Outcome::NoAnswer(Failure::new(
+                Cause::Limit,
+                format!("the result nests deeper than the limit of {MAX_DEPTH} levels"),
+            ))
         } else if !result.is_object() {
-            Outcome::NoAnswer(Failure::new(Cause::Unusable, format!("the result is not an object: {}", excerpt(result.text(), 120))))
+            Outcome::NoAnswer(Failure::new(
+                Cause::Unusable,
+                format!("the result is not an object: {}", excerpt(result.text(), 120)),
+            ))
         } else if members.get("isError").is_some_and(|flag| flag.text() == "true") {
             Outcome::ToolError(result.clone())
         } else {

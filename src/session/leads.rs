@@ -16,7 +16,10 @@ const OFFERED: usize = 20;
 pub enum Lead {
     Read(String),
     /// A call to open as a filled form; it is never sent unasked.
-    Form { tool: String, arguments: Value },
+    Form {
+        tool: String,
+        arguments: Value,
+    },
     Browse(String),
 }
 
@@ -44,7 +47,8 @@ pub fn data(call: &Call) -> Option<Json> {
     }
 }
 
-fn small_data(call: &Call) -> Option<Json> {
+/// The data, unless the answer is too large to search while a key waits.
+pub fn small_data(call: &Call) -> Option<Json> {
     call.answer().filter(|answer| answer.text().len() <= SEARCHED_BYTES).and_then(|_| data(call))
 }
 
@@ -55,53 +59,73 @@ pub fn advice(call: &Call) -> Advice {
     let wants_browser = call.answer().is_some_and(|it| it.value()["code"] == code::URL_ELICITATION_REQUIRED);
     let top = data.value();
     for (key, value) in [top, &top["error"], &top["error"]["details"], &top["details"]].into_iter().flat_map(pairs) {
-        let texts = || each(value).map(|item| plain(item.get("description").unwrap_or(item)).into_owned()).collect::<Vec<_>>();
+        let texts =
+            || each(value).map(|item| plain(item.get("description").unwrap_or(item)).into_owned()).collect::<Vec<_>>();
         match key.to_snake_case().as_str() {
             "code" | "error_code" => error.code = Some(plain(value).into_owned()),
             "message" | "error" if value.is_string() => error.message = Some(plain(value).into_owned()),
             "recoverable" | "retryable" | "is_retryable" => error.is_recoverable = value.as_bool(),
             "next_actions" | "next_steps" => advice.next_actions.extend(texts()),
             "suggested_tool_calls" | "suggested_calls" => advice.leads.extend(each(value).filter_map(suggested)),
-            "elicitations" if wants_browser => advice.leads.extend(each(value).filter_map(|it| Some(Lead::Browse(it["url"].as_str()?.into())))),
-            name if value.is_array() && ["valid", "allowed", "available", "options"].iter().any(|word| name.starts_with(word)) => {
+            "elicitations" if wants_browser => {
+                advice.leads.extend(each(value).filter_map(|it| Some(Lead::Browse(it["url"].as_str()?.into()))))
+            }
+            name if value.is_array()
+                && ["valid", "allowed", "available", "options"].iter().any(|word| name.starts_with(word)) =>
+            {
                 error.options.push((name.replace('_', " "), texts()));
             }
             _ => {}
         }
     }
-    advice.error = Some(error).filter(|error| *error != StructuredError::default() && !matches!(call.outcome(), Some(Outcome::Ok(_))));
+    advice.error = Some(error)
+        .filter(|error| *error != StructuredError::default() && !matches!(call.outcome(), Some(Outcome::Ok(_))));
     advice
 }
 
 fn suggested(call: &Value) -> Option<Lead> {
     let first = |keys: &[&str]| keys.iter().find_map(|key| call.get(key));
     let arguments = first(&["arguments", "args", "params", "parameters", "input"]).cloned();
-    Some(Lead::Form { tool: first(&["tool", "name", "tool_name"])?.as_str()?.to_owned(), arguments: arguments.unwrap_or_else(|| serde_json::json!({})) })
+    Some(Lead::Form {
+        tool: first(&["tool", "name", "tool_name"])?.as_str()?.to_owned(),
+        arguments: arguments.unwrap_or_else(|| serde_json::json!({})),
+    })
 }
 
 /// For the name of a continuation handle, what it is a handle of: `next_page_token` gives `page_token`.
 pub fn continuation(name: &str) -> Option<String> {
     let name = name.to_snake_case();
     let stem = name.strip_prefix("next_").or(name.strip_prefix("end_"));
-    let is_position = |stem: &&str| ["cursor", "token", "page", "offset", "marker", "start", "after"].iter().any(|word| stem.contains(word));
+    let is_position = |stem: &&str| {
+        ["cursor", "token", "page", "offset", "marker", "start", "after"].iter().any(|word| stem.contains(word))
+    };
     let is_handle = ["cursor", "continuation", "continuation_token", "page_token"].contains(&name.as_str());
     stem.filter(is_position).or(is_handle.then_some(name.as_str())).map(str::to_owned)
 }
 
 /// The request for the page after this call's, if its result has a handle that fits one of the tool's arguments.
 pub fn next_page(call: &Call) -> Option<Request> {
-    let (Outcome::Ok(result), Some(tool)) = (call.outcome()?, call.entry.as_ref().filter(|_| call.is_tool())) else { return None };
+    let (Outcome::Ok(result), Some(tool)) = (call.outcome()?, call.entry.as_ref().filter(|_| call.is_tool())) else {
+        return None;
+    };
     let data = small_data(call)?;
     let holders = [data.value(), result.value()].into_iter().chain(pairs(data.value()).map(|(_, member)| member));
     let members: Vec<_> = holders.flat_map(pairs).collect();
-    if members.iter().any(|(key, value)| **value == false && matches!(key.to_snake_case().as_str(), "has_more" | "has_next_page")) {
+    if members
+        .iter()
+        .any(|(key, value)| **value == false && matches!(key.to_snake_case().as_str(), "has_more" | "has_next_page"))
+    {
         return None;
     }
-    let handles = members.into_iter().filter(|(_, value)| value.is_number() || value.as_str().is_some_and(|it| !it.is_empty()));
+    let handles =
+        members.into_iter().filter(|(_, value)| value.is_number() || value.as_str().is_some_and(|it| !it.is_empty()));
     handles.filter_map(|(key, value)| Some((continuation(key)?, value))).find_map(|(stem, value)| {
         let fits = |name: &&String| {
             let name = name.to_snake_case();
-            name == stem || name.ends_with(&format!("_{stem}")) || stem.ends_with(&format!("_{name}")) || stem == "cursor" && name == "after"
+            name == stem
+                || name.ends_with(&format!("_{stem}"))
+                || stem.ends_with(&format!("_{name}"))
+                || stem == "cursor" && name == "after"
         };
         let name = pairs(&tool.value()["inputSchema"]["properties"]).map(|(name, _)| name).find(fits)?;
         let mut arguments = call.request.arguments().as_object().cloned().unwrap_or_default();
@@ -137,7 +161,10 @@ pub fn offered_for(session: &Session, argument: &str) -> Vec<String> {
                 return;
             }
             let key = key.to_snake_case();
-            let fits = key == wanted || key.strip_suffix('s') == Some(&wanted) || takes_id && key == "id" || continuation(&key).as_ref() == Some(&wanted);
+            let fits = key == wanted
+                || key.strip_suffix('s') == Some(&wanted)
+                || takes_id && key == "id"
+                || continuation(&key).as_ref() == Some(&wanted);
             let text = plain(value);
             found.extend((fits && !found.iter().any(|known| *known == text)).then(|| text.into_owned()));
         });

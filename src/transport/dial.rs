@@ -65,7 +65,12 @@ pub fn is_event_stream(response: &Response) -> bool {
 }
 
 pub fn exchange(method: &Method, sent: &HeaderMap, response: &Response) -> Exchange {
-    let listed = |headers: &HeaderMap| headers.iter().map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())).collect();
+    let listed = |headers: &HeaderMap| {
+        headers
+            .iter()
+            .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned()))
+            .collect()
+    };
     Exchange {
         method: method.to_string(),
         url: response.url().to_string(),
@@ -89,8 +94,15 @@ pub async fn read_body(response: &mut Response, limit: usize) -> Result<(Bytes, 
 }
 
 impl Dialler {
-    pub fn new(remote: Remote, inbox: Inbox, pasted: broadcast::Sender<String>, max_message: usize) -> Result<Self, Failure> {
-        let client = web_client(&remote.url, &remote.authorities).build().map_err(|error| explain::unreachable(&remote.url, &error))?;
+    pub fn new(
+        remote: Remote,
+        inbox: Inbox,
+        pasted: broadcast::Sender<String>,
+        max_message: usize,
+    ) -> Result<Self, Failure> {
+        let client = web_client(&remote.url, &remote.authorities)
+            .build()
+            .map_err(|error| explain::unreachable(&remote.url, &error))?;
         let authorizer = Mutex::new(Authorizer::new(remote.clone(), inbox.clone(), pasted)?);
         Ok(Self { remote, inbox, max_message, client, authorizer })
     }
@@ -100,7 +112,13 @@ impl Dialler {
     }
 
     /// Sends a request, logging in if the server asks for that.
-    pub async fn send(&self, method: Method, url: &Url, headers: &[(String, String)], body: Option<Bytes>) -> Result<Result<Response, Refusal>, Failure> {
+    pub async fn send(
+        &self,
+        method: Method,
+        url: &Url,
+        headers: &[(String, String)],
+        body: Option<Bytes>,
+    ) -> Result<Result<Response, Refusal>, Failure> {
         let mut sent = HeaderMap::new();
         for (name, value) in headers {
             if let (Ok(name), Ok(value)) = (http::HeaderName::try_from(name), value.try_into()) {
@@ -112,7 +130,12 @@ impl Dialler {
         let (mut url, mut redirects, mut logins) = (url.clone(), 0, 0);
         loop {
             let token = if has_own_token { None } else { self.authorizer.lock().await.token() };
-            sent.extend(token.as_ref().and_then(|token| format!("Bearer {token}").try_into().ok()).map(|value| (AUTHORIZATION, value)));
+            sent.extend(
+                token
+                    .as_ref()
+                    .and_then(|token| format!("Bearer {token}").try_into().ok())
+                    .map(|value| (AUTHORIZATION, value)),
+            );
             let mut request = self.client.request(method.clone(), url.clone()).headers(sent.clone());
             if let Some(body) = &body {
                 request = request.body(body.clone());
@@ -128,9 +151,14 @@ impl Dialler {
             self.tell(Incoming::Http(seen)).await;
             let target = header(&response, LOCATION.as_str()).and_then(|location| url.join(location).ok());
             let challenge = header(&response, WWW_AUTHENTICATE.as_str()).unwrap_or_default();
-            let wants_login = status == StatusCode::UNAUTHORIZED || status == StatusCode::FORBIDDEN && challenge.contains("insufficient_scope");
+            let wants_login = status == StatusCode::UNAUTHORIZED
+                || status == StatusCode::FORBIDDEN && challenge.contains("insufficient_scope");
             match target {
-                Some(target) if matches!(status.as_u16(), 307 | 308) && target.origin() == url.origin() && redirects < MAX_REDIRECTS => {
+                Some(target)
+                    if matches!(status.as_u16(), 307 | 308)
+                        && target.origin() == url.origin()
+                        && redirects < MAX_REDIRECTS =>
+                {
                     (url, redirects) = (target, redirects + 1);
                 }
                 // Goodbyes are not worth a login.
@@ -138,7 +166,13 @@ impl Dialler {
                     self.authorizer.lock().await.renew(status, challenge, token.as_deref(), logins == 0).await?;
                     logins += 1;
                 }
-                _ => return Ok(Err(Refusal { status, failure: explain::refused(&url, status, target.as_ref(), &body), body })),
+                _ => {
+                    return Ok(Err(Refusal {
+                        status,
+                        failure: explain::refused(&url, status, target.as_ref(), &body),
+                        body,
+                    }));
+                }
             }
         }
     }
@@ -155,12 +189,18 @@ impl Dialler {
             }
             let (mark, rest) = chunk.split_at(chunk.len().min(3_usize.saturating_sub(position)));
             position += chunk.len();
-            Ok(if rest.is_ascii() { chunk } else { [mark, rest.iter().map(|byte| char::from(*byte)).collect::<String>().as_bytes()].concat().into() })
+            Ok(if rest.is_ascii() {
+                chunk
+            } else {
+                [mark, rest.iter().map(|byte| char::from(*byte)).collect::<String>().as_bytes()].concat().into()
+            })
         });
         SseByteStream::new(Box::pin(spelled)).map(move |event| {
             let mut event = event.map_err(|error| {
                 let ours = std::error::Error::source(&error).and_then(|source| source.downcast_ref::<Failure>());
-                ours.cloned().unwrap_or_else(|| Failure::new(Cause::StreamClosed, format!("the event stream is malformed: {error}")))
+                ours.cloned().unwrap_or_else(|| {
+                    Failure::new(Cause::StreamClosed, format!("the event stream is malformed: {error}"))
+                })
             })?;
             unparsed.store(0, Ordering::Relaxed);
             let data = event.data.take().unwrap_or_default();

@@ -24,7 +24,8 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
 pub fn unreachable(url: &Url, error: &reqwest::Error) -> Failure {
     let host = url.host_str().unwrap_or_default();
     let place = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
-    let is_refused = causes(error).any(|cause| cause.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::ConnectionRefused));
+    let is_refused = causes(error)
+        .any(|cause| cause.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == io::ErrorKind::ConnectionRefused));
     let mentions = |word: &str| causes(error).skip(1).any(|cause| cause.to_string().to_lowercase().contains(word));
     let cause = root_cause(error);
     let message = if is_refused {
@@ -44,17 +45,30 @@ pub fn unreachable(url: &Url, error: &reqwest::Error) -> Failure {
 }
 
 pub fn cut(error: &reqwest::Error) -> Failure {
-    Failure::new(Cause::StreamClosed, format!("the connection's stream was cut before the answer was complete ({})", root_cause(error)))
+    Failure::new(
+        Cause::StreamClosed,
+        format!("the connection's stream was cut before the answer was complete ({})", root_cause(error)),
+    )
 }
 
 pub fn refused(url: &Url, status: StatusCode, redirect: Option<&Url>, body: &[u8]) -> Failure {
     let gist = Some(gist(body)).filter(|gist| !gist.is_empty()).map(|gist| format!(" ({gist})")).unwrap_or_default();
     let (cause, advice) = match (status.as_u16(), redirect) {
-        (300..400, Some(target)) => (Cause::Unreachable, format!("it redirects to {target}; only a 307 or 308 to the same origin is followed, so use that address if you trust it")),
+        (300..400, Some(target)) => (
+            Cause::Unreachable,
+            format!(
+                "it redirects to {target}; only a 307 or 308 to the same origin is followed, so use that address if you trust it"
+            ),
+        ),
         (401 | 403, _) => (Cause::Unauthorized, "the server does not accept the credentials that were sent".into()),
-        (404 | 405, _) => (Cause::Rejected, format!("there is no MCP endpoint at {}; check the path, which is often /mcp or /sse", url.path())),
+        (404 | 405, _) => (
+            Cause::Rejected,
+            format!("there is no MCP endpoint at {}; check the path, which is often /mcp or /sse", url.path()),
+        ),
         (400, _) => (Cause::Rejected, "the server rejected the request".into()),
-        (502..=504, _) => (Cause::Unreachable, "a gateway answered in the server's place; is the server behind it running?".into()),
+        (502..=504, _) => {
+            (Cause::Unreachable, "a gateway answered in the server's place; is the server behind it running?".into())
+        }
         _ => (Cause::Unusable, "the server's own log should say why".into()),
     };
     Failure::new(cause, format!("HTTP {status}{gist}: {advice}"))
@@ -63,7 +77,12 @@ pub fn refused(url: &Url, status: StatusCode, redirect: Option<&Url>, body: &[u8
 /// A success that holds no answer.
 pub fn not_an_answer(status: StatusCode, body: &[u8]) -> Failure {
     match gist(body) {
-        gist if is_html(body) => Failure::new(Cause::Rejected, format!("HTTP {status} with {gist}: this is a web page, not an MCP endpoint; check the path, which is often /mcp")),
+        gist if is_html(body) => Failure::new(
+            Cause::Rejected,
+            format!(
+                "HTTP {status} with {gist}: this is a web page, not an MCP endpoint; check the path, which is often /mcp"
+            ),
+        ),
         gist if gist.is_empty() => Failure::new(Cause::Unusable, format!("HTTP {status} with no answer in it")),
         gist => Failure::new(Cause::Unusable, format!("HTTP {status} without an answer to the request: {gist}")),
     }
@@ -80,6 +99,8 @@ fn gist(body: &[u8]) -> String {
         let heading = HEADING.captures(&text).map(|found| format!(" titled \"{}\"", excerpt(&found[1], 80)));
         return format!("an HTML page{}", heading.unwrap_or_default());
     }
-    let error = serde_json::from_str::<Value>(&text).ok().and_then(|json| json.get("error").filter(|it| it.is_object()).map(describe_error));
+    let error = serde_json::from_str::<Value>(&text)
+        .ok()
+        .and_then(|json| json.get("error").filter(|it| it.is_object()).map(describe_error));
     excerpt(error.as_deref().unwrap_or(&text), 200)
 }

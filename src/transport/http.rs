@@ -85,14 +85,25 @@ impl Streamable {
         self.edit_session(|session| session.contains_key(headers::SESSION))
     }
 
-    async fn send(&self, method: Method, mut headers: Vec<(String, String)>, body: Option<Bytes>) -> Result<Result<Response, Refusal>, Failure> {
+    async fn send(
+        &self,
+        method: Method,
+        mut headers: Vec<(String, String)>,
+        body: Option<Bytes>,
+    ) -> Result<Result<Response, Refusal>, Failure> {
         if !is_modern(&headers) {
-            self.edit_session(|session| headers.extend(session.iter().map(|(name, value)| ((*name).to_owned(), value.clone()))));
+            self.edit_session(|session| {
+                headers.extend(session.iter().map(|(name, value)| ((*name).to_owned(), value.clone())))
+            });
         }
         self.dialler.send(method, &self.dialler.remote.url, &headers, body).await
     }
 
-    async fn post(&self, bytes: Bytes, mut headers: Vec<(String, String)>) -> Result<Result<Response, Refusal>, Failure> {
+    async fn post(
+        &self,
+        bytes: Bytes,
+        mut headers: Vec<(String, String)>,
+    ) -> Result<Result<Response, Refusal>, Failure> {
         headers.push(("Content-Type".into(), "application/json".into()));
         headers.push(("Accept".into(), format!("application/json, {EVENT_STREAM}")));
         self.send(Method::POST, headers, Some(bytes)).await
@@ -100,7 +111,8 @@ impl Streamable {
 
     async fn get(&self, place: &Place) -> Result<Result<Response, Refusal>, Failure> {
         let resumed = place.last_event.clone().map(|id| ("Last-Event-ID".to_owned(), id));
-        self.send(Method::GET, resumed.into_iter().chain([("Accept".into(), EVENT_STREAM.into())]).collect(), None).await
+        self.send(Method::GET, resumed.into_iter().chain([("Accept".into(), EVENT_STREAM.into())]).collect(), None)
+            .await
     }
 
     async fn request(&self, id: &Id, bytes: Bytes, headers: Vec<(String, String)>) {
@@ -117,7 +129,10 @@ impl Streamable {
             Err(Refusal { status: StatusCode::NOT_FOUND, .. }) if had_session => {
                 return Err(Failure::new(Cause::SessionExpired, "HTTP 404: the server no longer knows the session"));
             }
-            Err(refusal) if refusal.failure.cause != Cause::Unauthorized && Frame::parse(&refusal.body).messages.iter().any(|it| it.answers(id)) => {
+            Err(refusal)
+                if refusal.failure.cause != Cause::Unauthorized
+                    && Frame::parse(&refusal.body).messages.iter().any(|it| it.answers(id)) =>
+            {
                 self.deliver(refusal.body, Some(id)).await;
                 // The request has its answer; the handshake still wants to know the status.
                 return Err(refusal.failure);
@@ -132,7 +147,8 @@ impl Streamable {
             if !fits {
                 return Err(over_limit(self.dialler.max_message));
             }
-            let is_answered = !body.is_empty() && !explain::is_html(&body) && self.deliver(body.clone(), Some(id)).await;
+            let is_answered =
+                !body.is_empty() && !explain::is_html(&body) && self.deliver(body.clone(), Some(id)).await;
             return if is_answered { Ok(()) } else { Err(explain::not_an_answer(response.status(), &body)) };
         }
         let (mut place, mut fruitless) = (Place::default(), 0);
@@ -155,7 +171,9 @@ impl Streamable {
     async fn listen(&self) {
         let (mut place, mut fruitless) = (Place::default(), 0);
         while fruitless < MAX_RESUMPTIONS {
-            let Some(response) = self.get(&place).await.ok().and_then(Result::ok).filter(is_event_stream) else { return };
+            let Some(response) = self.get(&place).await.ok().and_then(Result::ok).filter(is_event_stream) else {
+                return;
+            };
             let began = tokio::time::Instant::now();
             self.follow(response, None, &mut place).await;
             fruitless = if began.elapsed() < RETRY { fruitless + 1 } else { 0 };
@@ -182,9 +200,13 @@ impl Streamable {
 
     /// True if the frame answers the request.
     async fn deliver(&self, bytes: Bytes, request: Option<&Id>) -> bool {
-        let answer = request.and_then(|id| Frame::parse(&bytes).messages.into_iter().find(|message| message.answers(id)));
+        let answer =
+            request.and_then(|id| Frame::parse(&bytes).messages.into_iter().find(|message| message.answers(id)));
         // The first answer that names a revision is the one to `initialize`.
-        if let Some(result) = answer.as_ref().and_then(Message::payload).filter(|_| self.edit_session(|it| !it.contains_key(headers::VERSION)))
+        if let Some(result) = answer
+            .as_ref()
+            .and_then(Message::payload)
+            .filter(|_| self.edit_session(|it| !it.contains_key(headers::VERSION)))
             && let Some(revision) = result.members().string("protocolVersion")
         {
             self.edit_session(|session| session.insert(headers::VERSION, revision.to_owned()));

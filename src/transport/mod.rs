@@ -54,7 +54,13 @@ pub struct Remote {
 
 impl Remote {
     pub fn new(url: url::Url) -> Self {
-        Self { url, headers: Default::default(), is_sse: None, authorities: Vec::new(), login: login::Options::default() }
+        Self {
+            url,
+            headers: Default::default(),
+            is_sse: None,
+            authorities: Vec::new(),
+            login: login::Options::default(),
+        }
     }
 }
 
@@ -76,7 +82,10 @@ impl Endpoint {
 }
 
 enum Outgoing {
-    Frame { bytes: Bytes, headers: Vec<(String, String)> },
+    Frame {
+        bytes: Bytes,
+        headers: Vec<(String, String)>,
+    },
     Abort(Id),
     /// A process gets this long to leave by itself.
     Close(Duration),
@@ -173,5 +182,8 @@ fn quit() -> Failure {
 }
 
 fn over_limit(max_message: usize) -> Failure {
-    Failure::new(Cause::Limit, format!("a message is over the size limit of {} MiB; --max-message raises it", max_message >> 20))
+    Failure::new(
+        Cause::Limit,
+        format!("a message is over the size limit of {} MiB; --max-message raises it", max_message >> 20),
+    )
 }

@@ -4,7 +4,8 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use rmcp::transport::auth::{
-    OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientError, OAuthHttpClientFuture, OAuthHttpRedirectPolicy, OAuthHttpRequest,
+    OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientError, OAuthHttpClientFuture, OAuthHttpRedirectPolicy,
+    OAuthHttpRequest,
 };
 use url::Url;
 
@@ -54,15 +55,19 @@ impl ShownClient {
         let (parts, body) = request.request.into_parts();
         let mut url = Url::parse(&parts.uri.to_string())?;
         for _ in 0..=MAX_REDIRECTS {
-            let sent = self.client_for(&url).await?.request(parts.method.clone(), url.clone()).headers(parts.headers.clone());
-            let mut response = sent.body(body.clone()).send().await.map_err(|error| explain::unreachable(&url, &error))?;
+            let sent =
+                self.client_for(&url).await?.request(parts.method.clone(), url.clone()).headers(parts.headers.clone());
+            let mut response =
+                sent.body(body.clone()).send().await.map_err(|error| explain::unreachable(&url, &error))?;
             let (answer, fits) = read_body(&mut response, MAX_BODY).await?;
             let mut seen = exchange(&parts.method, &parts.headers, &response);
             seen.request_body = String::from_utf8_lossy(&body).into_owned();
             seen.response_body = String::from_utf8_lossy(&answer).into_owned();
             let _ = self.inbox.send(Incoming::Http(seen)).await;
             let target = header(&response, "location").and_then(|location| url.join(location).ok());
-            match target.filter(|target| follows && response.status().is_redirection() && target.origin() == url.origin()) {
+            match target
+                .filter(|target| follows && response.status().is_redirection() && target.origin() == url.origin())
+            {
                 Some(target) => url = target,
                 None if !fits => return Err(format!("the answer from {url} is over the limit of 1 MiB").into()),
                 None => {

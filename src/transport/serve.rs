@@ -29,11 +29,14 @@ pub async fn http(listener: TcpListener, router: Router) -> io::Result<()> {
 }
 
 async fn local_only(request: Request, next: Next) -> Response {
-    let is_local = |name, scheme: &str| {
-        let value = request.headers().get(name).map(|value| format!("{scheme}{}", value.to_str().unwrap_or_default()));
+    if names_loopback(request.headers()) { next.run(request).await } else { StatusCode::FORBIDDEN.into_response() }
+}
+
+fn names_loopback(headers: &http::HeaderMap) -> bool {
+    [(HOST, "http://"), (ORIGIN, "")].into_iter().all(|(name, scheme)| {
+        let value = headers.get(name).map(|value| format!("{scheme}{}", value.to_str().unwrap_or_default()));
         value.is_none_or(|value| url::Url::parse(&value).is_ok_and(|url| is_loopback(&url)))
-    };
-    if is_local(HOST, "http://") && is_local(ORIGIN, "") { next.run(request).await } else { StatusCode::FORBIDDEN.into_response() }
+    })
 }
 
 /// Streamable HTTP at `/mcp` for a server that answers each frame at once, or not at all.

@@ -56,15 +56,27 @@ async fn receive(dialler: &Dialler, announce: oneshot::Sender<Url>) -> Result<st
     let (url, headers) = (&dialler.remote.url, [("Accept".to_owned(), EVENT_STREAM.to_owned())]);
     let response = dialler.send(Method::GET, url, &headers, None).await?.map_err(|refusal| refusal.failure)?;
     if !is_event_stream(&response) {
-        return Err(Failure::new(Cause::Rejected, format!("{} gives no event stream; check the path, which is often /sse", url.path())));
+        return Err(Failure::new(
+            Cause::Rejected,
+            format!("{} gives no event stream; check the path, which is often /sse", url.path()),
+        ));
     }
     let (mut events, mut announce) = (dialler.events(response), Some(announce));
     while let Some((event, data)) = events.next().await.transpose()? {
         match event.event.as_deref() {
             Some("endpoint") => {
                 let named = String::from_utf8_lossy(&data);
-                let elsewhere = || Failure::new(Cause::Unusable, format!("the server wants messages posted to another origin, {named}, which is refused"));
-                let endpoint = url.join(named.trim()).ok().filter(|endpoint| endpoint.origin() == url.origin()).ok_or_else(elsewhere)?;
+                let elsewhere = || {
+                    Failure::new(
+                        Cause::Unusable,
+                        format!("the server wants messages posted to another origin, {named}, which is refused"),
+                    )
+                };
+                let endpoint = url
+                    .join(named.trim())
+                    .ok()
+                    .filter(|endpoint| endpoint.origin() == url.origin())
+                    .ok_or_else(elsewhere)?;
                 announce.take().map(|announce| announce.send(endpoint));
             }
             Some("message") | None if !data.is_empty() => dialler.tell(Incoming::Frame(data, None)).await,

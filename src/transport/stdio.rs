@@ -17,8 +17,27 @@ use crate::event::{Cause, Failure};
 
 /// What hosts pass on to a server besides its own variables.
 const MINIMAL_ENV: [&str; 21] = [
-    "PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "TMPDIR", "APPDATA", "LOCALAPPDATA", "HOMEDRIVE", "HOMEPATH",
-    "PATHEXT", "PROCESSOR_ARCHITECTURE", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "COMSPEC", "TEMP", "USERNAME", "USERPROFILE",
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "TERM",
+    "LANG",
+    "TMPDIR",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "COMSPEC",
+    "TEMP",
+    "USERNAME",
+    "USERPROFILE",
 ];
 /// A longer line of stderr comes in pieces.
 const MAX_STDERR_LINE: usize = 16 << 10;
@@ -56,7 +75,9 @@ pub fn spawn(program: &Program) -> Result<Process, Failure> {
     command.wrap(process_wrap::tokio::KillOnDrop).wrap(process_wrap::tokio::JobObject);
     command.spawn().map(Process).map_err(|error| {
         failure(match error.kind() {
-            io::ErrorKind::NotFound if name.contains(' ') => format!("cannot start {name}: no such program; give the program and its arguments as separate words"),
+            io::ErrorKind::NotFound if name.contains(' ') => {
+                format!("cannot start {name}: no such program; give the program and its arguments as separate words")
+            }
             io::ErrorKind::NotFound => format!("cannot start {name}: no such program; check the name and PATH"),
             _ => format!("cannot start {name}: {error}"),
         })
@@ -66,7 +87,9 @@ pub fn spawn(program: &Program) -> Result<Process, Failure> {
 impl Process {
     /// Carries frames until the end, and says what the end was.
     pub async fn run(mut self, mut outbox: Outbox, inbox: &Inbox, max_message: usize) -> Failure {
-        let (Some(stdin), Some(stdout), Some(stderr)) = (self.0.stdin().take(), self.0.stdout().take(), self.0.stderr().take()) else {
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (self.0.stdin().take(), self.0.stdout().take(), self.0.stderr().take())
+        else {
             return Failure::new(Cause::Unreachable, "the server's pipes could not be opened");
         };
         let (lines, queue) = mpsc::unbounded_channel();
@@ -111,7 +134,10 @@ impl Process {
 
 fn exited(status: io::Result<ExitStatus>) -> Failure {
     let message = match status {
-        Ok(status) => status.code().map_or_else(|| format!("the server was ended by {status}"), |code| format!("the server exited with status {code}")),
+        Ok(status) => status.code().map_or_else(
+            || format!("the server was ended by {status}"),
+            |code| format!("the server exited with status {code}"),
+        ),
         Err(error) => format!("the server was lost: {error}"),
     };
     Failure::new(Cause::Exited, message)

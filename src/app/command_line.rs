@@ -1,0 +1,79 @@
+//! A call as a `mcploupe` command line that is safe to paste in a shell.
+
+use serde_json::{Map, Value};
+
+use super::server::Given;
+use crate::event::redact::Redactor;
+use crate::protocol::json::{is_invisible, pairs, plain, visible};
+use crate::protocol::{CALL_TOOL, GET_PROMPT, READ_RESOURCE, Request};
+use crate::schema::arguments::{Assignment, build};
+use crate::schema::{Checker, Field};
+use crate::session::Call;
+
+/// `target` is the `FILE:NAME` of a configured server.
+pub fn command_line(call: &Call, given: &Given, target: Option<String>, redactor: &mut Redactor) -> String {
+    let request = Request::new(&call.request.method, redactor.value(&call.request.params));
+    let mut words = request_words(
+        &request,
+        &call.entry.as_ref().map(|entry| entry.input_schema()).unwrap_or_else(|| Map::new().into()),
+    );
+    let mut server = Vec::new();
+    server.extend(given.env.iter().flat_map(|(name, value)| ["-e".into(), format!("{name}={value}")]));
+    server.extend(given.headers.iter().flat_map(|(name, value)| ["-H".into(), format!("{name}: {value}")]));
+    server.extend(given.cwd.iter().flat_map(|cwd| ["--cwd".into(), cwd.display().to_string()]));
+    match target.or(given.url.clone()) {
+        Some(target) => server.extend(["-s".into(), target]),
+        None => server.extend(["--".into()].into_iter().chain(given.command.clone())),
+    }
+    words.extend(server.iter().map(|word| redactor.text(word).into_owned()));
+    let quoted =
+        words.iter().map(|word| quote(&word.replace(|letter| is_invisible(letter) || letter == '\n', "\u{fffd}")));
+    format!("mcploupe {}", quoted.collect::<Vec<_>>().join(" "))
+}
+
+/// `k=v` needs no quotes, although a shell would read it as an assignment at the start of a line.
+fn quote(word: &str) -> String {
+    let is_plain = word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_=:.,/+@".contains(&byte));
+    if is_plain && !word.is_empty() && !word.starts_with('=') {
+        word.to_owned()
+    } else {
+        shlex::try_quote(word).map(Into::into).unwrap_or_default()
+    }
+}
+
+fn is_typable(text: &str) -> bool {
+    !text.starts_with('-') && !text.contains(|letter: char| is_invisible(letter) || letter.is_control())
+}
+
+fn request_words(request: &Request, schema: &Value) -> Vec<String> {
+    let verb = match request.method.as_str() {
+        CALL_TOOL => "call",
+        GET_PROMPT => "prompt",
+        READ_RESOURCE => "read",
+        _ => "",
+    };
+    if verb.is_empty() || !is_typable(request.subject()) {
+        return vec!["send".into(), request.method.clone(), visible(&request.params.to_string()).into()];
+    }
+    let mut words = vec![verb.to_owned(), request.subject().to_owned()];
+    let (arguments, root) = (request.arguments(), Field::root(schema.clone()));
+    let means = |name: &str, value: &Value, word: &String| {
+        let built = Assignment::parse(word, |_| Err(String::new())).and_then(|it| build(&root, Map::new(), &[it]));
+        is_typable(word) && built.is_ok_and(|built| built.get(name) == Some(value))
+    };
+    let spell = |(name, value): (&String, &Value)| {
+        [format!("{name}={}", plain(value)), format!("{name}:={}", visible(&value.to_string()))]
+            .into_iter()
+            .find(|word| means(name, value, word))
+    };
+    words.extend(
+        pairs(arguments)
+            .map(spell)
+            .collect::<Option<Vec<_>>>()
+            .unwrap_or_else(|| vec!["--args".into(), visible(&arguments.to_string()).into()]),
+    );
+    if verb != "read" && !Checker::new(schema).argument_problems(&root, arguments).is_empty() {
+        words.push("--force".into());
+    }
+    words
+}

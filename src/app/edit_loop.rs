@@ -1,0 +1,85 @@
+//! After a save: restart the server, then run the pinned calls and the last one again.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::client::Client;
+use crate::protocol::{ListKind, Request};
+use crate::session::{Call, CallId, Session};
+
+#[derive(Clone)]
+struct Pin {
+    request: Arc<Request>,
+    /// The user has agreed that it runs although it may write.
+    may_write: bool,
+}
+
+#[derive(Default)]
+pub struct EditLoop {
+    pins: Vec<Pin>,
+    waiting: VecDeque<Pin>,
+    /// The calls that the latest save caused.
+    pub reruns: Vec<CallId>,
+    /// The tools that were not run again, because they may write.
+    pub held_back: Vec<String>,
+}
+
+/// By the listing as it is now, since an edit may have changed the annotation.
+fn is_read_only(request: &Request, session: &Session) -> bool {
+    match request.list() {
+        Some(ListKind::Tools) => {
+            session.listing(ListKind::Tools).find(request.subject()).is_some_and(|tool| tool.is_read_only())
+        }
+        list => list.is_some(),
+    }
+}
+
+/// The latest earlier call of the same request that was answered.
+pub fn previous<'a>(session: &'a Session, call: &Call) -> Option<&'a Arc<Call>> {
+    session.calls[..call.id].iter().rfind(|earlier| earlier.request == call.request && earlier.answer().is_some())
+}
+
+impl EditLoop {
+    pub fn is_pinned(&self, request: &Request) -> bool {
+        self.pins.iter().any(|pin| *pin.request == *request)
+    }
+
+    pub fn pin(&mut self, request: Arc<Request>, may_write: bool) {
+        self.pins.push(Pin { request, may_write });
+    }
+
+    pub fn unpin(&mut self, request: &Request) {
+        self.pins.retain(|pin| *pin.request != *request);
+    }
+
+    pub fn saved(&mut self, client: &mut Client) {
+        let last =
+            client.session().history().rfind(|call| !self.reruns.contains(&call.id) || !self.is_pinned(&call.request));
+        let last = last
+            .filter(|call| !self.is_pinned(&call.request))
+            .map(|call| Pin { request: call.request.clone(), may_write: false });
+        self.waiting = self.pins.iter().cloned().chain(last).collect();
+        self.reruns.clear();
+        self.held_back.clear();
+        client.restart();
+    }
+
+    /// Sends the next call once the one before has ended; true when this finishes the round.
+    pub fn advance(&mut self, client: &mut Client) -> bool {
+        let is_busy = |client: &Client, reruns: &[CallId]| {
+            reruns.last().is_some_and(|id| client.session().calls[*id].outcome().is_none())
+        };
+        let had_work = !self.waiting.is_empty();
+        while client.has_listed()
+            && !is_busy(client, &self.reruns)
+            && let Some(pin) = self.waiting.pop_front()
+        {
+            if pin.may_write || is_read_only(&pin.request, client.session()) {
+                self.reruns.extend(client.call((*pin.request).clone()));
+            } else {
+                self.held_back.push(pin.request.subject().to_owned());
+            }
+        }
+        had_work && self.waiting.is_empty()
+    }
+}

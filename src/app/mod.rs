@@ -1,0 +1,18 @@
+//! What both front ends do: resolve a target, connect and record, watch, probe, replay, mock and proxy.
+
+pub mod answers;
+pub mod command_line;
+pub mod drafts;
+pub mod edit_loop;
+pub mod exact;
+pub mod mock;
+pub mod player;
+pub mod prober;
+pub mod proxy;
+pub mod recent;
+pub mod replay;
+pub mod review;
+pub mod server;
+pub mod target;
+pub mod watch;
+pub mod workbench;

@@ -1,0 +1,101 @@
+//! Sends the probes, one after another, to the tools that may be called.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::audit::mistakes::{self, Mistake, Probe};
+use crate::client::Client;
+use crate::event::Cause;
+use crate::protocol::{Entry, ListKind};
+use crate::schema::suggestion;
+
+/// A server that a probe has killed is started again this many times.
+const MAX_RESTARTS: usize = 5;
+
+pub struct Prober {
+    tools: VecDeque<Arc<Entry>>,
+    waiting: VecDeque<Probe>,
+    restarts: usize,
+    pub done: Vec<Probe>,
+    /// The tools that may write, and so were left alone.
+    pub skipped: Vec<String>,
+}
+
+impl Prober {
+    pub fn new(client: &Client, allowed: &[String]) -> Result<Self, String> {
+        let entries = &client.session().listing(ListKind::Tools).entries;
+        let names: Vec<&str> = entries.iter().map(|tool| tool.key.as_str()).collect();
+        if let Some(unknown) = allowed.iter().find(|name| !names.contains(&name.as_str())) {
+            return Err(format!("--allow: no tool is named {unknown}; {}", suggestion(unknown, &names)));
+        }
+        // A call goes by name, so every tool of that name must be safe.
+        let writers: Vec<&str> = entries
+            .iter()
+            .filter(|tool| !tool.is_read_only() && !allowed.contains(&tool.key))
+            .map(|tool| tool.key.as_str())
+            .collect();
+        let mut tools: Vec<Arc<Entry>> = entries
+            .iter()
+            .filter(|tool| tool.problem.is_none() && !writers.contains(&tool.key.as_str()))
+            .cloned()
+            .collect();
+        // Tools that need the least go first: their answers give the others real ids.
+        tools.sort_by_key(|tool| tool.value()["inputSchema"]["required"].as_array().map_or(0, Vec::len));
+        let skipped = writers.into_iter().map(str::to_owned).collect();
+        Ok(Self {
+            tools: tools.into(),
+            waiting: [mistakes::unknown_tool()].into(),
+            restarts: 0,
+            done: Vec::new(),
+            skipped,
+        })
+    }
+
+    /// Does what can be done now; true once nothing is left.
+    pub fn advance(&mut self, client: &mut Client) -> bool {
+        let own =
+            |id: &Option<usize>| id.is_some_and(|id| self.done.last().is_some_and(|probe| probe.calls.contains(&id)));
+        for question in
+            client.questions().filter(|question| own(&question.call)).map(|question| question.id).collect::<Vec<_>>()
+        {
+            client.decline(question, "cancel");
+        }
+        if let Some(end) = client.end() {
+            if end.cause != Cause::Exited || self.restarts == MAX_RESTARTS {
+                return true;
+            }
+            self.restarts += 1;
+            client.restart();
+        }
+        while client.has_listed() {
+            let Some(last) = self.done.last_mut().filter(|probe| probe.calls.len() < probe.mistake.calls()) else {
+                if self.done.last().is_some_and(|probe| is_running(probe, client)) {
+                    return false;
+                }
+                let Some(next) = self.next(client) else { return true };
+                self.done.push(next);
+                continue;
+            };
+            if last.mistake != Mistake::AllAtOnce && is_running(last, client) {
+                return false;
+            }
+            match client.call(last.request.clone()) {
+                Ok(call) => last.calls.push(call),
+                Err(_) => drop(self.done.pop()),
+            }
+        }
+        false
+    }
+
+    fn next(&mut self, client: &Client) -> Option<Probe> {
+        if self.waiting.is_empty() {
+            let fresh_key = || uuid::Uuid::new_v4().to_string();
+            self.waiting = mistakes::probes_of(self.tools.pop_front()?.as_ref(), client.session(), fresh_key).into();
+        }
+        self.waiting.pop_front()
+    }
+}
+
+fn is_running(probe: &Probe, client: &Client) -> bool {
+    probe.calls.iter().any(|call| client.session().calls[*call].outcome().is_none())
+}

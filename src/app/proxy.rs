@@ -1,0 +1,127 @@
+//! Stands between a host on our standard input and output and the server, passing bytes unchanged and recording.
+
+use std::io;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::workbench::Keeper;
+use crate::client::Options;
+use crate::client::journal::Journal;
+use crate::event::redact::Secrets;
+use crate::event::{Failure, Note, Origin, Time, What};
+use crate::os::clock;
+use crate::os::signals::Stop;
+use crate::protocol::frame::{self, Frame};
+use crate::protocol::{ListKind, Message, code, headers};
+use crate::transport::serve::{stdin_frames, write_line};
+use crate::transport::{Endpoint, Incoming, Link};
+
+/// A server whose host has left gets this long to finish.
+const GRACE: Duration = Duration::from_secs(2);
+
+struct Proxy<'a> {
+    endpoint: &'a Endpoint,
+    link: Link,
+    journal: Journal,
+}
+
+/// Runs until either side ends, and says how the server's side did.
+pub async fn run(
+    endpoint: &Endpoint,
+    options: &Options,
+    keeper: &mut Keeper,
+    secrets: Secrets,
+    stop: &Stop,
+) -> Failure {
+    let mut proxy = Proxy { endpoint, link: Link::open(endpoint, options.max_message), journal: Journal::new(secrets) };
+    proxy.journal.open(endpoint.peer());
+    let mut host = stdin_frames(options.max_message);
+    let (mut last_moment, mut is_closing): (Option<Time>, bool) = (None, false);
+    loop {
+        let mut end = None;
+        tokio::select! {
+            batch = proxy.link.receive() => batch.into_iter().for_each(|incoming| end = proxy.pass_down(incoming).or(end.take())),
+            frame = host.recv(), if last_moment.is_none() => match frame {
+                Some(Ok(bytes)) => proxy.pass_up(bytes),
+                other => {
+                    other.into_iter().filter_map(Result::err).for_each(|failure| warn(&failure.message));
+                    last_moment = Some(clock::now().after(options.timeout));
+                }
+            },
+            () = stop.wait(), if !is_closing => last_moment = Some(clock::now()),
+            () = clock::until(last_moment), if !is_closing => {}
+        }
+        // A host that has sent its last request may still be reading.
+        let is_idle = !proxy.journal.session.connection().is_some_and(|connection| connection.is_waiting());
+        if !is_closing && last_moment.is_some_and(|moment| is_idle || moment <= clock::now()) {
+            is_closing = true;
+            proxy.link.close(GRACE);
+        }
+        keeper.keep(&mut proxy.journal);
+        keeper.take_trouble().inspect(|trouble| warn(trouble));
+        if let Some(end) = end {
+            return end;
+        }
+    }
+}
+
+fn warn(text: &str) {
+    let _ = write_line(io::stderr(), format!("mcploupe: {text}").as_bytes());
+}
+
+impl Proxy<'_> {
+    fn pass_up(&mut self, bytes: Bytes) {
+        let mut mirrored = Vec::new();
+        if self.endpoint.is_streamable()
+            && let Some(message) = Frame::parse(&bytes).messages.first()
+        {
+            let params = message.params();
+            let tool =
+                params["name"].as_str().and_then(|name| self.journal.session.listing(ListKind::Tools).find(name));
+            mirrored = headers::for_request(message.method().unwrap_or_default(), params, tool.map(AsRef::as_ref));
+            if matches!(message, Message::Notification { method, .. } if method == "notifications/cancelled") {
+                self.link.abort(&crate::protocol::Id::of(&params["requestId"]));
+            }
+        }
+        self.link.send(bytes.clone(), mirrored);
+        self.journal.add(Origin::Host, None, What::Sent(bytes));
+    }
+
+    /// A host that stopped reading is about to close our input, so errors of writing to it are dropped.
+    fn pass_down(&mut self, incoming: Incoming) -> Option<Failure> {
+        let what = match incoming {
+            Incoming::Frame(bytes, _) => {
+                // A frame that came over HTTP may span lines, which stdio cannot carry.
+                let spans_lines = memchr::memchr(b'\n', &bytes).is_some();
+                let line = if spans_lines {
+                    bytes.iter().map(|byte| if b"\r\n".contains(byte) { b' ' } else { *byte }).collect()
+                } else {
+                    bytes.clone()
+                };
+                let _ = write_line(io::stdout(), &line);
+                What::Received(bytes)
+            }
+            Incoming::Stderr(line) => {
+                let _ = write_line(io::stderr(), &line);
+                What::Stderr(line)
+            }
+            Incoming::Http(exchange) => Note::Http(exchange).into(),
+            Incoming::Failed(id, failure) => {
+                if self.journal.session.connection().is_some_and(|connection| connection.pending(&id).is_some()) {
+                    let message = format!("mcploupe proxy: {}", self.journal.secrets.lock().text(&failure.message));
+                    let error = frame::response(Some(&id), Err(frame::error(code::INTERNAL_ERROR, &message)));
+                    let _ = write_line(io::stdout(), error.to_string().as_bytes());
+                }
+                Note::Lost { id: id.value(), failure }.into()
+            }
+            Incoming::Login(_) => return None,
+            Incoming::Closed(failure) => {
+                self.journal.add(Origin::Host, None, Note::Closed(failure.clone()).into());
+                return Some(failure);
+            }
+        };
+        self.journal.add(Origin::Host, None, what);
+        None
+    }
+}

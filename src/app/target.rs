@@ -1,0 +1,124 @@
+//! What a TARGET names: an address, a configured server, a recording or a saved listing.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde_json::json;
+use url::Url;
+
+use crate::client::journal::Journal;
+use crate::config::hosts;
+use crate::config::server::Configured;
+use crate::event::redact::Secrets;
+use crate::event::{Origin, Peer, What};
+use crate::os::files;
+use crate::protocol::{Id, Json, ListKind, frame};
+use crate::recording::reader::{Reader, RecordingError};
+use crate::schema::suggestion;
+use crate::session::Session;
+
+pub enum Target {
+    Url(Url),
+    Configured(Box<Configured>),
+    Recording(PathBuf),
+    Listing(PathBuf, Json),
+}
+
+impl Target {
+    pub fn resolve(text: &str) -> Result<Self> {
+        if text.to_lowercase().starts_with("http://") || text.to_lowercase().starts_with("https://") {
+            return Ok(Self::Url(Url::parse(text).context("the address is not a URL")?));
+        }
+        if Path::new(text).is_file() {
+            return Self::in_file(Path::new(text));
+        }
+        let mut splits = text.rmatch_indices(':').map(|(at, _)| (Path::new(&text[..at]), &text[at + 1..]));
+        if let Some((file, name)) = splits.find(|(file, _)| file.is_file()) {
+            return named(hosts::read(file)?, name).with_context(|| files::short(file));
+        }
+        let found = hosts::discover();
+        let is_known = found.servers.iter().any(|server| server.name == text);
+        if !is_known && (text.contains(['/', '\\']) || [".json", ".toml"].iter().any(|end| text.contains(end))) {
+            bail!("there is no file {text}; a command goes after --");
+        }
+        if !is_known && text.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok()) {
+            bail!("{text} is not a URL; did you mean http://{text}/mcp?");
+        }
+        let unread = found.problems.iter().filter(|_| !is_known).map(|problem| format!("\ncould not read {problem}"));
+        named(found.servers, text).map_err(|error| anyhow!("{error}{}", unread.collect::<String>()))
+    }
+
+    fn in_file(path: &Path) -> Result<Self> {
+        match Reader::open(path) {
+            Err(RecordingError::NotOne(_)) if path.extension().is_none_or(|it| it != "jsonl") => {}
+            opened => return Ok(opened.map(|_| Self::Recording(path.into()))?),
+        }
+        let listing = Json::parse(files::read_text(path).with_context(|| files::short(path))?).ok();
+        let holds_list = |json: &Json| {
+            ListKind::ALL
+                .iter()
+                .any(|kind| json.members().get(kind.member()).is_some_and(|it| it.text().starts_with('[')))
+        };
+        if let Some(listing) = listing.filter(holds_list) {
+            return Ok(Self::Listing(path.into(), listing));
+        }
+        let mut servers = hosts::read(path)?;
+        let (file, names) =
+            (files::short(path), servers.iter().map(|it| it.name.as_str()).collect::<Vec<_>>().join(", "));
+        match (servers.pop(), servers.is_empty()) {
+            (Some(only), true) => Ok(Self::Configured(Box::new(only))),
+            (Some(_), false) => bail!("{file} holds several servers; choose one of {names} with {file}:NAME"),
+            (None, _) => bail!(
+                "{file} is neither a config with servers, a recording nor a saved listing; a command goes after --"
+            ),
+        }
+    }
+
+    /// The session in a recording or a saved listing; none for a server that must be reached first.
+    pub fn stored_session(&self) -> Result<Option<Session>> {
+        Ok(match self {
+            Self::Url(_) | Self::Configured(_) => None,
+            Self::Recording(path) => Some(recorded(path)?),
+            Self::Listing(_, listing) => Some(listed(listing)),
+        })
+    }
+}
+
+fn named(servers: Vec<Configured>, name: &str) -> Result<Target> {
+    let same: Vec<&Configured> = servers.iter().filter(|server| server.name == name).collect();
+    let Some(first) = same.first() else {
+        let mut names: Vec<&str> = servers.iter().map(|server| server.name.as_str()).collect();
+        names.dedup();
+        bail!("no configured server is named {name}; {}", suggestion(name, &names));
+    };
+    // The working directory differs with the file's place alone.
+    let essence = |server: &Configured| server.preview().ok().map(|it| (it.command, it.env, it.url, it.headers));
+    if same.iter().any(|other| essence(other) != essence(first)) {
+        let places: Vec<String> =
+            same.iter().map(|it| format!("\n  {}:{name} (line {})", files::short(&it.file), it.line)).collect();
+        bail!("{name} is defined differently in several files; choose one:{}", places.concat());
+    }
+    Ok(Target::Configured(Box::new((*first).clone())))
+}
+
+pub fn recorded(path: &Path) -> Result<Session, RecordingError> {
+    let (mut reader, mut session) = (Reader::open(path)?, Session::default());
+    while let Some(event) = reader.next_event()? {
+        session.apply(&event);
+    }
+    Ok(session)
+}
+
+/// A session in which a server gave this listing, so that every view and rule reads it the usual way.
+fn listed(listing: &Json) -> Session {
+    let mut journal = Journal::new(Secrets::default());
+    journal.open(Peer { transport: "file".into(), command: Vec::new(), url: None });
+    for (id, kind) in ListKind::ALL.into_iter().enumerate() {
+        let Some(entries) = listing.members().get(kind.member()).cloned() else { continue };
+        let request = frame::request(&Id::of(&id.into()), kind.method(), json!({}));
+        let response = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"{}":{}}}}}"#, kind.member(), entries.text());
+        journal.add(Origin::Own, None, What::Sent(request.to_string().into()));
+        journal.add(Origin::Own, None, What::Received(response.into()));
+    }
+    journal.session
+}

@@ -1,0 +1,191 @@
+//! The mistakes that a model makes, made on purpose from a tool's schema.
+
+use serde_json::{Map, Value, json};
+
+use super::words::{is_cursor, is_id, regex, words_of};
+use crate::protocol::json::plain;
+use crate::protocol::listing::is_idempotency_key;
+use crate::protocol::{Entry, Request};
+use crate::schema::{Field, Kind};
+use crate::session::{CallId, Session, leads};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mistake {
+    /// Plausible input, to compare the rest with.
+    None,
+    MissingArgument,
+    WrongType,
+    NearMissChoice,
+    UnknownId,
+    Placeholder,
+    Wildcard,
+    BadCursor,
+    OtherDate,
+    UnknownTool,
+    AllAtOnce,
+    SameKeyTwice,
+}
+
+#[derive(Clone, Debug)]
+pub struct Probe {
+    pub mistake: Mistake,
+    /// `TOOL` or `TOOL.ARG`.
+    pub subject: String,
+    pub request: Request,
+    pub calls: Vec<CallId>,
+}
+
+impl Mistake {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::None => "plausible input",
+            Self::MissingArgument => "a missing argument",
+            Self::WrongType => "a wrong type",
+            Self::NearMissChoice => "a near-miss enum value",
+            Self::UnknownId => "an unknown id",
+            Self::Placeholder => "a placeholder",
+            Self::Wildcard => "a wildcard",
+            Self::BadCursor => "a bad cursor",
+            Self::OtherDate => "another spelling of a date",
+            Self::UnknownTool => "an unknown tool",
+            Self::AllAtOnce => "the same call several times at once",
+            Self::SameKeyTwice => "one idempotency key sent twice",
+        }
+    }
+
+    /// How many calls it takes.
+    pub fn calls(self) -> usize {
+        match self {
+            Self::AllAtOnce => 4,
+            Self::SameKeyTwice => 2,
+            _ => 1,
+        }
+    }
+}
+
+pub fn unknown_tool() -> Probe {
+    let name = "mcploupe_probe_no_such_tool";
+    Probe {
+        mistake: Mistake::UnknownTool,
+        subject: name.into(),
+        request: Request::tool(name, json!({})),
+        calls: Vec::new(),
+    }
+}
+
+/// One probe for each mistake that the tool's arguments allow. `fresh_key` gives an idempotency key never used before.
+pub fn probes_of(tool: &Entry, session: &Session, fresh_key: impl Fn() -> String) -> Vec<Probe> {
+    let root = Field::root(tool.input_schema());
+    let fields: Vec<(&str, Field)> =
+        root.names().into_iter().filter_map(|name| Some((name, root.member(name)?))).collect();
+    let required = fields.iter().filter(|(name, _)| root.requires(name));
+    let valid: Map<String, Value> =
+        required.map(|(name, field)| ((*name).to_owned(), plausible(name, field, session, 0))).collect();
+    let key = fields.iter().map(|(name, _)| *name).find(|name| is_idempotency_key(name));
+    let probe = |mistake, change: Option<(&str, Option<Value>)>| {
+        let mut arguments = valid.clone();
+        arguments.extend(key.map(|name| (name.to_owned(), fresh_key().into())));
+        match change.clone() {
+            Some((name, Some(value))) => drop(arguments.insert(name.to_owned(), value)),
+            Some((name, None)) => drop(arguments.shift_remove(name)),
+            None => {}
+        }
+        let subject = change.map_or_else(|| tool.key.clone(), |(name, _)| format!("{}.{name}", tool.key));
+        Probe { mistake, subject, request: Request::tool(&tool.key, arguments.into()), calls: Vec::new() }
+    };
+    let mut probes = vec![probe(Mistake::None, None)];
+    probes.extend(valid.keys().next().map(|name| probe(Mistake::MissingArgument, Some((name, None)))));
+    for mistake in [
+        Mistake::WrongType,
+        Mistake::NearMissChoice,
+        Mistake::UnknownId,
+        Mistake::Placeholder,
+        Mistake::Wildcard,
+        Mistake::BadCursor,
+        Mistake::OtherDate,
+    ] {
+        let mut open = fields.iter().filter(|(name, _)| Some(*name) != key);
+        // A wildcard could make a tool that writes act on everything.
+        let wrong = open
+            .find_map(|(name, field)| Some((*name, mistaken(mistake, name, field)?)))
+            .filter(|_| mistake != Mistake::Wildcard || tool.is_read_only());
+        probes.extend(wrong.map(|(name, value)| probe(mistake, Some((name, Some(value))))));
+    }
+    probes.extend(tool.is_read_only().then(|| probe(Mistake::AllAtOnce, None)));
+    probes.extend(key.map(|_| probe(Mistake::SameKeyTwice, None)));
+    probes
+}
+
+fn is_date(name: &str, field: &Field) -> bool {
+    let by_format = field.schema["format"].as_str().is_some_and(|format| format.starts_with("date"));
+    by_format || words_of(name).iter().any(|word| ["date", "since", "until"].contains(&word.as_str()))
+}
+
+fn mistaken(mistake: Mistake, name: &str, field: &Field) -> Option<Value> {
+    let is_text = matches!(field.kind, Kind::Text);
+    let names_a_thing = is_id(name)
+        || words_of(name)
+            .last()
+            .is_some_and(|word| ["project", "repo", "account", "workspace"].contains(&word.as_str()));
+    Some(match (mistake, &field.kind) {
+        (Mistake::WrongType, Kind::Integer | Kind::Number | Kind::Boolean) => "several".into(),
+        (Mistake::WrongType, Kind::Text) => json!({ "value": 1 }),
+        (Mistake::NearMissChoice, Kind::Choice(choices)) => format!("{}ish", choices.first()?.value.as_str()?).into(),
+        (Mistake::UnknownId, Kind::Integer) if is_id(name) => 987_654_321.into(),
+        (Mistake::UnknownId, Kind::Text) if is_id(name) => "no-such-id-987654321".into(),
+        (Mistake::Placeholder, _) if is_text && names_a_thing => {
+            format!("YOUR_{}", words_of(name).join("_").to_uppercase()).into()
+        }
+        (Mistake::Wildcard, _) if is_text && !is_cursor(name) => "*".into(),
+        (Mistake::BadCursor, _) if is_text && is_cursor(name) => "not-a-cursor".into(),
+        (Mistake::OtherDate, _) if is_text && is_date(name, field) => "March 3rd, 2024".into(),
+        _ => return None,
+    })
+}
+
+/// A value that the server will most likely take: one that it gave earlier, else one that its schema shows.
+fn plausible(name: &str, field: &Field, session: &Session, depth: usize) -> Value {
+    let (field, schema) = (&field.alternatives()[0], &field.schema);
+    let offered = is_id(name).then(|| leads::offered_for(session, name).into_iter().next()).flatten();
+    let in_prose = || {
+        regex!(r#"(?i)(?:such as|e\.g\.,?|for example,?) ['"`]?([\w/:@-]+(?:\.[\w/-]+)*)"#)
+            .captures(field.description())
+            .map(|found| found[1].to_owned())
+    };
+    let shown = || {
+        schema["examples"]
+            .get(0)
+            .or(field.default())
+            .filter(|value| !value.is_null())
+            .map(|value| plain(value).into_owned())
+    };
+    if let Some(value) =
+        offered.or_else(shown).or_else(in_prose).map(|text| field.read(&text)).filter(|value| field.holds(value))
+    {
+        return value;
+    }
+    match &field.kind {
+        Kind::Integer | Kind::Number => schema.get("minimum").cloned().unwrap_or(1.into()),
+        Kind::Boolean => false.into(),
+        Kind::Choice(_) | Kind::Null => {
+            field.choices().into_iter().next().map(|choice| choice.value).unwrap_or_default()
+        }
+        Kind::Array if depth < 3 => json!([plausible(name, &field.item(0), session, depth + 1)]),
+        Kind::Array => json!([]),
+        Kind::Object => {
+            let required = field.names().into_iter().filter(|name| depth < 3 && field.requires(name));
+            Value::Object(
+                required
+                    .filter_map(|name| {
+                        Some((name.to_owned(), plausible(name, &field.member(name)?, session, depth + 1)))
+                    })
+                    .collect(),
+            )
+        }
+        _ if schema["format"] == "date-time" => "2024-03-03T12:00:00Z".into(),
+        _ if is_date(name, field) => "2024-03-03".into(),
+        // The top-level domain is reserved, so a tool that fetches it reaches nobody.
+        _ if schema["format"] == "uri" || words_of(name).contains(&"url".to_owned()) => "https://probe.invalid/".into(),
+        _ => "test".into(),
+    }
+}

@@ -1,0 +1,206 @@
+//! Reviews a server as a model would meet it: one small function a rule, listed in [`rules::RULES`].
+
+mod clarity;
+mod errors;
+pub mod mistakes;
+mod probes;
+mod results;
+pub mod rules;
+mod shape;
+mod soundness;
+#[cfg(test)]
+mod tests;
+mod wire;
+mod words;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use globset::GlobMatcher;
+
+use self::mistakes::Probe;
+use self::rules::{Check, RULES, Rule};
+use crate::protocol::{Entry, ListKind};
+use crate::session::catalog::Entries;
+use crate::session::{Call, CallId, Session};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Error,
+    Warning,
+    Hint,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        ["error", "warning", "hint"][self as usize]
+    }
+}
+
+#[derive(Clone)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    /// `TOOL` or `TOOL.ARG` where it can be.
+    pub subject: String,
+    /// The evidence.
+    pub message: String,
+    pub fix: &'static str,
+    pub call: Option<CallId>,
+}
+
+impl Finding {
+    pub fn concerns(&self, tool: &str) -> bool {
+        self.subject.strip_prefix(tool).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
+}
+
+/// Where a rule puts what it finds.
+pub struct Found<'a> {
+    rule: &'static Rule,
+    call: Option<CallId>,
+    findings: &'a mut Vec<Finding>,
+}
+
+impl Found<'_> {
+    fn say(&mut self, subject: impl Into<String>, message: impl Into<String>) {
+        self.say_with_fix(subject, message, self.rule.fix);
+    }
+
+    fn say_with_fix(&mut self, subject: impl Into<String>, message: impl Into<String>, fix: &'static str) {
+        self.findings.push(Finding {
+            rule: self.rule,
+            subject: subject.into(),
+            message: message.into(),
+            fix,
+            call: self.call,
+        });
+    }
+}
+
+/// All that there is to review.
+pub struct Scene<'a> {
+    pub session: &'a Session,
+    pub probes: &'a [Probe],
+    /// The server's code did not change between the session's connections.
+    pub is_one_build: bool,
+}
+
+impl Scene<'_> {
+    /// The well-formed tools; the others are faults of the wire.
+    fn tools(&self) -> Vec<Arc<Entry>> {
+        let entries = &self.session.listing(ListKind::Tools).entries;
+        entries.iter().filter(|tool| tool.problem.is_none()).cloned().collect()
+    }
+
+    fn server_name(&self) -> &str {
+        self.session.server().map_or("server", |server| server.name())
+    }
+}
+
+/// A rule that is switched off, everywhere or for some subjects.
+#[derive(Clone)]
+pub struct Silence {
+    pub rule: &'static str,
+    pub subject: Option<GlobMatcher>,
+}
+
+/// Remembers what it has reviewed, so that a live session pays only for what is new.
+#[derive(Default)]
+pub struct Reviewer {
+    silences: Vec<Silence>,
+    definitions: Option<(Entries, Vec<Finding>)>,
+    calls: HashMap<CallId, Vec<Finding>>,
+}
+
+fn apply(call: Option<CallId>, run: impl Fn(&Check, &mut Found<'_>)) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for rule in RULES {
+        run(&rule.check, &mut Found { rule, call, findings: &mut findings });
+    }
+    findings
+}
+
+fn of_definitions(scene: &Scene<'_>) -> Vec<Finding> {
+    let tools = scene.tools();
+    apply(None, |check, found| match check {
+        Check::Tool(check) => tools.iter().for_each(|tool| check(tool, found)),
+        Check::Catalog(check) => check(&tools, scene.server_name(), found),
+        _ => {}
+    })
+}
+
+fn of_call(call: &Call) -> Vec<Finding> {
+    apply(Some(call.id), |check, found| {
+        if let Check::Call(check) = check {
+            check(call, found);
+        }
+    })
+}
+
+impl Reviewer {
+    pub fn new(silences: Vec<Silence>) -> Self {
+        Self { silences, ..Self::default() }
+    }
+
+    /// The worst first, and those of one rule together.
+    pub fn review(&mut self, scene: &Scene<'_>) -> Vec<Finding> {
+        let entries = &scene.session.listing(ListKind::Tools).entries;
+        let known = self.definitions.take().filter(|(reviewed, _)| Arc::ptr_eq(reviewed, entries));
+        let mut findings =
+            self.definitions.insert(known.unwrap_or_else(|| (entries.clone(), of_definitions(scene)))).1.clone();
+        // The latest call comes first, so that it is the one which a repeated finding points to.
+        for call in scene.session.history().rev().filter(|call| call.is_tool() && call.outcome().is_some()) {
+            findings.extend_from_slice(self.calls.entry(call.id).or_insert_with(|| of_call(call)));
+        }
+        findings.extend(apply(None, |check, found| match check {
+            Check::Scene(check) => check(scene, found),
+            Check::Faults(kinds) => wire::faults(scene, kinds, found),
+            Check::Probe(check) => {
+                for probe in scene.probes {
+                    let calls: Vec<&Call> = probe.calls.iter().map(|id| &*scene.session.calls[*id]).collect();
+                    found.call = probe.calls.last().copied();
+                    check(probe, &calls, found);
+                }
+            }
+            _ => {}
+        }));
+        self.arrange(findings)
+    }
+
+    /// What only shows when several servers share one model.
+    pub fn review_together(&self, servers: &[(String, Entries)]) -> Vec<Finding> {
+        self.arrange(apply(None, |check, found| {
+            if let Check::Servers(check) = check {
+                check(servers, found);
+            }
+        }))
+    }
+
+    fn arrange(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        let silences = |silence: &Silence, finding: &Finding| {
+            // Naming a tool covers its arguments.
+            let mut subjects = finding
+                .subject
+                .match_indices('.')
+                .map(|(at, _)| &finding.subject[..at])
+                .chain([finding.subject.as_str()]);
+            silence.rule == finding.rule.name
+                && silence.subject.as_ref().is_none_or(|glob| subjects.any(|it| glob.is_match(it)))
+        };
+        let mut seen = HashSet::new();
+        findings.retain(|finding| {
+            let evidence = finding.call.is_none().then(|| finding.message.clone());
+            !self.silences.iter().any(|silence| silences(silence, finding))
+                && seen.insert((finding.rule.name, finding.subject.clone(), evidence))
+        });
+        findings.sort_by_cached_key(|finding| {
+            (finding.rule.severity, RULES.iter().position(|rule| rule.name == finding.rule.name))
+        });
+        findings
+    }
+}
+
+/// The runs of findings that share a rule.
+pub fn groups(findings: &[Finding]) -> impl Iterator<Item = &[Finding]> {
+    findings.chunk_by(|one, other| one.rule.name == other.rule.name)
+}

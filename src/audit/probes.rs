@@ -1,0 +1,73 @@
+//! Rules that grade the answers to deliberate mistakes. The rules for any traffic apply to those answers too.
+
+use super::Found;
+use super::errors::{is_disguised, quoted};
+use super::mistakes::{Mistake, Probe};
+use crate::compare::answer::essence;
+use crate::session::{Call, Outcome};
+
+fn succeeded(call: &Call) -> bool {
+    matches!(call.outcome(), Some(Outcome::Ok(_))) && !is_disguised(call)
+}
+
+fn accepted(mistakes: &[Mistake], probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
+    if let Some(call) = calls.iter().find(|call| mistakes.contains(&probe.mistake) && succeeded(call)) {
+        found.say(
+            &probe.subject,
+            format!(
+                "{} in {} was answered as a success: {}",
+                probe.mistake.words(),
+                probe.request.arguments(),
+                quoted(call)
+            ),
+        );
+    }
+}
+
+pub fn accepts_bad_input(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
+    accepted(
+        &[Mistake::MissingArgument, Mistake::WrongType, Mistake::NearMissChoice, Mistake::BadCursor],
+        probe,
+        calls,
+        found,
+    );
+}
+
+pub fn accepts_unknown_id(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
+    accepted(&[Mistake::UnknownId, Mistake::Placeholder], probe, calls, found);
+}
+
+pub fn accepts_unknown_tool(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
+    accepted(&[Mistake::UnknownTool], probe, calls, found);
+}
+
+pub fn unanswered_probe(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
+    for call in calls.iter().filter(|call| call.questions.is_empty()) {
+        if let Some(Outcome::NoAnswer(failure)) = call.outcome() {
+            found.say(&probe.subject, format!("{} got no answer: {failure}", probe.mistake.words()));
+        }
+    }
+}
+
+pub fn fails_side_by_side(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
+    let failed = calls.iter().filter(|call| !succeeded(call)).count();
+    if probe.mistake == Mistake::AllAtOnce && failed > 0 && failed < calls.len() {
+        found.say(&probe.subject, format!("of {} equal calls sent at once, {failed} failed", calls.len()));
+    }
+}
+
+pub fn ignores_idempotency_key(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
+    let (Mistake::SameKeyTwice, [first, second]) = (probe.mistake, calls) else { return };
+    let ids = |call: &Call| {
+        let mut ids = Vec::new();
+        let data = crate::session::leads::small_data(call)
+            .map_or_else(|| call.outcome().map(essence).unwrap_or_default(), |data| data.value().clone());
+        crate::protocol::json::walk("", &data, &mut |key, value| {
+            ids.extend((super::words::is_id(key) || key == "text").then(|| value.clone()))
+        });
+        ids
+    };
+    if succeeded(first) && succeeded(second) && ids(first) != ids(second) {
+        found.say(&probe.subject, format!("one key sent twice gave {} and then {}", quoted(first), quoted(second)));
+    }
+}

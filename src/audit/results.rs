@@ -1,0 +1,108 @@
+//! Rules for what a tool returns when it succeeds.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::Found;
+use super::errors::text_of;
+use super::words::{is_cursor, regex, words_of};
+use crate::cost::{Pricing, result};
+use crate::event::secret::looks_random;
+use crate::protocol::content;
+use crate::protocol::json::{excerpt, pairs, plain, walk};
+use crate::session::{Call, Outcome, leads};
+
+/// Claude Code warns and Codex cuts at about this many tokens.
+const LARGE_TOKENS: usize = 10_000;
+const SLOW: Duration = Duration::from_secs(5);
+const ROUND_PAGES: [usize; 8] = [20, 25, 50, 100, 200, 250, 500, 1000];
+
+fn success(call: &Call) -> Option<&Value> {
+    call.answer().filter(|_| matches!(call.outcome(), Some(Outcome::Ok(_)))).map(|result| result.value())
+}
+
+pub fn off_schema_result(call: &Call, found: &mut Found<'_>) {
+    if let Some(problem) = call.output_check().and_then(|check| check.problems.first()) {
+        found.say(call.request.subject(), format!("a result breaks the outputSchema: {problem}"));
+    }
+}
+
+pub fn no_text_twin(call: &Call, found: &mut Found<'_>) {
+    let Some(data) = success(call).and_then(|result| result.get("structuredContent")) else { return };
+    let text: String = success(call).into_iter().flat_map(content::texts).collect();
+    let mut leaves = Vec::new();
+    walk("", data, &mut |_, value| {
+        leaves.extend((leaves.len() < 20 && (value.is_string() || value.is_number())).then(|| plain(value)))
+    });
+    let is_in_text = |leaf: &str| text.contains(leaf) || text.contains(Value::from(leaf).to_string().trim_matches('"'));
+    if !leaves.is_empty()
+        && !leaves.iter().any(|leaf| is_in_text(leaf))
+        && crate::protocol::Json::embedded(&text).is_none()
+    {
+        found.say(call.request.subject(), "the data is in structuredContent alone, and in no text block");
+    }
+}
+
+pub fn oversized_result(call: &Call, found: &mut Found<'_>) {
+    let is_long = call.answer().is_some_and(|answer| answer.text().len() > LARGE_TOKENS);
+    let tokens = success(call).filter(|_| is_long).map_or(0, |result| result::price(result, Pricing::default()).tokens);
+    if tokens > LARGE_TOKENS {
+        found.say(call.request.subject(), format!("a result costs about {tokens} tokens"));
+    }
+}
+
+pub fn silent_truncation(call: &Call, found: &mut Found<'_>) {
+    let Some(data) = success(call).and_then(|_| leads::small_data(call)) else { return };
+    let lists = [data.value()].into_iter().chain(pairs(data.value()).map(|(_, member)| member));
+    let Some(count) = lists.filter_map(Value::as_array).map(Vec::len).find(|count| ROUND_PAGES.contains(count)) else {
+        return;
+    };
+    let mut is_told = regex!(r"(?i)truncat|more results|showing \d").is_match(&text_of(call));
+    walk("", data.value(), &mut |key, _| {
+        is_told |= is_cursor(key) || words_of(key).iter().any(|word| ["total", "more", "next"].contains(&word.as_str()))
+    });
+    let was_asked_for = pairs(call.request.arguments()).any(|(_, value)| *value == count);
+    if !is_told && !was_asked_for {
+        found.say(
+            call.request.subject(),
+            format!("a result has exactly {count} items, with no cursor, total or word of truncation"),
+        );
+    }
+}
+
+pub fn silent_slow_call(call: &Call, found: &mut Found<'_>) {
+    let took = call.took(call.started);
+    if took > SLOW
+        && call.progress.is_none()
+        && call.task.is_none()
+        && call.questions.is_empty()
+        && call.answer().is_some()
+    {
+        found.say(
+            call.request.subject(),
+            format!("a call took {:.1} s with no progress and no task", took.as_secs_f64()),
+        );
+    }
+}
+
+pub fn guessable_handle(call: &Call, found: &mut Found<'_>) {
+    let data = success(call).and_then(|_| leads::small_data(call));
+    let is_handle = |key: &str| {
+        regex!(r"^(\w+_)?(handle|(job|session|export|upload|operation)_id)$").is_match(&words_of(key).join("_"))
+    };
+    let issued =
+        data.iter().flat_map(|data| pairs(data.value())).filter(|(key, value)| is_handle(key) && !value.is_null());
+    let issued = issued.map(|(key, value)| (key.as_str(), plain(value).into_owned()));
+    let is_counter = |handle: &str| !looks_random(handle) && regex!(r"^\D*\d{1,7}$").is_match(handle);
+    let task = call.task.as_ref().map(|task| ("task id", task.state.id.clone()));
+    if let Some((name, handle)) = task.into_iter().chain(issued).find(|(_, handle)| is_counter(handle)) {
+        found.say(call.request.subject(), format!("the {name} {} is easy to guess", excerpt(&handle, 40)));
+    }
+}
+
+pub fn task_without_ttl(call: &Call, found: &mut Found<'_>) {
+    if call.task.as_ref().is_some_and(|task| task.timeline.iter().all(|(_, state)| state.time_to_live.is_none())) {
+        found.say(call.request.subject(), "its task has no time to live");
+    }
+}
