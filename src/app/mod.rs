@@ -13,6 +13,7 @@ pub mod recent;
 pub mod replay;
 pub mod review;
 pub mod server;
+pub mod setup;
 pub mod target;
 pub mod watch;
 pub mod workbench;

@@ -146,7 +146,7 @@ fn mistaken(mistake: Mistake, name: &str, field: &Field) -> Option<Value> {
 /// A value that the server will most likely take: one that it gave earlier, else one that its schema shows.
 fn plausible(name: &str, field: &Field, session: &Session, depth: usize) -> Value {
     let (field, schema) = (&field.alternatives()[0], &field.schema);
-    let offered = is_id(name).then(|| leads::offered_for(session, name).into_iter().next()).flatten();
+    let offered = is_id(name).then(|| leads::offered_for(&leads::recent(session), name).into_iter().next()).flatten();
     let in_prose = || {
         regex!(r#"(?i)(?:such as|e\.g\.,?|for example,?) ['"`]?([\w/:@-]+(?:\.[\w/-]+)*)"#)
             .captures(field.description())

@@ -167,13 +167,14 @@ impl Reviewer {
         self.arrange(findings)
     }
 
-    /// What only shows when several servers share one model.
-    pub fn review_together(&self, servers: &[(String, Entries)]) -> Vec<Finding> {
-        self.arrange(apply(None, |check, found| {
+    /// Adds to the findings of several servers what only shows when they share one model.
+    pub fn review_together(&self, servers: &[(String, Entries)], mut findings: Vec<Finding>) -> Vec<Finding> {
+        findings.extend(apply(None, |check, found| {
             if let Check::Servers(check) = check {
                 check(servers, found);
             }
-        }))
+        }));
+        self.arrange(findings)
     }
 
     fn arrange(&self, mut findings: Vec<Finding>) -> Vec<Finding> {

@@ -14,7 +14,8 @@ pub fn faults(scene: &Scene<'_>, kinds: &[FaultKind], found: &mut Found<'_>) {
 }
 
 pub fn broken_listing(scene: &Scene<'_>, found: &mut Found<'_>) {
-    for kind in ListKind::ALL {
+    let is_declared = |kind: &ListKind| scene.session.server().is_none_or(|server| server.declares(kind.capability()));
+    for kind in ListKind::ALL.into_iter().filter(is_declared) {
         if let ListingState::Broken(why) = &scene.session.listing(kind).state {
             found.say(kind.method(), why);
         }

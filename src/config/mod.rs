@@ -52,3 +52,14 @@ pub fn read_env_file(path: &Path) -> Result<Vec<(String, String)>, FileError> {
     };
     dotenvy::from_read_iter(text.as_bytes()).map(|pair| pair.map_err(explain)).collect()
 }
+
+/// JSON as people save it: with comments and trailing commas.
+pub fn without_comments(text: &str) -> Result<serde_json::Value, jsonc_parser::errors::ParseError> {
+    let options = jsonc_parser::ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..Default::default()
+    };
+    Ok(jsonc_parser::parse_to_ast(text, &Default::default(), &options)?.value.map(Into::into).unwrap_or_default())
+}

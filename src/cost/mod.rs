@@ -27,3 +27,14 @@ impl Default for Pricing {
         Self { family: Family::Claude47, host: None, window: 200_000 }
     }
 }
+
+/// Reads `200000`, `200k` or `1m`.
+pub fn window_size(text: &str) -> Result<std::num::NonZeroUsize, &'static str> {
+    let text = text.trim().to_lowercase().replace([',', '_'], "");
+    let (digits, unit) = [('k', 1000), ('m', 1_000_000)]
+        .into_iter()
+        .find_map(|(end, unit)| Some((text.strip_suffix(end)?, unit)))
+        .unwrap_or((&text, 1));
+    let tokens = digits.parse::<usize>().ok().and_then(|count| count.checked_mul(unit)?.try_into().ok());
+    tokens.ok_or("expected a number of tokens, such as 200000, 200k or 1m")
+}

@@ -38,6 +38,22 @@ pub struct Totals {
     pub at_start: Option<usize>,
 }
 
+impl Totals {
+    /// Two servers in one host, which pays the preamble once.
+    pub fn joined(self, other: Self) -> Self {
+        let repeated = self.preamble.min(other.preamble);
+        Self {
+            count: self.count + other.count,
+            tools: self.tools + other.tools,
+            host: self.host + other.host,
+            instructions: self.instructions + other.instructions,
+            preamble: self.preamble.max(other.preamble),
+            total: self.total + other.total - repeated,
+            at_start: self.at_start.zip(other.at_start).map(|(one, other)| one + other - repeated),
+        }
+    }
+}
+
 impl Report {
     pub fn new(tools: &[Arc<Entry>], server: &str, instructions: &str, pricing: Pricing) -> Self {
         let family = pricing.family;

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use crossterm::clipboard::CopyToClipboard;
-use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers};
+use crossterm::event::{KeyCode, KeyModifiers};
 
 use super::files;
 
@@ -46,9 +46,16 @@ pub fn can_ask() -> bool {
 
 /// Reads a line on a thread of its own, so that the connection and Ctrl-C stay alive meanwhile.
 pub async fn ask(prompt: &str) -> io::Result<String> {
+    // A read cannot be cancelled, so one that was given up on serves the next question.
+    static READING: tokio::sync::Mutex<Option<tokio::task::JoinHandle<io::Result<String>>>> =
+        tokio::sync::Mutex::const_new(None);
     write!(io::stderr(), "{prompt}")?;
     let read = || io::stdin().lines().next().unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into()));
-    tokio::task::spawn_blocking(read).await?
+    let mut reading = READING.lock().await;
+    reading.take_if(|earlier| earlier.is_finished());
+    let line = reading.get_or_insert_with(|| tokio::task::spawn_blocking(read)).await;
+    *reading = None;
+    line?
 }
 
 pub async fn confirm(question: &str) -> bool {
@@ -57,28 +64,33 @@ pub async fn confirm(question: &str) -> bool {
         .is_ok_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
-/// Reads a line without showing it.
-pub fn ask_secret(prompt: &str) -> io::Result<String> {
+/// Reads a line at once, which may be a secret that must not show.
+pub fn ask_keys(prompt: &str, is_shown: bool) -> io::Result<String> {
     crossterm::terminal::enable_raw_mode()?;
-    let answer = write!(io::stderr(), "{prompt}").and_then(|()| read_keys());
+    let answer = write!(io::stderr(), "{prompt}").and_then(|()| read_keys(is_shown));
     crossterm::terminal::disable_raw_mode()?;
     writeln!(io::stderr())?;
     answer
 }
 
-fn read_keys() -> io::Result<String> {
+fn read_keys(is_shown: bool) -> io::Result<String> {
     let mut answer = String::new();
     loop {
-        let Event::Key(key) = crossterm::event::read()? else { continue };
-        match key.code {
-            _ if key.kind == KeyEventKind::Release => {}
+        let Some(key) = crossterm::event::read()?.as_key_press_event() else { continue };
+        let echo = match key.code {
             KeyCode::Enter => return Ok(answer),
             KeyCode::Char('c' | 'd') if key.modifiers == KeyModifiers::CONTROL => {
                 return Err(io::ErrorKind::Interrupted.into());
             }
-            KeyCode::Char(letter) => answer.push(letter),
-            KeyCode::Backspace => drop(answer.pop()),
-            _ => {}
+            KeyCode::Char(letter) => {
+                answer.push(letter);
+                letter.to_string()
+            }
+            KeyCode::Backspace if answer.pop().is_some() => "\x08 \x08".to_owned(),
+            _ => continue,
+        };
+        if is_shown {
+            write!(io::stderr(), "{echo}")?;
         }
     }
 }

@@ -24,6 +24,9 @@ pub const LISTEN: &str = "subscriptions/listen";
 pub const ELICIT: &str = "elicitation/create";
 pub const SAMPLE: &str = "sampling/createMessage";
 pub const LIST_ROOTS: &str = "roots/list";
+pub const COMPLETE: &str = "completion/complete";
+
+pub const LOG_LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
 /// Keys of `_meta`.
 pub mod meta {

@@ -32,6 +32,11 @@ enum Given {
 }
 
 impl Assignment {
+    /// Typed text in which `@` means nothing special.
+    pub fn text(name: &str, text: String) -> Self {
+        Self { name: name.into(), given: Given::Text(text) }
+    }
+
     pub fn parse(word: &str, read_file: impl Fn(&str) -> Result<String, String>) -> Result<Self, ArgumentError> {
         let (name, value) = word
             .split_once('=')

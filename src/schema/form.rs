@@ -218,19 +218,16 @@ impl Node {
         self.state = choices.get(next).map_or(State::Unset, |choice| State::Literal(choice.value.clone()));
     }
 
-    /// Moves to the next choice that starts with a letter.
-    pub fn jump_to_choice(&mut self, letter: char) {
-        let choices = self.field().choices();
-        let after = choices
-            .iter()
-            .position(|it| matches!(&self.state, State::Literal(value) if *value == it.value))
-            .map_or(0, |at| at + 1);
-        let starts = |value: &Value| plain(value).to_lowercase().starts_with(letter.to_ascii_lowercase());
-        if let Some(choice) =
-            choices.iter().cycle().skip(after).take(choices.len()).find(|choice| starts(&choice.value))
-        {
-            self.state = State::Literal(choice.value.clone());
-        }
+    /// Picks the shortest choice that starts with what was typed; false if there is none.
+    pub fn choose(&mut self, typed: &str) -> bool {
+        let starts = |text: &str| text.to_lowercase().starts_with(&typed.to_lowercase());
+        let fitting = self
+            .field()
+            .choices()
+            .into_iter()
+            .filter(|it| starts(&plain(&it.value)) || it.title.as_deref().is_some_and(starts));
+        let best = fitting.min_by_key(|choice| plain(&choice.value).len());
+        best.map(|choice| self.state = State::Literal(choice.value)).is_some()
     }
 
     pub fn step_variant(&mut self, forward: bool) {

@@ -1,5 +1,7 @@
 //! Where a result leads: its next page, its links, the calls it suggests, and ids to use elsewhere.
 
+use std::sync::Arc;
+
 use heck::ToSnakeCase;
 use serde_json::Value;
 
@@ -148,11 +150,16 @@ pub fn pages<'a>(session: &'a Session, call: &'a Call) -> Vec<&'a Call> {
     run
 }
 
+/// The calls whose results are searched for ids, newest first.
+pub fn recent(session: &Session) -> Vec<Arc<Call>> {
+    session.history().rev().take(SEARCHED_CALLS).cloned().collect()
+}
+
 /// Values that recent results held under an argument's name, newest first. `ticket_id` also finds a ticket's `id`.
-pub fn offered_for(session: &Session, argument: &str) -> Vec<String> {
+pub fn offered_for(recent: &[Arc<Call>], argument: &str) -> Vec<String> {
     let wanted = argument.to_snake_case();
     let mut found: Vec<String> = Vec::new();
-    for call in session.history().rev().take(SEARCHED_CALLS) {
+    for call in recent {
         let Some(data) = small_data(call) else { continue };
         let is_about = |noun: &str| call.request.subject().to_snake_case().contains(noun);
         let takes_id = wanted.strip_suffix("_id").is_some_and(is_about);

@@ -75,6 +75,14 @@ impl Endpoint {
         }
     }
 
+    /// How to log in, where there can be a login.
+    pub fn login(&mut self) -> Option<&mut login::Options> {
+        match self {
+            Self::Process(_) => None,
+            Self::Remote(remote) => Some(&mut remote.login),
+        }
+    }
+
     /// Whether each request has a stream of its own.
     pub fn is_streamable(&self) -> bool {
         matches!(self, Self::Remote(remote) if remote.is_sse != Some(true))

@@ -1,0 +1,54 @@
+//! What the flags and settings say about any connection that this run makes.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::server::{Given, Overrides, Server};
+use super::workbench::Keeper;
+use crate::client::Options;
+use crate::cost::Pricing;
+use crate::event::redact::Secrets;
+
+#[derive(Clone, Default)]
+pub struct Setup {
+    pub overrides: Overrides,
+    pub options: Options,
+    pub pricing: Pricing,
+    pub secrets: Secrets,
+    pub record: Option<PathBuf>,
+    /// The dashboard and the proxy record unasked, unless this is set.
+    pub is_unrecorded: bool,
+    pub watched: Vec<PathBuf>,
+}
+
+impl Setup {
+    pub fn server(&self, given: Given) -> Result<Server> {
+        Server::given(given, &self.overrides, &self.secrets)
+    }
+
+    /// This very program, serving the demo.
+    pub fn demo(&self, is_mirror: bool) -> Result<Server> {
+        let program = std::env::current_exe().context("cannot find the mcploupe program")?;
+        // Under its bare name where that finds it, so that copied commands and recordings hold no path.
+        let is_on_path =
+            which::which("mcploupe").ok().and_then(|found| found.canonicalize().ok()) == program.canonicalize().ok();
+        let program = if is_on_path { "mcploupe".into() } else { program.display().to_string() };
+        let command = [&program, "demo", "--serve"]
+            .into_iter()
+            .chain(is_mirror.then_some("--mirror"))
+            .map(str::to_owned)
+            .collect();
+        self.server(Given { command, ..Given::default() })
+    }
+
+    /// `is_automatic` is for the front ends that record unasked.
+    pub fn keeper(&self, is_automatic: bool) -> Result<Keeper> {
+        Ok(Keeper::new(self.record.as_deref(), is_automatic && !self.is_unrecorded, &self.secrets)?)
+    }
+
+    /// The files that we write, which a watcher must not react to.
+    pub fn own_files(&self) -> Vec<PathBuf> {
+        self.record.iter().cloned().chain([crate::os::files::state_dir()]).collect()
+    }
+}

@@ -1,0 +1,171 @@
+//! Sees a command's connection through: progress, warnings, logins, time limits and Ctrl-C.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{Context, questions};
+use crate::app::server::Server;
+use crate::app::workbench::{Keeper, Workbench};
+use crate::client::{Client, Options};
+use crate::event::{Cause, Failure, Time};
+use crate::os::{clock, desktop};
+use crate::render::{Doc, result, stderr};
+use crate::session::Session;
+
+/// Anything quicker needs no progress line.
+const PROGRESS_AFTER: Duration = Duration::from_millis(250);
+const PROGRESS_EVERY: Duration = Duration::from_millis(80);
+pub const STDERR_LINES: usize = 40;
+
+pub struct Attendant<'a> {
+    cx: &'a Context<'a>,
+    pub bench: Workbench,
+    /// `check` reports faults as findings instead.
+    pub warns_of_faults: bool,
+    /// The user asked for a login, so its address is opened without asking again.
+    pub opens_login: bool,
+    faults_told: usize,
+    deadline: Option<Time>,
+}
+
+impl<'a> Attendant<'a> {
+    pub fn start(cx: &'a Context<'a>, server: Server, options: Options, keeper: Keeper) -> Self {
+        let deadline = options.max_time.map(|limit| clock::now().after(limit));
+        let bench = Workbench::start(server, options, keeper, &cx.setup.secrets);
+        Self { cx, bench, warns_of_faults: true, opens_login: false, faults_told: 0, deadline }
+    }
+
+    pub fn session(&self) -> &Session {
+        self.bench.client.session()
+    }
+
+    /// Connects, does the work, and ends the server whatever came of it.
+    pub async fn attend<T>(&mut self, work: impl AsyncFnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outcome = match self.until(|client| Ok(client.has_listed())).await {
+            Ok(()) => work(self).await,
+            Err(error) => Err(error),
+        };
+        self.bench.close().await;
+        self.report();
+        if let Some(connection) =
+            self.session().connection().filter(|_| outcome.as_ref().is_err_and(|error| error.is::<Failure>()))
+        {
+            let mut doc = Doc::default();
+            stderr::add(&mut doc, "the server's stderr", &connection.stderr.lines(), STDERR_LINES);
+            self.cx.console.tell(&doc);
+        }
+        outcome
+    }
+
+    /// Lets the server begin to exit while we print.
+    pub async fn let_go(&mut self) {
+        self.bench.client.close();
+        for _ in 0..3 {
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// Runs the connection until `is_done` says so. It may also drive the client, and answer its questions.
+    pub async fn until(&mut self, mut is_done: impl FnMut(&mut Client) -> Result<bool>) -> Result<()> {
+        let mut next_progress = self.cx.console.wants_progress().then(|| clock::now().after(PROGRESS_AFTER));
+        loop {
+            self.report();
+            if is_done(&mut self.bench.client)? {
+                self.cx.console.clear_progress();
+                return Ok(());
+            }
+            if let Some(end) = self.bench.client.end() {
+                return Err(end.clone().into());
+            }
+            if next_progress.is_some_and(|time| time <= clock::now()) {
+                self.show_progress();
+                next_progress = Some(clock::now().after(PROGRESS_EVERY));
+            }
+            let (stop, deadline) = (self.cx.stop.clone(), self.deadline);
+            let why = tokio::select! {
+                biased;
+                () = stop.wait() => Failure::new(Cause::Cancelled, "cancelled by the user"),
+                () = clock::until(deadline) => Failure::new(Cause::TimedOut, "the command took longer than --max-time"),
+                turn = self.turn(next_progress) => { turn?; continue }
+            };
+            self.give_up(&why);
+            return Err(why.into());
+        }
+    }
+
+    async fn turn(&mut self, wake: Option<Time>) -> Result<()> {
+        self.bench.flush();
+        let question = self.bench.client.questions().next().cloned();
+        if let Some(address) = self.bench.client.login.clone() {
+            self.log_in(&address).await;
+        } else if let Some(question) = question {
+            questions::answer(self.cx, &mut self.bench.client, &question).await?;
+        } else {
+            tokio::select! {
+                biased;
+                () = self.bench.step() => {}
+                () = clock::until(wake) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn give_up(&mut self, why: &Failure) {
+        for call in self.session().running().map(|call| call.id).collect::<Vec<_>>() {
+            self.bench.client.abandon(call, why.clone());
+        }
+    }
+
+    fn report(&mut self) {
+        if let Some(trouble) = self.bench.keeper.take_trouble() {
+            self.cx.console.warn(trouble);
+        }
+        for sighting in self.session().faults.iter().skip(self.faults_told).filter(|_| self.warns_of_faults) {
+            self.cx.console.warn(format!("{}\n  fix: {}", sighting.fault, sighting.fault.fix()));
+        }
+        self.faults_told = self.session().faults.len();
+    }
+
+    fn show_progress(&self) {
+        let running = self.session().running().next();
+        let line = match (self.bench.client.awaited(), running) {
+            (Some(awaited), _) => format!("waiting for {awaited}"),
+            (None, Some(call)) => format!("{}  {}", call.request.subject(), result::activity(call, clock::now())),
+            (None, None) => "listing".into(),
+        };
+        self.cx.console.progress(&line);
+    }
+
+    async fn log_in(&mut self, address: &str) {
+        let console = &self.cx.console;
+        let browse =
+            || desktop::browse(address).unwrap_or_else(|error| console.warn(format!("cannot open a browser: {error}")));
+        console.note("The server needs a login. Visit:");
+        console.tell_verbatim(address);
+        if self.opens_login {
+            browse();
+        }
+        let mut can_paste = true;
+        while self.bench.client.login.as_deref() == Some(address) {
+            let login = async {
+                while self.bench.client.login.as_deref() == Some(address) {
+                    self.bench.step().await;
+                }
+            };
+            let prompt = "Enter opens it in a browser. On another machine, paste the address that it ends on: ";
+            let line = tokio::select! {
+                () = login => return console.tell_verbatim(""),
+                line = desktop::ask(prompt), if can_paste => line,
+            };
+            match line.as_deref().map(str::trim) {
+                Ok("") => browse(),
+                Ok(pasted) => {
+                    self.bench.client.paste_redirect(pasted);
+                    can_paste = false;
+                }
+                Err(_) => can_paste = false,
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! `call`, `prompt`, `read` and `send`: one request, followed to its end.
+
+use anyhow::{Context as _, Result, anyhow, bail};
+use serde_json::{Map, Value, json};
+
+use super::args::{self, ServerArgs};
+use super::attendant::{Attendant, STDERR_LINES};
+use super::{Context, Exit, reach};
+use crate::cost::result::price;
+use crate::os::files;
+use crate::protocol::json::MAX_DEPTH;
+use crate::protocol::{CALL_TOOL, Json, ListKind, Request};
+use crate::render::{Doc, Role, result, text};
+use crate::schema::arguments::{self, Assignment};
+use crate::schema::{Checker, Field, suggestion};
+use crate::session::{Call, Outcome, Session};
+
+pub fn assignments(words: &[String]) -> Result<Vec<Assignment>> {
+    let read = |file: &str| {
+        if file == "-" { files::read_all(std::io::stdin()) } else { files::read_text(file) }
+            .map_err(|error| error.to_string())
+    };
+    Ok(words.iter().map(|word| Assignment::parse(word, read)).collect::<Result<_, _>>()?)
+}
+
+/// `JSON`, `@FILE` or `-`.
+fn json_operand(word: &str) -> Result<Value> {
+    let text = match word.strip_prefix('@') {
+        _ if word == "-" || word == "@-" => files::read_all(std::io::stdin()).context("standard input")?,
+        Some(file) => files::read_text(file).with_context(|| file.to_owned())?,
+        None => word.to_owned(),
+    };
+    let name = if word.starts_with('@') { &word[1..] } else { "the JSON" };
+    match Json::parse(text.as_str()) {
+        Ok(json) if json.is_too_deep() => bail!("{name} nests deeper than the limit of {MAX_DEPTH} levels"),
+        Ok(json) => Ok(json.value().clone()),
+        Err(_) => crate::config::without_comments(&text).with_context(|| format!("{name} is not valid")),
+    }
+}
+
+pub async fn named(cx: &Context<'_>, args: &args::Call, kind: ListKind) -> Result<Exit> {
+    let base = match args.args.as_deref().map(json_operand).transpose().context("--args")? {
+        None => Map::new(),
+        Some(Value::Object(members)) => members,
+        Some(_) => bail!("--args takes a JSON object"),
+    };
+    let given = assignments(&args.assignments)?;
+    run(cx, &args.server, &[kind], |session| {
+        reach::answered(session, kind)?;
+        let entries = &session.listing(kind).entries;
+        let entry = session.listing(kind).find(&args.name);
+        if entry.is_none() && !args.force {
+            cx.is_complete(session, kind)?;
+            let names: Vec<&str> = entries.iter().map(|entry| entry.key.as_str()).collect();
+            bail!("no {} is named {}; {}", kind.noun(), args.name, suggestion(&args.name, &names));
+        }
+        let schema = entry.map_or_else(|| json!({}), |entry| entry.input_schema());
+        let root = Field::root(schema.clone());
+        let arguments = arguments::build(&root, base, &given)?;
+        if !args.force {
+            let checker = Checker::new(&schema);
+            checker.warnings.iter().for_each(|warning| cx.console.warn(warning));
+            let problems: String =
+                checker.argument_problems(&root, &arguments).iter().map(|problem| format!("\n  {problem}")).collect();
+            if !problems.is_empty() {
+                bail!("{} does not take these arguments; --force sends them anyway{problems}", args.name);
+            }
+        }
+        Ok(if kind == ListKind::Tools {
+            Request::tool(&args.name, arguments)
+        } else {
+            Request::prompt(&args.name, arguments)
+        })
+    })
+    .await
+}
+
+pub async fn read(cx: &Context<'_>, args: &args::Read) -> Result<Exit> {
+    run(cx, &args.server, &[], |_| Ok(Request::read(&args.uri))).await
+}
+
+pub async fn send(cx: &Context<'_>, args: &args::Send) -> Result<Exit> {
+    let params = args.params.as_deref().map_or_else(|| Ok(json!({})), json_operand)?;
+    // A tool's definition says which of its arguments travel as headers too.
+    let lists: &[ListKind] = if args.method == CALL_TOOL { &[ListKind::Tools] } else { &[] };
+    run(cx, &args.server, lists, |_| Ok(Request::new(&args.method, params))).await
+}
+
+async fn run(
+    cx: &Context<'_>,
+    server: &ServerArgs,
+    lists: &[ListKind],
+    request: impl FnOnce(&Session) -> Result<Request>,
+) -> Result<Exit> {
+    assignments(&cx.flags.answer).context("--answer")?;
+    let mut attendant = cx.attendant(cx.live(server.server.as_deref(), &server.words)?, lists)?;
+    if !lists.is_empty() {
+        std::thread::spawn(Checker::warm_up);
+    }
+    let follow = async |attendant: &mut Attendant<'_>| {
+        let request = request(attendant.session())?;
+        let id = attendant.bench.client.call(request).map_err(|why| anyhow!(why))?;
+        let followed = attendant.until(|client| Ok(client.session().calls[id].outcome().is_some())).await;
+        attendant.let_go().await;
+        match attendant.session().calls[id].outcome() {
+            Some(outcome) => print(cx, outcome).map(|()| id),
+            None => followed.map(|()| id),
+        }
+    };
+    let id = attendant.attend(follow).await?;
+    // Only now is the last of the server's stderr in.
+    Ok(conclude(cx, &attendant.session().calls[id]))
+}
+
+fn print(cx: &Context<'_>, outcome: &Outcome) -> Result<()> {
+    match outcome {
+        Outcome::Ok(result) | Outcome::ToolError(result) if cx.console.is_json => {
+            cx.console.print_json_text(result.text())
+        }
+        Outcome::ProtocolError(error) if cx.console.is_json => {
+            cx.console.print_json_text(&format!("{{\"error\":{}}}", error.text()))
+        }
+        Outcome::NoAnswer(failure) if cx.console.is_json => cx.print_error(&failure.message, Some(failure.cause)),
+        Outcome::Ok(_) | Outcome::ToolError(_) => {
+            let mut doc = Doc::default();
+            result::body(&mut doc, outcome, cx.console.is_read());
+            cx.console.print(&doc)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn conclude(cx: &Context<'_>, call: &Call) -> Exit {
+    let Some(outcome) = call.outcome() else { return Exit::NoAnswer };
+    let breaks_schema = call.output_check().is_some_and(|check| !check.problems.is_empty());
+    let exit = match outcome {
+        Outcome::NoAnswer(_) => Exit::NoAnswer,
+        outcome => Exit::good_if(matches!(outcome, Outcome::Ok(_)) && !breaks_schema),
+    };
+    let mut doc = Doc::default();
+    // A script that got a good answer is told nothing more.
+    if exit != Exit::Good || cx.console.is_read() {
+        let cost = call.answer().map(|answer| price(answer.value(), cx.setup.pricing));
+        let tokens = cost.as_ref().map(|cost| format!("  {}", result::price(cost))).unwrap_or_default();
+        doc.put(result::role_of(outcome), outcome.label())
+            .line(Role::Dim, format!("  {}{tokens}", text::duration(call.took(call.started))));
+        if matches!(outcome, Outcome::ProtocolError(_) | Outcome::NoAnswer(_)) {
+            result::body(&mut doc, outcome, true);
+        }
+        cost.iter().for_each(|cost| result::cuts(&mut doc, cost));
+        result::advice(&mut doc, call);
+    }
+    result::output_problems(&mut doc, call);
+    if exit != Exit::Good || cx.console.is_read() || cx.flags.log_level.is_some() {
+        result::output(&mut doc, call, STDERR_LINES);
+    }
+    if !doc.is_empty() {
+        cx.console.tell(&doc);
+    }
+    exit
+}

@@ -1,0 +1,112 @@
+//! Standard output for the result alone, standard error for everything else.
+
+use std::cell::Cell;
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::event::redact::Secrets;
+use crate::protocol::json::visible;
+use crate::render::{Doc, Role, Theme, text};
+
+#[derive(Default)]
+pub struct Console {
+    pub theme: Theme,
+    pub is_json: bool,
+    pub secrets: Secrets,
+    has_printed: Cell<bool>,
+    shows_progress: Cell<bool>,
+}
+
+fn is_styled(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+fn width() -> usize {
+    crossterm::terminal::size()
+        .ok()
+        .map(|(columns, _)| usize::from(columns))
+        .filter(|columns| *columns >= 20)
+        .unwrap_or(80)
+}
+
+impl Console {
+    /// Whether a person is reading standard output.
+    pub fn is_read(&self) -> bool {
+        io::stdout().is_terminal()
+    }
+
+    pub fn has_printed(&self) -> bool {
+        self.has_printed.get()
+    }
+
+    /// A reader that has left, such as `head`, is no error.
+    pub fn write(&self, write: impl FnOnce(&mut BufWriter<io::StdoutLock<'_>>) -> io::Result<()>) -> Result<()> {
+        self.clear_progress();
+        self.has_printed.set(true);
+        let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+        match write(&mut out).and_then(|()| out.flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written.context("cannot write to standard output"),
+        }
+    }
+
+    pub fn print(&self, doc: &Doc) -> Result<()> {
+        self.write(|out| doc.write(out, is_styled(&io::stdout()).then(|| (&self.theme, width()))))
+    }
+
+    /// JSON text as it was sent, but for invisible characters, which become escapes.
+    pub fn print_json_text(&self, json: &str) -> Result<()> {
+        self.write(|out| writeln!(out, "{}", visible(json)))
+    }
+
+    pub fn print_json(&self, value: &Value) -> Result<()> {
+        self.write(|out| format!("{value:#}").lines().try_for_each(|line| writeln!(out, "{}", visible(line))))
+    }
+
+    /// Diagnostics are where a secret could slip into a CI log, so they go through the redactor.
+    pub fn tell(&self, doc: &Doc) {
+        self.clear_progress();
+        let masked = match self.secrets.lock().text(doc.text()) {
+            std::borrow::Cow::Owned(text) => Some(Doc::of(Role::Plain, text)),
+            std::borrow::Cow::Borrowed(_) => None,
+        };
+        let look = is_styled(&io::stderr()).then(|| (&self.theme, width()));
+        let _ = masked.as_ref().unwrap_or(doc).write(&mut BufWriter::new(io::stderr().lock()), look);
+    }
+
+    pub fn note(&self, text: impl AsRef<str>) {
+        self.tell(&Doc::of(Role::Dim, text));
+    }
+
+    pub fn warn(&self, text: impl AsRef<str>) {
+        self.tell(Doc::default().put(Role::Warn, "warning: ").line(Role::Plain, text));
+    }
+
+    pub fn error(&self, text: impl AsRef<str>) {
+        self.tell(Doc::default().put(Role::Bad, "error: ").line(Role::Plain, text));
+    }
+
+    /// For the address of a login, which is useless with any part masked or wrapped.
+    pub fn tell_verbatim(&self, line: &str) {
+        self.clear_progress();
+        let _ = writeln!(io::stderr(), "{}", text::inline(line));
+    }
+
+    pub fn wants_progress(&self) -> bool {
+        is_styled(&io::stderr())
+    }
+
+    /// One line that each call replaces.
+    pub fn progress(&self, line: &str) {
+        self.shows_progress.set(true);
+        let _ = write!(io::stderr(), "\r{}\x1b[K", text::cut(&self.secrets.lock().text(line), width() - 1));
+    }
+
+    pub fn clear_progress(&self) {
+        if self.shows_progress.replace(false) {
+            let _ = write!(io::stderr(), "\r\x1b[K");
+        }
+    }
+}

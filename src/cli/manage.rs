@@ -1,0 +1,98 @@
+//! `sessions`, `servers`, `login` and `logout`: what is kept on this machine.
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::args::Subject;
+use super::{Context, Exit};
+use crate::app::server::{self, Server};
+use crate::config::hosts;
+use crate::os::{clock, files};
+use crate::protocol::ListKind;
+use crate::recording::store;
+use crate::render::doc::Flow;
+use crate::render::{Doc, Role, text};
+use crate::transport::Endpoint;
+use crate::transport::login::Login;
+
+pub fn sessions(cx: &Context<'_>) -> Result<Exit> {
+    let stored = store::list();
+    if cx.console.is_json {
+        let each = |it: &store::Stored| json!({ "path": it.path.display().to_string(), "modified": it.modified.timestamp(), "bytes": it.bytes, "saved": it.is_saved, "server": it.server });
+        return cx
+            .console
+            .print_json(&json!({ "sessions": stored.iter().map(each).collect::<Value>() }))
+            .map(|()| Exit::Good);
+    }
+    let mut doc = Doc::default();
+    for it in &stored {
+        doc.flow(Flow::Cut)
+            .put(Role::Plain, clock::local(it.modified, "%Y-%m-%d %H:%M"))
+            .put(Role::Dim, format!(" {:>9}  ", text::size(it.bytes as usize)));
+        doc.put(Role::Good, if it.is_saved { "saved  " } else { "" }).line(Role::Plain, text::inline(&it.server));
+        doc.line(Role::Key, format!("  {}", files::short(&it.path)));
+    }
+    if stored.is_empty() {
+        cx.console.note("There are no recordings yet. The dashboard makes one of every session.");
+    }
+    cx.console.print(&doc).map(|()| Exit::Good)
+}
+
+pub fn servers(cx: &Context<'_>) -> Result<Exit> {
+    let found = hosts::discover();
+    found.problems.iter().for_each(|problem| cx.console.warn(problem.to_string()));
+    let (mut doc, mut listed) = (Doc::default(), Vec::new());
+    for entry in &found.servers {
+        let preview = server::preview(entry, &cx.setup.secrets).map_err(|error| error.to_string());
+        let (file, host) = (files::short(&entry.file), entry.dialect.title());
+        doc.put(Role::Key, text::inline(&entry.name))
+            .put(Role::Warn, if entry.is_disabled() { "  disabled" } else { "" });
+        doc.line(Role::Dim, format!("  {host}, {file}, line {}", entry.line)).put(Role::Plain, "  ");
+        match &preview {
+            Ok(shown) => doc.line(Role::Plain, text::inline(shown)),
+            Err(error) => doc.line(Role::Bad, format!("✗ {error}")),
+        };
+        let (runs, error) = (preview.as_ref().ok(), preview.as_ref().err());
+        listed.push(json!({ "name": entry.name, "host": host, "file": entry.file.display().to_string(), "line": entry.line, "disabled": entry.is_disabled(), "runs": runs, "error": error }));
+    }
+    if listed.is_empty() {
+        cx.console.note("No host's config names a server, here or in your home folder.");
+    }
+    if cx.console.is_json {
+        cx.console.print_json(&json!({ "servers": listed }))?
+    } else {
+        cx.console.print(&doc)?
+    }
+    Ok(Exit::Good)
+}
+
+fn address_of(server: &Server) -> Result<url::Url> {
+    match &server.endpoint {
+        Endpoint::Remote(remote) => Ok(remote.url.clone()),
+        Endpoint::Process(_) => bail!("only a server with a URL has a login"),
+    }
+}
+
+pub async fn login(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
+    let mut server = cx.live(subject.named(), &subject.server.words)?;
+    let address = address_of(&server)?;
+    server.endpoint.login().into_iter().for_each(|login| (login.is_interactive, login.is_fresh) = (true, true));
+    let mut attendant = cx.attendant(server, &[ListKind::Tools])?;
+    attendant.opens_login = true;
+    attendant.attend(async |attendant| super::reach::answered(attendant.session(), ListKind::Tools)).await?;
+    match Login::load(&address)? {
+        Some(login) => cx.console.note(format!("Logged in to {address} through {}.", login.issuer)),
+        None => cx.console.note(format!("{address} asked for no login.")),
+    }
+    Ok(Exit::Good)
+}
+
+pub fn logout(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
+    let address = address_of(&cx.live(subject.named(), &subject.server.words)?)?;
+    cx.console.note(if Login::forget(&address)? {
+        format!("Forgot the login for {address}.")
+    } else {
+        format!("No login for {address} was stored.")
+    });
+    Ok(Exit::Good)
+}

@@ -1,0 +1,241 @@
+//! The command line: reads the arguments, runs one command, and turns its outcome into an exit code.
+
+pub mod args;
+mod attendant;
+mod call;
+mod check;
+mod console;
+mod cost;
+mod flags;
+mod list;
+mod manage;
+mod questions;
+mod reach;
+mod replay;
+mod serve;
+
+use std::io::{IsTerminal, Write};
+
+use anyhow::{Context as _, Result, anyhow, bail};
+use clap::{CommandFactory, Parser};
+use serde_json::{Value, json};
+
+use self::args::{Cli, Command, Common, Subject};
+use self::console::Console;
+use crate::app::setup::Setup;
+use crate::app::target::Target;
+use crate::app::watch::Watcher;
+use crate::config::settings::{self, Loaded, Settings};
+use crate::event::{Cause, Failure};
+use crate::os::files;
+use crate::os::signals::Stop;
+use crate::protocol::ListKind;
+use crate::render::Theme;
+use crate::schema::nearest;
+use crate::tui::{self, Start};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Exit {
+    Good,
+    /// The server answered, and the answer is bad.
+    Bad,
+    /// Wrong usage; no call was sent.
+    Refused,
+    NoAnswer,
+}
+
+impl Exit {
+    fn good_if(is_good: bool) -> Self {
+        if is_good { Self::Good } else { Self::Bad }
+    }
+}
+
+struct Context<'a> {
+    flags: &'a Common,
+    setup: Setup,
+    settings: Loaded<Settings>,
+    console: Console,
+    stop: Stop,
+}
+
+/// Gives the exit code.
+pub fn main() -> u8 {
+    let (cli, no_flags) = (Cli::parse(), Common::default());
+    start_tracing();
+    let run = async {
+        let flags = cli.common().unwrap_or(&no_flags);
+        let mut cx = Context {
+            flags,
+            setup: Setup::default(),
+            settings: Loaded::default(),
+            console: Console::default(),
+            stop: Stop::listen(),
+        };
+        let outcome = match cx.configure(&cli) {
+            Ok(()) => cx.run_watched(&cli).await,
+            Err(error) => Err(error),
+        };
+        let exit = cx.exit_of(outcome);
+        cx.stop.code().unwrap_or(exit as u8)
+    };
+    match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => {
+            let code = runtime.block_on(run);
+            runtime.shutdown_background();
+            code
+        }
+        Err(error) => {
+            Console::default().error(format!("cannot start: {error}"));
+            Exit::NoAnswer as u8
+        }
+    }
+}
+
+/// Our own diagnostics go to a file, and only when `MCPLOUPE_LOG` names one. Those of libraries could hold tokens.
+fn start_tracing() {
+    use tracing_subscriber::prelude::*;
+    let Some(file) =
+        std::env::var_os("MCPLOUPE_LOG").and_then(|path| files::private().create(true).append(true).open(path).ok())
+    else {
+        return;
+    };
+    let ours = tracing_subscriber::filter::Targets::new().with_target("mcploupe", tracing::Level::DEBUG);
+    tracing_subscriber::fmt()
+        .with_max_level(tracing::Level::DEBUG)
+        .with_writer(std::sync::Mutex::new(file))
+        .finish()
+        .with(ours)
+        .init();
+}
+
+impl Context<'_> {
+    fn configure(&mut self, cli: &Cli) -> Result<()> {
+        let is_served = matches!(&cli.command, Some(Command::Demo(demo)) if demo.serve);
+        let Some(output) = cli.output().filter(|_| !is_served) else { return Ok(()) };
+        self.console.is_json = output.json;
+        self.settings = settings::user()?;
+        self.console.theme = match (&output.theme, &self.settings.value.theme) {
+            (None, Some(name)) => Theme::named(name.get_ref()).map_err(|error| self.settings.error_at(name, error))?,
+            (name, _) => Theme::named(name.as_deref().unwrap_or("default"))?,
+        };
+        self.setup = flags::setup(self.flags, &self.settings, &self.console.secrets)?;
+        Ok(())
+    }
+
+    /// With `--watch`, a command runs again on every save. The dashboard does its own watching.
+    async fn run_watched(&self, cli: &Cli) -> Result<Exit> {
+        let Some(command) = &cli.command else { return self.dashboard(self.start_of(&cli.dashboard)?).await };
+        if self.setup.watched.is_empty() || matches!(command, Command::Demo(_) | Command::Open(_)) {
+            return self.run(command).await;
+        }
+        if matches!(command, Command::Proxy(_)) {
+            bail!("the proxy cannot restart a server under its host, so it takes no --watch");
+        }
+        let mut watcher = Watcher::new(&self.setup.watched, &self.setup.own_files())?;
+        if let Command::Replay(replay) = command {
+            replay.junit.iter().chain(replay.update.then_some(&replay.file)).for_each(|path| watcher.exclude(path));
+        }
+        loop {
+            let exit = self.exit_of(self.run(command).await);
+            tokio::select! {
+                path = watcher.saved() => self.console.note(format!("\n{} was saved", files::short(&path))),
+                () = self.stop.wait() => return Ok(exit),
+            }
+        }
+    }
+
+    async fn run(&self, command: &Command) -> Result<Exit> {
+        match command {
+            Command::Demo(args) if args.serve => serve::demo(self, args).await,
+            Command::Demo(args) => self.dashboard(Start::Demo { is_mirror: args.mirror }).await,
+            Command::Tools(subject) => list::list(self, subject, &[ListKind::Tools]).await,
+            Command::Resources(subject) => list::list(self, subject, &[ListKind::Resources, ListKind::Templates]).await,
+            Command::Prompts(subject) => list::list(self, subject, &[ListKind::Prompts]).await,
+            Command::Call(args) => call::named(self, args, ListKind::Tools).await,
+            Command::Prompt(args) => call::named(self, args, ListKind::Prompts).await,
+            Command::Read(args) => call::read(self, args).await,
+            Command::Send(args) => call::send(self, args).await,
+            Command::Cost(args) => cost::run(self, args).await,
+            Command::Check(args) => check::run(self, args).await,
+            Command::Diff(args) => list::diff(self, args).await,
+            Command::Open(args) => self.dashboard(Start::Recording(args.file.clone())).await,
+            Command::Replay(args) => replay::run(self, args).await,
+            Command::Mock(args) => serve::mock(self, args).await,
+            Command::Proxy(subject) => serve::proxy(self, subject).await,
+            Command::Sessions(_) => manage::sessions(self),
+            Command::Servers(_) => manage::servers(self),
+            Command::Login(subject) => manage::login(self, subject).await,
+            Command::Logout(subject) => manage::logout(self, subject),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(*shell, &mut Cli::command(), "mcploupe", &mut script);
+                self.console.write(|out| out.write_all(&script)).map(|()| Exit::Good)
+            }
+            Command::Man => {
+                self.console.write(|out| clap_mangen::Man::new(Cli::command()).render(out)).map(|()| Exit::Good)
+            }
+        }
+    }
+
+    fn start_of(&self, subject: &Subject) -> Result<Start> {
+        let Some(text) = subject.named() else {
+            return Ok(if subject.server.is_given() {
+                Start::Server(self.live(None, &subject.server.words)?.into())
+            } else {
+                Start::Picker
+            });
+        };
+        let target = Target::resolve(text).map_err(|error| {
+            let grammar = Cli::command();
+            match nearest(text, grammar.get_subcommands().map(clap::Command::get_name))
+                .filter(|_| !text.contains(['.', '/', ':']))
+            {
+                Some(command) if command == text => anyhow!("flags go after the command: mcploupe {command} FLAGS"),
+                Some(command) => anyhow!("{error}\nfor the command, write `mcploupe {command}`"),
+                None => error,
+            }
+        })?;
+        match target {
+            Target::Recording(path) => Ok(Start::Recording(path)),
+            other => Ok(Start::Server(self.server_at(other)?.into())),
+        }
+    }
+
+    async fn dashboard(&self, start: Start) -> Result<Exit> {
+        if !std::io::stdout().is_terminal() || !std::io::stdin().is_terminal() {
+            bail!("the dashboard needs a terminal; `mcploupe --help` lists the commands for scripts");
+        }
+        let notes = tui::run(start, self.setup.clone(), self.console.theme.clone(), &self.settings, &self.stop).await?;
+        notes.iter().for_each(|note| self.console.warn(note));
+        Ok(Exit::Good)
+    }
+
+    async fn stoppable<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            done = work => done,
+            () = self.stop.wait() => Err(Failure::new(Cause::Cancelled, "cancelled by the user").into()),
+        }
+    }
+
+    /// Tells why one of several servers is left out, and gives that for a JSON document.
+    fn skip(&self, name: &str, error: &anyhow::Error) -> Value {
+        self.console.error(format!("{name}: {error:#}"));
+        json!({ "name": name, "error": self.console.secrets.lock().text(&format!("{error:#}")) })
+    }
+
+    fn print_error(&self, message: &str, cause: Option<Cause>) -> Result<()> {
+        let message = self.console.secrets.lock().text(message).into_owned();
+        self.console.print_json(&json!({ "error": { "message": message, "cause": cause } })).context("--json")
+    }
+
+    fn exit_of(&self, outcome: Result<Exit>) -> Exit {
+        outcome.unwrap_or_else(|error| {
+            let (message, cause) = (format!("{error:#}"), error.downcast_ref::<Failure>().map(|failure| failure.cause));
+            self.console.error(&message);
+            if self.console.is_json && !self.console.has_printed() {
+                let _ = self.print_error(&message, cause);
+            }
+            if cause.is_some() { Exit::NoAnswer } else { Exit::Refused }
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! Answers a server's question from `--answer`, or else from the terminal.
+
+use anyhow::Result;
+use serde_json::{Map, Value};
+
+use super::{Context, call};
+use crate::app::answers::{self, Asked};
+use crate::client::Client;
+use crate::event::{Cause, Failure};
+use crate::os::desktop;
+use crate::protocol::json::{excerpt, plain};
+use crate::render::{definition, result, text};
+use crate::schema::arguments::{self, Assignment};
+use crate::schema::{Checker, Field};
+use crate::session::Question;
+
+pub async fn answer(cx: &Context<'_>, client: &mut Client, question: &Question) -> Result<()> {
+    let schema = answers::schema_of(question);
+    let (root, checker) = (Field::root(schema.clone()), Checker::new(&schema));
+    let action =
+        cx.flags.answer.iter().rev().find_map(|word| word.strip_prefix("action=")).filter(|_| !root.lists("action"));
+    if let Some(action @ ("decline" | "cancel")) = action {
+        client.decline(question.id, action);
+        return Ok(());
+    }
+    // One list serves every round, so each question takes the answers that are its own.
+    let own: Vec<Assignment> =
+        call::assignments(&cx.flags.answer)?.into_iter().filter(|it| root.lists(&it.name)).collect();
+    let defaults =
+        root.names().into_iter().filter_map(|name| Some((name.to_owned(), root.member(name)?.default()?.clone())));
+    let mut values = arguments::build(&root, defaults.filter(|(_, value)| !value.is_null()).collect(), &own)?;
+    let problems = checker.problems(&values);
+    let is_answered = problems.is_empty() && (!own.is_empty() || action == Some("accept"));
+    if !is_answered || matches!(answers::asked(question), Asked::Visit(_)) {
+        cx.console.tell(&result::question(question));
+    }
+    if !is_answered && !desktop::can_ask() {
+        let what = problems.first().map_or("pass --answer action=accept".into(), |it| {
+            format!("{it}; pass --answer {}=VALUE", it.path.join("."))
+        });
+        let message = excerpt(question.params.value()["message"].as_str().unwrap_or(&question.method), 120);
+        let why = Failure::new(
+            Cause::Cancelled,
+            format!("the server asks \"{message}\", and there is no terminal to ask on: {what}"),
+        );
+        match question.call {
+            Some(call) => client.abandon(call, why),
+            None => cx.console.warn(why.message),
+        }
+        client.decline(question.id, "cancel");
+        return Ok(());
+    }
+    match if is_answered { Ok(true) } else { ask(cx, question, &root, &checker, &mut values).await } {
+        Ok(true) => client.answer(question.id, answers::accepting(question, values)),
+        Ok(false) => client.decline(question.id, "decline"),
+        Err(_) => client.decline(question.id, "cancel"),
+    }
+    Ok(())
+}
+
+/// True if the user accepts. The end of input cancels.
+async fn ask(
+    cx: &Context<'_>,
+    question: &Question,
+    root: &Field,
+    checker: &Checker,
+    values: &mut Value,
+) -> Result<bool> {
+    if let Asked::Visit(address) = answers::asked(question) {
+        let agrees = desktop::confirm("Open it in your browser?").await;
+        if agrees {
+            desktop::browse(address).inspect_err(|error| cx.console.warn(error.to_string()))?;
+        }
+        return Ok(agrees);
+    }
+    for (name, field) in root.names().into_iter().filter_map(|name| Some((name, root.member(name)?))) {
+        cx.console
+            .note(format!("{} {} {}", field.description(), field.label(), definition::constraints(&field)).trim());
+        loop {
+            let known = values.get(name).map(|value| format!(" [{}]", plain(value))).unwrap_or_default();
+            let line = desktop::ask(&text::inline(&format!("{name}{known}: "))).await?;
+            if !line.is_empty() {
+                let base: Map<String, Value> = values.as_object().cloned().unwrap_or_default();
+                *values = arguments::build(root, base, &[Assignment::text(name, line)])?;
+            }
+            match checker
+                .problems(values)
+                .iter()
+                .find(|problem| problem.path.first().is_some_and(|first| first == name))
+            {
+                Some(problem) => cx.console.error(problem.to_string()),
+                None => break,
+            }
+        }
+    }
+    Ok(!desktop::ask("Send this answer? [Y/n] ").await?.trim().to_lowercase().starts_with('n'))
+}

@@ -1,0 +1,181 @@
+//! From a command's operands to the servers or stored sessions that they name.
+
+use anyhow::{Result, anyhow, bail};
+
+use super::Context;
+use super::args::{ServerArgs, Subject};
+use super::attendant::Attendant;
+use crate::app::server::{self, Given, Server};
+use crate::app::target::Target;
+use crate::client::Options;
+use crate::config::hosts;
+use crate::config::server::{Configured, Input};
+use crate::event::{Cause, Failure};
+use crate::os::{desktop, files};
+use crate::protocol::ListKind;
+use crate::render::{Doc, Role, text};
+use crate::session::{ListingState, Session};
+
+pub enum Reached {
+    Live(Box<Server>),
+    Stored(Box<Session>),
+}
+
+impl ServerArgs {
+    pub fn is_given(&self) -> bool {
+        self.server.is_some() || !self.words.is_empty()
+    }
+}
+
+impl Subject {
+    pub fn named(&self) -> Option<&str> {
+        self.target.as_deref().or(self.server.server.as_deref())
+    }
+}
+
+fn ask_input(input: &Input<'_>) -> Result<String, String> {
+    let variable = format!("MCPLOUPE_INPUT_{}", heck::ToShoutySnakeCase::to_shouty_snake_case(input.id));
+    if let Ok(value) = std::env::var(&variable) {
+        return Ok(value);
+    }
+    if !desktop::can_ask() {
+        return input.default.map(str::to_owned).ok_or_else(|| {
+            format!("it needs the input {}, and there is no terminal to ask on; set {variable}", input.id)
+        });
+    }
+    let default = input.default.filter(|_| !input.is_secret).map(|default| format!(" [{default}]")).unwrap_or_default();
+    let answer = desktop::ask_keys(&text::inline(&format!("{}{default}: ", input.description)), !input.is_secret)
+        .map_err(|error| error.to_string())?;
+    Ok(if answer.is_empty() { input.default.unwrap_or_default().to_owned() } else { answer })
+}
+
+impl<'a> Context<'a> {
+    pub fn configured(&self, entry: &Configured) -> Result<Server> {
+        let server = Server::configured(entry, &mut ask_input, &self.setup.overrides, &self.setup.secrets)?;
+        self.console.note(format!(
+            "{} in {}: {}",
+            entry.name,
+            files::short(&entry.file),
+            server.shown(&self.setup.secrets)
+        ));
+        Ok(server)
+    }
+
+    pub fn server_at(&self, target: Target) -> Result<Server> {
+        match target {
+            Target::Url(url) => self.setup.server(Given { url: Some(url.into()), ..Given::default() }),
+            Target::Configured(entry) => self.configured(&entry),
+            Target::Recording(path) => bail!(
+                "{0} is a recording, which cannot be called; `-- mcploupe mock {0}` serves it",
+                files::short(&path)
+            ),
+            Target::Listing(path, _) => bail!("{} is a saved listing, which cannot be called", files::short(&path)),
+        }
+    }
+
+    /// A server that can be called.
+    pub fn live(&self, named: Option<&str>, words: &[String]) -> Result<Server> {
+        match named {
+            Some(text) => self.server_at(Target::resolve(text)?),
+            None if words.is_empty() => {
+                bail!("name a server: -- COMMAND, or -s with a URL or a name that `mcploupe servers` lists")
+            }
+            None => self.setup.server(Given { command: words.to_vec(), ..Given::default() }),
+        }
+    }
+
+    pub fn reach(&self, named: Option<&str>, words: &[String]) -> Result<Reached> {
+        let Some(target) = named.map(Target::resolve).transpose()? else {
+            return Ok(Reached::Live(self.live(None, words)?.into()));
+        };
+        Ok(match target.stored_session()? {
+            Some(session) => Reached::Stored(session.into()),
+            None => Reached::Live(self.server_at(target)?.into()),
+        })
+    }
+
+    pub fn attendant(&'a self, server: Server, lists: &[ListKind]) -> Result<Attendant<'a>> {
+        let options = Options { lists: lists.into(), ..self.setup.options.clone() };
+        Ok(Attendant::start(self, server, options, self.setup.keeper(false)?))
+    }
+
+    /// Does some work on a session that has these listings.
+    pub async fn with_listings<T>(
+        &'a self,
+        reached: Reached,
+        lists: &[ListKind],
+        work: impl FnOnce(&Session) -> Result<T>,
+    ) -> Result<T> {
+        match reached {
+            Reached::Stored(session) => work(&session),
+            Reached::Live(server) => {
+                let attended = async |attendant: &mut Attendant<'_>| {
+                    lists.iter().try_for_each(|kind| answered(attendant.session(), *kind))?;
+                    attendant.let_go().await;
+                    work(attendant.session())
+                };
+                self.attendant(*server, lists)?.attend(attended).await
+            }
+        }
+    }
+
+    /// False, with the reason told, if a listing could not be completed.
+    pub fn is_complete(&self, session: &Session, kind: ListKind) -> Result<bool> {
+        let listing = session.listing(kind);
+        match &listing.state {
+            ListingState::Complete => return Ok(true),
+            ListingState::Unasked => bail!("the file holds no listing of {}s", kind.noun()),
+            ListingState::Broken(why) => self.console.error(why),
+            _ if !listing.versions.is_empty() => return Ok(true),
+            _ => self.console.error(format!("the recording ends before {} was complete", kind.method())),
+        }
+        Ok(false)
+    }
+
+    /// Asks on the terminal. `is_agreed` answers for the user; `otherwise` says what to do without a terminal.
+    pub async fn confirm(&self, shown: &Doc, question: &str, is_agreed: bool, otherwise: &str) -> Result<()> {
+        self.console.tell(shown);
+        if !is_agreed && !desktop::can_ask() {
+            bail!("there is no terminal to ask on; {otherwise}");
+        }
+        let agrees = is_agreed
+            || tokio::select! {
+                agrees = desktop::confirm(question) => agrees,
+                () = self.stop.wait() => false,
+            };
+        if agrees { Ok(()) } else { Err(anyhow!("nothing was done")) }
+    }
+
+    /// Every configured server that is switched on, once the user has agreed to start them.
+    pub async fn all_servers(&self) -> Result<Vec<Configured>> {
+        let found = hosts::discover();
+        found.problems.iter().for_each(|problem| self.console.warn(problem.to_string()));
+        let (mut servers, mut seen, mut doc) = (Vec::new(), Vec::new(), Doc::of(Role::Plain, "This starts or dials:"));
+        for entry in found.servers.into_iter().filter(|entry| !entry.is_disabled()) {
+            match server::preview(&entry, &self.setup.secrets).map(|shown| (entry.name.clone(), shown)) {
+                Ok(known) if seen.contains(&known) => {}
+                Ok((name, shown)) => {
+                    doc.put(Role::Key, format!("  {name}  "))
+                        .put(Role::Plain, &shown)
+                        .line(Role::Dim, format!("  {}", files::short(&entry.file)));
+                    seen.push((name, shown));
+                    servers.push(entry);
+                }
+                Err(error) => self.console.warn(error.to_string()),
+            }
+        }
+        if servers.is_empty() {
+            bail!("no host's config names a server");
+        }
+        self.confirm(&doc, "Start them?", self.flags.yes, "pass --yes to start them").await?;
+        Ok(servers)
+    }
+}
+
+/// A listing that got no answer is a failure of the connection, rather than a bad answer.
+pub fn answered(session: &Session, kind: ListKind) -> Result<()> {
+    match &session.listing(kind).state {
+        ListingState::Unanswered(why) => Err(Failure::new(Cause::Unusable, why).into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,116 @@
+//! `replay`: asks what must be asked, runs the replay, and reports it.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context as _, Result, bail};
+
+use super::attendant::Attendant;
+use super::{Context, Exit, args};
+use crate::app::replay::Replay;
+use crate::app::server::{Given, Server};
+use crate::app::{recent, target};
+use crate::client::Options;
+use crate::compare::answer::Comparer;
+use crate::event::Peer;
+use crate::os::files;
+use crate::protocol::ListKind;
+use crate::recording::writer;
+use crate::render::text::{self, plural};
+use crate::render::{Doc, Role, replay};
+use crate::session::Session;
+
+pub async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
+    let recording = target::recorded(&args.file)?;
+    let peer = recording.server().map(|server| server.peer.clone());
+    let lists = ListKind::ALL
+        .into_iter()
+        .filter(|kind| *kind == ListKind::Tools || args.update && recording.listing(*kind).is_settled())
+        .collect();
+    // Before the recording is searched for missing secrets, since a config may hold them.
+    let server = if args.server.is_given() {
+        cx.live(args.server.server.as_deref(), &args.server.words)?
+    } else {
+        recorded_server(cx, peer).await?
+    };
+    let comparer = Comparer::new(args.strict, &args.ignore, jiff::tz::TimeZone::system()).context("--ignore")?;
+    let mut replay = Replay::new(recording, comparer, cx.flags.without.clone(), cx.setup.secrets.clone())?;
+    let roots =
+        Some(cx.setup.options.roots.clone()).filter(|roots| !roots.is_empty()).unwrap_or_else(|| replay.roots());
+    let options = Options { lists, roots, capabilities: replay.capabilities(), ..cx.setup.options.clone() };
+    let keeper = cx.setup.keeper(false)?;
+    let mut attendant = Attendant::start(cx, server, options, if args.update { keeper.with_log() } else { keeper });
+    let mut has_begun = false;
+    let send = async |attendant: &mut Attendant<'_>| {
+        confirm_writes(cx, &replay, attendant.session()).await?;
+        has_begun = true;
+        let mut shown = 0;
+        let advance = |client: &mut _| {
+            let is_done = replay.advance(client);
+            let mut doc = Doc::default();
+            replay.results[std::mem::replace(&mut shown, replay.results.len())..]
+                .iter()
+                .for_each(|result| replay::call(&mut doc, result));
+            if !cx.console.is_json && !doc.is_empty() {
+                cx.console.print(&doc)?;
+            }
+            is_done
+        };
+        attendant.until(advance).await
+    };
+    let outcome = attendant.attend(send).await;
+    if has_begun {
+        report(cx, args, &replay)?;
+    }
+    outcome?;
+    if !replay.results.iter().all(|result| result.is_answered) {
+        return Ok(Exit::NoAnswer);
+    }
+    let is_same = replay.results.iter().all(|result| result.differences.is_empty());
+    if let Some(log) = attendant.bench.keeper.log.as_ref().filter(|_| !is_same) {
+        writer::save(&args.file, log.events(), &cx.setup.secrets)
+            .with_context(|| format!("cannot update {}", files::short(&args.file)))?;
+        cx.console.note(format!("updated {}", files::short(&args.file)));
+    }
+    Ok(Exit::good_if(is_same || args.update))
+}
+
+/// A recording may come from anyone, so its command needs a yes that no flag can give.
+async fn recorded_server(cx: &Context<'_>, peer: Option<Peer>) -> Result<Server> {
+    let Some(peer) = peer else { bail!("the recording names no server; give one with -s or after --") };
+    let shown = Doc::of(Role::Plain, format!("The recording's server is: {}", text::inline(&peer.to_string())));
+    cx.confirm(&shown, "Use it?", false, "give the server with -s or after --").await?;
+    let given =
+        recent::filled(&Given { command: peer.command, url: peer.url, ..Given::default() }, &cx.setup.secrets.lock())?;
+    cx.setup.server(given)
+}
+
+async fn confirm_writes(cx: &Context<'_>, replay: &Replay, live: &Session) -> Result<()> {
+    const SHOWN: usize = 20;
+    let writers = replay.writers(live);
+    if writers.is_empty() {
+        return Ok(());
+    }
+    let mut doc = Doc::of(Role::Warn, format!("{} may write:", plural(writers.len(), "call")));
+    let mut rest: BTreeMap<&str, usize> = BTreeMap::new();
+    writers
+        .iter()
+        .take(SHOWN)
+        .for_each(|call| _ = doc.line(Role::Plain, format!("  {}", text::inline(&replay::title(&call.request)))));
+    writers.iter().skip(SHOWN).for_each(|call| *rest.entry(call.request.subject()).or_default() += 1);
+    rest.into_iter()
+        .for_each(|(name, count)| _ = doc.line(Role::Plain, format!("  {}, {count} more", text::inline(name))));
+    cx.confirm(&doc, "Send them?", cx.flags.yes, "pass --yes to send them").await
+}
+
+fn report(cx: &Context<'_>, args: &args::Replay, replay: &Replay) -> Result<()> {
+    if let Some(path) = &args.junit {
+        let xml = replay::junit(&args.file.file_stem().unwrap_or_default().to_string_lossy(), replay)?;
+        std::fs::write(path, xml).with_context(|| format!("--junit {}", path.display()))?;
+    }
+    if cx.console.is_json {
+        return cx.console.print_json(&replay::json(replay));
+    }
+    let mut doc = Doc::default();
+    replay::summary(&mut doc, replay);
+    cx.console.print(&doc)
+}

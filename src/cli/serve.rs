@@ -1,0 +1,57 @@
+//! `mock`, `proxy` and `demo --serve`: the commands that are themselves a server.
+
+use std::io::Write;
+
+use anyhow::{Context as _, Result};
+
+use super::args::{Demo, Mock, Subject};
+use super::{Context, Exit};
+use crate::app::{mock, proxy, target};
+use crate::event::Cause;
+use crate::os::files;
+use crate::protocol::Era;
+use crate::transport::serve;
+
+/// Prints the address, and serves until stopped.
+async fn over_http(cx: &Context<'_>, port: u16, router: axum::Router) -> Result<()> {
+    let listener = serve::listen(port).await.with_context(|| format!("cannot listen on port {port}"))?;
+    let address = listener.local_addr()?;
+    cx.console.write(|out| writeln!(out, "http://{address}/mcp"))?;
+    Ok(serve::http(listener, router).await?)
+}
+
+async fn until_stopped(cx: &Context<'_>, serving: impl Future<Output = Result<()>>) -> Result<Exit> {
+    tokio::select! {
+        served = serving => served.map(|()| Exit::Good),
+        () = cx.stop.wait() => Ok(Exit::Good),
+    }
+}
+
+pub async fn demo(cx: &Context<'_>, args: &Demo) -> Result<Exit> {
+    match args.http {
+        Some(port) => until_stopped(cx, over_http(cx, port, crate::demo::router(args.mirror))).await,
+        None => until_stopped(cx, crate::demo::serve_stdio(args.mirror)).await,
+    }
+}
+
+pub async fn mock(cx: &Context<'_>, args: &Mock) -> Result<Exit> {
+    let era = [("legacy", Era::Legacy), ("modern", Era::Modern)].into_iter().find(|(name, _)| *name == args.protocol);
+    let mock = mock::Mock::new(target::recorded(&args.file)?, era.map(|(_, era)| era));
+    match args.http {
+        Some(port) => until_stopped(cx, over_http(cx, port, mock::router(mock))).await,
+        None => until_stopped(cx, mock::serve_stdio(mock)).await,
+    }
+}
+
+pub async fn proxy(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
+    let mut server = cx.live(subject.named(), &subject.server.words)?;
+    server.endpoint.login().into_iter().for_each(|login| login.is_interactive = false);
+    let mut keeper = cx.setup.keeper(true)?;
+    if let Some(recorder) = keeper.recorder.as_ref().filter(|_| cx.setup.record.is_none()) {
+        cx.console.note(format!("mcploupe: recording to {}", files::short(&recorder.path)));
+    }
+    let end = proxy::run(&server.endpoint, &cx.setup.options, &mut keeper, cx.setup.secrets.clone(), &cx.stop).await;
+    keeper.finish();
+    keeper.take_trouble().into_iter().for_each(|trouble| cx.console.warn(trouble));
+    if end.cause == Cause::Quit { Ok(Exit::Good) } else { Err(end.into()) }
+}

@@ -1,0 +1,125 @@
+//! Differences: between two texts, two answers and two catalogs.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use similar::{ChangeTag, TextDiff};
+
+use super::text::{self, plural};
+use super::{Doc, Role};
+use crate::compare::answer::Difference;
+use crate::compare::catalog::Change;
+use crate::protocol::json::excerpt;
+
+const SHOWN_DIFFERENCES: usize = 50;
+const SHOWN_LINES: usize = 400;
+
+pub fn lines(doc: &mut Doc, old: &str, new: &str) {
+    let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(old, new);
+    let first = doc.len();
+    for (index, group) in diff.grouped_ops(2).iter().enumerate() {
+        doc.line(Role::Dim, if index > 0 { "  …" } else { "" });
+        for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
+            if doc.len() - first > SHOWN_LINES {
+                doc.line(Role::Dim, "  … and more");
+                return;
+            }
+            let (role, sign) = match change.tag() {
+                ChangeTag::Equal => (Role::Dim, "  "),
+                ChangeTag::Delete => (Role::Removed, "- "),
+                ChangeTag::Insert => (Role::Added, "+ "),
+            };
+            doc.put(role, sign).hang().line(role, change.value().trim_end_matches(['\r', '\n']));
+        }
+    }
+}
+
+pub fn answers(doc: &mut Doc, differences: &[Difference]) {
+    for Difference { path, old, new } in differences.iter().take(SHOWN_DIFFERENCES) {
+        match (old, new) {
+            (Some(Value::String(old)), Some(Value::String(new))) if old.contains('\n') || new.contains('\n') => {
+                doc.line(Role::Key, path).indented(2, |doc| lines(doc, old, new));
+            }
+            _ => {
+                let [old, new] = [old, new].map(|value| value.as_ref().map(Value::to_string));
+                // Two long values are shown from just before where they part.
+                let shared = old
+                    .iter()
+                    .zip(&new)
+                    .flat_map(|(old, new)| old.bytes().zip(new.bytes()))
+                    .take_while(|(old, new)| old == new)
+                    .count();
+                for (role, sign, value) in [(Role::Removed, "-", old), (Role::Added, "+", new)] {
+                    let Some(value) = value else { continue };
+                    let start = if shared > 200 { value.floor_char_boundary(shared - 40) } else { 0 };
+                    doc.line(
+                        role,
+                        format!("{sign} {path}: {}{}", if start > 0 { "…" } else { "" }, excerpt(&value[start..], 400)),
+                    );
+                }
+            }
+        }
+    }
+    if differences.len() > SHOWN_DIFFERENCES {
+        doc.line(Role::Dim, format!("… and {} more", text::count(differences.len() - SHOWN_DIFFERENCES)));
+    }
+}
+
+pub fn mark(change: &Change) -> (Role, &'static str) {
+    match (&change.old, &change.new) {
+        (None, _) => (Role::Added, "+"),
+        (_, None) => (Role::Removed, "−"),
+        _ => (Role::Warn, "~"),
+    }
+}
+
+pub fn change(doc: &mut Doc, change: &Change) {
+    let (role, sign) = mark(change);
+    doc.put(role, format!("{sign} {} {} {}", change.kind.noun(), change.key, change.verb()));
+    doc.put(Role::Dim, format!("  {} tokens", text::signed(change.tokens)))
+        .line(Role::Bad, if change.new.is_none() { "  breaking" } else { "" });
+    for detail in &change.details {
+        doc.put(Role::Plain, "    ")
+            .put(Role::Bad, if detail.is_breaking { "breaking: " } else { "" })
+            .line(Role::Plain, &detail.text);
+    }
+}
+
+/// The two definitions of a changed entry, line by line.
+pub fn definitions(doc: &mut Doc, change: &Change) {
+    if let Some((old, new)) = change.old.as_ref().zip(change.new.as_ref()) {
+        lines(doc, &format!("{:#}\n", old.value()), &format!("{:#}\n", new.value()));
+    }
+}
+
+/// `+1 −2 ~3, +288 tokens`.
+pub fn tally(changes: &[Change]) -> String {
+    let counted = ["+", "−", "~"].map(|sign| (sign, changes.iter().filter(|change| mark(change).1 == sign).count()));
+    let counts: Vec<String> =
+        counted.iter().filter(|(_, count)| *count > 0).map(|(sign, count)| format!("{sign}{count}")).collect();
+    format!("{}, {} tokens", counts.join(" "), text::signed(changes.iter().map(|change| change.tokens).sum()))
+}
+
+pub fn catalogs(changes: &[Change]) -> Doc {
+    if changes.is_empty() {
+        return Doc::of(Role::Good, "✓ nothing changed");
+    }
+    let mut doc = Doc::default();
+    changes.iter().for_each(|each| change(&mut doc, each));
+    match changes.iter().filter(|change| change.is_breaking()).count() {
+        0 => doc.gap().put(Role::Good, "✓ nothing breaks"),
+        count => doc.gap().put(Role::Bad, format!("✗ {}", plural(count, "breaking change"))),
+    };
+    doc.line(Role::Plain, format!("  {}", tally(changes)));
+    doc
+}
+
+pub fn catalogs_json(changes: &[Change]) -> Value {
+    let change = |change: &Change| {
+        let details: Vec<Value> =
+            change.details.iter().map(|it| json!({ "text": it.text, "breaking": it.is_breaking })).collect();
+        json!({ "kind": change.kind.noun(), "name": change.key, "change": change.verb(), "tokens": change.tokens, "breaking": change.is_breaking(), "details": details })
+    };
+    let tokens: isize = changes.iter().map(|change| change.tokens).sum();
+    json!({ "breaking": changes.iter().any(Change::is_breaking), "tokens": tokens, "changes": changes.iter().map(change).collect::<Value>() })
+}

@@ -1,0 +1,113 @@
+//! Making any text safe and fit for a terminal, and writing numbers for people.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use crate::protocol::json::is_invisible;
+
+/// Spells out every character that could drive the terminal or hide text. Line feeds and tabs stay.
+pub fn safe(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_invisible) {
+        return text.into();
+    }
+    let mut spelled = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match u32::from(letter) {
+            _ if !is_invisible(letter) => spelled.push(letter),
+            code @ ..0x100 => spelled.push_str(&format!("\\x{code:02x}")),
+            code => spelled.push_str(&format!("\\u{code:04x}")),
+        }
+    }
+    spelled.into()
+}
+
+/// Safe, and on one line.
+pub fn inline(text: &str) -> Cow<'_, str> {
+    if text.contains(['\n', '\t']) {
+        safe(&text.replace("\r\n", " ").replace(['\n', '\t'], " ")).into_owned().into()
+    } else {
+        safe(text)
+    }
+}
+
+/// Safe, on one line, and cut with a mark if it takes more columns than there are.
+pub fn cut(text: &str, columns: usize) -> String {
+    let text = inline(&text[..text.floor_char_boundary(columns.saturating_mul(16))]);
+    if text.width() <= columns {
+        return text.into_owned();
+    }
+    let mut used = 0;
+    let fits = |letter: &&str| {
+        used += letter.width();
+        used < columns
+    };
+    text.graphemes(true).take_while(fits).chain((columns > 0).then_some("…")).collect()
+}
+
+/// Exactly as wide as asked.
+pub fn fit(text: &str, columns: usize) -> String {
+    let text = cut(text, columns);
+    let gap = " ".repeat(columns.saturating_sub(text.width()));
+    text + &gap
+}
+
+/// The width of a column for these texts.
+pub fn widest<'a>(texts: impl IntoIterator<Item = &'a str>, limit: usize) -> usize {
+    texts.into_iter().map(|text| inline(text).width()).max().unwrap_or(0).min(limit)
+}
+
+pub fn count(number: usize) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+pub fn signed(number: isize) -> String {
+    format!("{}{}", if number < 0 { '−' } else { '+' }, count(number.unsigned_abs()))
+}
+
+/// `1 tool`, `2 tools`.
+pub fn plural(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn tokens(number: usize) -> String {
+    format!("≈{}", plural(number, "token"))
+}
+
+/// `1.0% of 200k`.
+pub fn share(tokens: usize, window: usize) -> String {
+    let size = match window {
+        _ if window.is_multiple_of(1_000_000) => format!("{}M", window / 1_000_000),
+        _ if window.is_multiple_of(1000) => format!("{}k", window / 1000),
+        _ => count(window),
+    };
+    format!("{:.1}% of {size}", 100.0 * tokens as f64 / window as f64)
+}
+
+pub fn duration(span: Duration) -> String {
+    match span.as_secs() {
+        0 if span.as_micros() < 1000 => format!("{:.1} ms", span.as_secs_f64() * 1000.0),
+        0 => format!("{} ms", span.as_millis()),
+        1..60 => format!("{:.1} s", span.as_secs_f64()),
+        seconds @ 60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        seconds => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+pub fn size(bytes: usize) -> String {
+    match bytes {
+        ..1000 => format!("{bytes} B"),
+        1000..1_000_000 => format!("{:.1} kB", bytes as f64 / 1e3),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}
+
+/// A bar that is `columns` wide in all. Anything above nothing shows.
+pub fn bar(part: usize, whole: usize, columns: usize) -> String {
+    let filled = (part * columns).div_ceil(whole.max(1)).min(columns);
+    "▇".repeat(filled) + &" ".repeat(columns - filled)
+}
