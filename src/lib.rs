@@ -4,14 +4,18 @@
 
 pub mod app;
 pub mod audit;
+pub mod cli;
 pub mod client;
 pub mod compare;
 pub mod config;
 pub mod cost;
+pub mod demo;
 pub mod event;
 pub mod os;
 pub mod protocol;
 pub mod recording;
+pub mod render;
 pub mod schema;
 pub mod session;
 pub mod transport;
+pub mod tui;

@@ -49,8 +49,9 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn concerns(&self, tool: &str) -> bool {
-        self.subject.strip_prefix(tool).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    /// The subject, and each that it is a part of: naming a tool covers its arguments.
+    pub fn subjects(&self) -> impl Iterator<Item = &str> {
+        self.subject.match_indices('.').map(|(at, _)| &self.subject[..at]).chain([self.subject.as_str()])
     }
 }
 
@@ -179,14 +180,8 @@ impl Reviewer {
 
     fn arrange(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
         let silences = |silence: &Silence, finding: &Finding| {
-            // Naming a tool covers its arguments.
-            let mut subjects = finding
-                .subject
-                .match_indices('.')
-                .map(|(at, _)| &finding.subject[..at])
-                .chain([finding.subject.as_str()]);
             silence.rule == finding.rule.name
-                && silence.subject.as_ref().is_none_or(|glob| subjects.any(|it| glob.is_match(it)))
+                && silence.subject.as_ref().is_none_or(|glob| finding.subjects().any(|it| glob.is_match(it)))
         };
         let mut seen = HashSet::new();
         findings.retain(|finding| {

@@ -110,3 +110,8 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>
     file.as_file().sync_all()?;
     file.persist(&path).map(drop).map_err(|error| error.error)
 }
+
+/// A path typed where no shell expands `~`.
+pub fn typed_path(text: &str) -> PathBuf {
+    text.strip_prefix("~/").and_then(|rest| Some(home()?.join(rest))).unwrap_or_else(|| text.into())
+}

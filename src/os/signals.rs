@@ -3,30 +3,34 @@
 use tokio::sync::watch;
 
 #[derive(Clone)]
-pub struct Stop(watch::Receiver<Option<u8>>);
+pub struct Stop(watch::Sender<Option<u8>>);
+
+const INTERRUPTED: u8 = 130;
 
 impl Stop {
     /// Starts listening for Ctrl-C, termination and hang-up.
     pub fn listen() -> Self {
-        let (sender, receiver) = watch::channel(None);
+        let sender = watch::Sender::new(None);
+        let stop = Self(sender.clone());
         #[cfg(unix)]
         {
             use tokio::signal::unix::{SignalKind, signal};
             for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()] {
                 let (Ok(mut signals), sender) = (signal(kind), sender.clone()) else { continue };
                 tokio::spawn(async move {
-                    signals.recv().await;
-                    sender.send_replace(u8::try_from(128 + kind.as_raw_value()).ok());
+                    while signals.recv().await.is_some() {
+                        sender.send_replace(u8::try_from(128 + kind.as_raw_value()).ok());
+                    }
                 });
             }
         }
         #[cfg(not(unix))]
         tokio::spawn(async move {
             if tokio::signal::ctrl_c().await.is_ok() {
-                sender.send_replace(Some(130));
+                sender.send_replace(Some(INTERRUPTED));
             }
         });
-        Self(receiver)
+        stop
     }
 
     /// The exit code that shells expect, once a signal has come.
@@ -34,9 +38,12 @@ impl Stop {
         *self.0.borrow()
     }
 
+    /// A Ctrl-C in the user's editor was meant for the editor.
+    pub fn forget_interrupt(&self) {
+        self.0.send_if_modified(|code| code.take_if(|code| *code == INTERRUPTED).is_some());
+    }
+
     pub async fn wait(&self) {
-        if self.0.clone().wait_for(Option::is_some).await.is_err() {
-            std::future::pending().await
-        }
+        let _ = self.0.subscribe().wait_for(Option::is_some).await;
     }
 }

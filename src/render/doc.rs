@@ -165,8 +165,13 @@ impl Doc {
         &self.text
     }
 
+    /// Where a line starts in [`Doc::text`].
+    pub fn offset_of(&self, line: usize) -> usize {
+        self.lines.get(line).map_or(self.text.len(), |line| line.start)
+    }
+
     fn range(&self, line: usize) -> Range<usize> {
-        self.lines[line].start..self.lines.get(line + 1).map_or(self.text.len(), |next| next.start)
+        self.offset_of(line)..self.offset_of(line + 1)
     }
 
     pub fn text_of(&self, line: usize) -> &str {

@@ -263,3 +263,15 @@ pub fn question(question: &Question) -> Doc {
     }
     doc
 }
+
+/// What the server asked during a call, and what it was told.
+pub fn exchanges(doc: &mut Doc, questions: &[Question]) {
+    for question in questions {
+        let asked = question.params.value()["message"].as_str().unwrap_or(&question.method);
+        let answer =
+            question.answer.as_ref().map_or(if question.is_open { "no answer yet" } else { "no answer" }, Json::text);
+        doc.gap()
+            .line(Role::Dim, format!("asked: {}", excerpt(asked, 200)))
+            .line(Role::Dim, format!("told: {}", excerpt(answer, 200)));
+    }
+}

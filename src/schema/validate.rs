@@ -20,6 +20,15 @@ pub struct Problem {
     pub message: String,
 }
 
+const ABSENT: &str = "is required";
+
+impl Problem {
+    /// Whether it is only that something required has not been given.
+    pub fn is_absence(&self) -> bool {
+        self.message == ABSENT
+    }
+}
+
 impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.path.is_empty() {
@@ -160,7 +169,7 @@ fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
     let shown = || excerpt(&error.instance().to_string(), 40);
     let message = match error.kind() {
         ValidationErrorKind::Required { property } => {
-            return problems.push(Problem { path: below(&plain(property)), message: "is required".into() });
+            return problems.push(Problem { path: below(&plain(property)), message: ABSENT.into() });
         }
         ValidationErrorKind::AdditionalProperties { unexpected }
         | ValidationErrorKind::UnevaluatedProperties { unexpected } => {

@@ -136,12 +136,16 @@ pub fn next_page(call: &Call) -> Option<Request> {
     })
 }
 
-/// The run of calls, first page first, that ends with this one.
-pub fn pages<'a>(session: &'a Session, call: &'a Call) -> Vec<&'a Call> {
+/// The run of calls, first page first, that ends with this one. `next_of` remembers [`next_page`].
+pub fn pages<'a>(
+    session: &'a Session,
+    call: &'a Call,
+    next_of: impl Fn(&Call) -> Option<&'a Request>,
+) -> Vec<&'a Call> {
     let mut run = vec![call];
     let same_tool = session.calls[..call.id].iter().rev().filter(|it| it.request.subject() == call.request.subject());
     for earlier in same_tool {
-        if next_page(earlier).as_ref() != Some(&run[run.len() - 1].request) {
+        if next_of(earlier) != Some(&run[run.len() - 1].request) {
             break;
         }
         run.push(earlier);

@@ -31,6 +31,10 @@ impl Tail {
         self.count == 0
     }
 
+    pub fn last(&self) -> Option<String> {
+        self.last.back().or(self.first.last()).map(|line| String::from_utf8_lossy(line).trim().to_owned())
+    }
+
     /// The lines kept, with one in place of those dropped.
     pub fn lines(&self) -> Vec<String> {
         let text = |line: &Bytes| String::from_utf8_lossy(line).trim_end().to_owned();

@@ -1,0 +1,80 @@
+//! A text editor for one value, on ratatui-textarea.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::{Modifier, Style};
+use ratatui::widgets::Widget;
+use ratatui_textarea::{CursorMove, TextArea, WrapMode};
+use unicode_width::UnicodeWidthStr;
+
+#[derive(Default)]
+pub struct TextField(TextArea<'static>);
+
+/// The letter that a key types, if it types one. AltGr comes as Ctrl with Alt.
+pub fn typed(key: KeyEvent) -> Option<char> {
+    key.code
+        .as_char()
+        .filter(|_| key.modifiers.contains(KeyModifiers::CONTROL) == key.modifiers.contains(KeyModifiers::ALT))
+}
+
+impl TextField {
+    /// With the cursor at the end.
+    pub fn new(text: &str) -> Self {
+        let mut area = TextArea::new(text.split('\n').map(str::to_owned).collect());
+        area.set_cursor_line_style(Style::new());
+        area.set_wrap_mode(WrapMode::Glyph);
+        area.move_cursor(CursorMove::Bottom);
+        area.move_cursor(CursorMove::End);
+        Self(area)
+    }
+
+    pub fn masked(mut self) -> Self {
+        self.0.set_mask_char('•');
+        self
+    }
+
+    pub fn at_start(mut self) -> Self {
+        self.0.move_cursor(CursorMove::Jump(0, 0));
+        self
+    }
+
+    pub fn text(&self) -> String {
+        self.0.lines().join("\n")
+    }
+
+    /// True if the text changed.
+    pub fn input(&mut self, key: KeyEvent) -> bool {
+        match (typed(key), key.code) {
+            (Some(letter), _) => self.0.insert_str(letter.to_string()),
+            // As in a shell.
+            (_, KeyCode::Char('u')) if key.modifiers == KeyModifiers::CONTROL => self.0.delete_line_by_head(),
+            (_, KeyCode::Char('z')) if key.modifiers == KeyModifiers::CONTROL => self.0.undo(),
+            _ => self.0.input(key),
+        }
+    }
+
+    /// Terminals paste a line break as a carriage return.
+    pub fn insert(&mut self, text: &str) {
+        self.0.insert_str(text.replace("\r\n", "\n").replace('\r', "\n"));
+    }
+
+    /// Moves a line up or down; false at the text's edge.
+    pub fn change_line(&mut self, is_down: bool) -> bool {
+        let line = self.0.cursor().0;
+        let has_room = if is_down { line + 1 < self.0.lines().len() } else { line > 0 };
+        if has_room {
+            self.0.move_cursor(if is_down { CursorMove::Down } else { CursorMove::Up });
+        }
+        has_room
+    }
+
+    pub fn height(&self, width: u16) -> usize {
+        self.0.lines().iter().map(|line| line.width() / usize::from(width.max(1)) + 1).sum()
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, is_focused: bool) {
+        self.0.set_cursor_style(if is_focused { Style::new().add_modifier(Modifier::REVERSED) } else { Style::new() });
+        self.0.render(area, buffer);
+    }
+}

@@ -1,0 +1,274 @@
+//! Routes each key, paste and click, and knows which actions apply where the user is.
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+
+use super::actions::{Action, Tab};
+use super::dashboard::{Dashboard, Focus};
+use super::field::typed;
+use super::roster::Item;
+use crate::protocol::ListKind;
+
+const WHEEL_ROWS: isize = 3;
+
+impl Dashboard {
+    /// False if there is nothing new to draw.
+    pub fn handle(&mut self, event: Event) -> bool {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => self.handle_key(key),
+            Event::Paste(text) => self.handle_paste(&text),
+            Event::Mouse(mouse)
+                if matches!(
+                    mouse.kind,
+                    MouseEventKind::Down(MouseButton::Left) | MouseEventKind::ScrollDown | MouseEventKind::ScrollUp
+                ) =>
+            {
+                self.handle_mouse(mouse)
+            }
+            Event::Resize(..) => {}
+            _ => return false,
+        }
+        // The next key may be waiting already, and must meet what this one did.
+        self.refresh_roster();
+        self.follow_definition();
+        true
+    }
+
+    /// Whether letters are text.
+    pub fn is_typing(&self) -> bool {
+        self.is_filtering || self.form_in_focus().is_some_and(|form| form.takes_letters())
+    }
+
+    fn handle_key(&mut self, key: KeyEvent) {
+        if self.keymap.actions(key).any(|action| action == Action::ForceQuit) {
+            return self.perform(Action::ForceQuit, key);
+        }
+        // Esc followed at once by a letter arrives as Alt with that letter.
+        if key.modifiers == KeyModifiers::ALT
+            && self.keymap.actions(key).next().is_none()
+            && !matches!(key.code, KeyCode::Char('b' | 'f' | 'd') | KeyCode::Backspace)
+        {
+            self.handle_key(KeyCode::Esc.into());
+            return self.handle_key(key.code.into());
+        }
+        (self.notice, self.desk.saved) = (None, None);
+        if let Some(overlay) = self.overlay.take() {
+            return overlay.input(key, self);
+        }
+        if self.is_filtering {
+            return self.handle_filter_key(key);
+        }
+        // A field that takes no text still swallows letters, so that typing on does not set off commands.
+        let asks_help = self.keymap.actions(key).any(|action| action == Action::Help)
+            && self.form_in_focus().is_some_and(|form| !form.is_on_text());
+        let is_text = typed(key).is_some() && self.is_typing() && !asks_help;
+        let action = self.keymap.actions(key).find(|action| !is_text && self.applies(*action));
+        match action {
+            Some(action) => self.perform(action, key),
+            None if self.has_unarmed_question() => {}
+            None => self.focused_form().into_iter().for_each(|form| form.input(key)),
+        }
+    }
+
+    pub fn query(&self) -> &str {
+        match self.pager_in_focus() {
+            Some(pager) => &pager.query,
+            None => self.desk.rosters.get(&self.tab).map_or("", |roster| &roster.filter),
+        }
+    }
+
+    pub fn set_query(&mut self, query: String) {
+        if self.pager_in_focus().is_some() { self.pager().search(query) } else { self.roster().filter = query }
+    }
+
+    fn handle_filter_key(&mut self, key: KeyEvent) {
+        let mut query = self.query().to_owned();
+        match (key.code, typed(key)) {
+            (_, Some(letter)) => query.push(letter),
+            (KeyCode::Backspace, _) => self.is_filtering = query.pop().is_some(),
+            (KeyCode::Char('u' | 'w'), _) => query.clear(),
+            (KeyCode::Esc, _) => (self.is_filtering, query) = (false, String::new()),
+            (KeyCode::Down | KeyCode::Up, _) => {
+                return self.perform(if key.code == KeyCode::Down { Action::Down } else { Action::Up }, key);
+            }
+            (KeyCode::Enter, _) if self.desk.focus == Focus::List && !self.lists().is_empty() => {
+                if self.selected().is_none() {
+                    return;
+                }
+                self.is_filtering = false;
+                self.set_query(String::new());
+                self.refresh_roster();
+                return self.perform(Action::Open, key);
+            }
+            (KeyCode::Enter | KeyCode::Tab, _) => return self.is_filtering = false,
+            _ => return,
+        }
+        self.set_query(query);
+    }
+
+    fn handle_paste(&mut self, text: &str) {
+        if let Some(overlay) = &mut self.overlay {
+            overlay.paste(text);
+        } else if self.is_filtering {
+            self.set_query(format!("{}{}", self.query(), text.lines().next().unwrap_or_default()));
+        } else if let Some(form) = self.focused_form() {
+            form.insert(text);
+        }
+    }
+
+    fn handle_mouse(&mut self, mouse: MouseEvent) {
+        let point = Position::new(mouse.column, mouse.row);
+        let wheel = [(MouseEventKind::ScrollDown, WHEEL_ROWS), (MouseEventKind::ScrollUp, -WHEEL_ROWS)]
+            .into_iter()
+            .find(|(kind, _)| *kind == mouse.kind)
+            .map(|(_, rows)| rows);
+        if let Some(overlay) = &mut self.overlay {
+            return if let Some(rows) = wheel { overlay.scroll(rows) } else { overlay.click(mouse.row) };
+        }
+        let areas = self.areas.clone();
+        let panes = [
+            (areas.list, Focus::List),
+            (areas.form, Focus::Form),
+            (areas.about, Focus::About),
+            (areas.result, Focus::Result),
+        ];
+        let pane = panes.into_iter().find(|(area, _)| area.contains(point)).map(|(_, pane)| {
+            if pane == Focus::Result && self.shown_question().is_some() { Focus::Question } else { pane }
+        });
+        match (pane, wheel) {
+            (None, None) => {
+                areas.tabs.iter().filter(|(area, _)| area.contains(point)).for_each(|(_, tab)| self.show_tab(*tab))
+            }
+            (Some(Focus::List), Some(rows)) => self.move_selection(rows),
+            (Some(Focus::About), Some(rows)) => self.desk.about.scroll(rows),
+            (Some(Focus::Result), Some(rows)) => self.desk.result.scroll(rows),
+            (Some(Focus::Form), Some(rows)) => {
+                self.desk.form.iter_mut().for_each(|(_, form)| _ = form.step(rows > 0, false))
+            }
+            (Some(Focus::List), None) => {
+                self.close_form();
+                let (grows, roster) = (self.grows(), self.roster());
+                roster.index_at(mouse.row).into_iter().for_each(|index| roster.go(index, grows));
+            }
+            (Some(pane), None) => {
+                (self.desk.focus, self.is_filtering) = (pane, false);
+                match self.focused_form() {
+                    Some(form) => form.click(mouse.row),
+                    None => self.pager().click(mouse.row),
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn move_selection(&mut self, by: isize) {
+        self.close_form();
+        let (grows, roster) = (self.grows(), self.roster());
+        roster.go(roster.cursor.saturating_add_signed(by), grows);
+    }
+
+    pub fn applies(&self, action: Action) -> bool {
+        let (focus, form, pager) = (self.desk.focus, self.form_in_focus(), self.pager_in_focus());
+        let (is_live, is_tape, in_list) =
+            (self.source.live().is_some(), self.source.tape().is_some(), focus == Focus::List);
+        let has_field = form.is_some_and(|form| form.row().is_some());
+        let call = || self.shown_call();
+        match action {
+            Action::Answer => focus == Focus::Question && form.is_some_and(|form| !form.is_json),
+            Action::Decline | Action::Dismiss => focus == Focus::Question,
+            Action::Send => focus == Focus::Form && form.is_some_and(|form| !form.is_json),
+            Action::NextField | Action::PreviousField => form.is_some_and(|form| !form.is_json),
+            Action::EditJson | Action::Editor | Action::ForceSend => form.is_some(),
+            Action::BreakLine => form.is_some_and(|form| form.is_on_text()),
+            Action::SetNull | Action::Unset => has_field,
+            Action::Suggest => has_field && self.can_suggest(),
+            Action::Earlier => focus == Focus::Form && !self.earlier_values().is_empty(),
+            Action::Open => {
+                in_list && self.selected().is_some()
+                    || pager.is_some_and(|pager| is_live && pager.lead().is_some() || pager.can_fold())
+            }
+            Action::ShowQuestion => {
+                focus != Focus::Question
+                    && self
+                        .source
+                        .client()
+                        .is_some_and(|client| client.login.is_some() || client.questions().next().is_some())
+            }
+            Action::Cancel => is_live && self.session().running().next().is_some(),
+            Action::NextPage => {
+                is_live
+                    && call().is_some_and(|call| {
+                        self.desk.analysis.facts.get(&call.id).is_some_and(|facts| facts.next_page.is_some())
+                    })
+            }
+            Action::Repeat => is_live && call().is_some(),
+            Action::Edit => {
+                (is_tape || self.tab == Tab::Calls)
+                    && call()
+                        .is_some_and(|call| matches!(call.request.list(), Some(ListKind::Tools | ListKind::Prompts)))
+            }
+            Action::View | Action::SaveResult => call().is_some_and(|call| call.answer().is_some()),
+            Action::Pin => self.source.live().is_some_and(|live| live.watcher.is_some()) && call().is_some(),
+            Action::Subscribe => is_live && self.subscribable().is_some(),
+            Action::CopyCommand => call().is_some(),
+            Action::ListTasks => {
+                is_live
+                    && self.session().server().is_some_and(|server| !server.capabilities()["tasks"]["list"].is_null())
+            }
+            Action::Play | Action::Step | Action::StepBack | Action::Seek | Action::SeekBack => is_tape,
+            Action::SeekHere => is_tape && matches!(self.selected(), Some(Item::Call(_) | Item::Event(_))),
+            Action::Save | Action::Info | Action::Copy => self.session().connection().is_some(),
+            Action::Tick => in_list && self.tab == Tab::Cost && self.selected_entry().is_some(),
+            Action::Probe => self.source.live().is_some_and(|live| !live.is_probing && live.bench.client.has_listed()),
+            Action::Down
+            | Action::Up
+            | Action::Top
+            | Action::Bottom
+            | Action::Filter
+            | Action::NextPane
+            | Action::PreviousPane => form.is_none(),
+            Action::NextMatch | Action::PreviousMatch => pager.is_some_and(|pager| pager.matches > 0),
+            Action::Fold | Action::FoldAll => pager.is_some(),
+            Action::Raw => matches!(self.selected(), Some(Item::Entry(_) | Item::Removed(_) | Item::Event(_))),
+            Action::Sort => in_list && !self.lists().is_empty(),
+            Action::Back => !in_list || !self.query().is_empty(),
+            Action::Restart | Action::Refresh | Action::LogLevel => is_live,
+            Action::ForceQuit
+            | Action::Quit
+            | Action::Help
+            | Action::Palette
+            | Action::Connect
+            | Action::Theme
+            | Action::Mouse
+            | Action::Show(_) => true,
+            Action::Model | Action::Host | Action::Window | Action::PageDown | Action::PageUp => true,
+        }
+    }
+
+    /// Whether an action that applies is also worth a place in the footer here.
+    pub fn is_hinted(&self, action: Action) -> bool {
+        match action {
+            Action::Model | Action::Host => self.tab == Tab::Cost,
+            Action::Probe => self.tab == Tab::Check,
+            Action::Cancel => self.desk.focus != Focus::Question,
+            Action::Copy => self.desk.focus != Focus::List || self.tab == Tab::Calls,
+            Action::Fold => self.pager_in_focus().is_some_and(|pager| pager.can_fold()),
+            Action::Open => self.pager_in_focus().is_none_or(|pager| pager.lead().is_some()),
+            Action::Raw => self.desk.focus != Focus::Result && self.form_in_focus().is_none(),
+            _ => true,
+        }
+    }
+
+    /// The resource in view, if the server lets us subscribe to it.
+    pub fn subscribable(&self) -> Option<String> {
+        let read = self
+            .shown_call()
+            .filter(|call| call.request.list() == Some(ListKind::Resources))
+            .map(|call| call.request.subject().to_owned());
+        let listed =
+            self.selected_entry().filter(|entry| entry.kind == ListKind::Resources).map(|entry| entry.key.clone());
+        listed.or(read).filter(|_| {
+            self.session().server().is_some_and(|server| server.capabilities()["resources"]["subscribe"] == true)
+        })
+    }
+}

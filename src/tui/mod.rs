@@ -1,0 +1,131 @@
+//! The dashboard: keys and events in, frames out. It draws only when something has happened.
+
+pub mod actions;
+mod analysis;
+mod calling;
+mod chrome;
+mod dashboard;
+mod details;
+mod field;
+mod form;
+mod form_draw;
+mod input;
+mod items;
+mod job;
+mod keeping;
+mod layout;
+mod overlay;
+mod pager;
+mod perform;
+mod picker;
+mod picture;
+mod roster;
+mod source;
+mod terminal;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use self::actions::Keymap;
+use self::dashboard::{Dashboard, Errand};
+use self::terminal::Screen;
+use crate::app::server::Server;
+use crate::app::setup::Setup;
+use crate::config::settings::{Loaded, Settings};
+use crate::os::signals::Stop;
+use crate::os::{clock, desktop};
+use crate::render::Theme;
+use crate::schema::Checker;
+
+/// A flood of events is drawn this often. A key is always drawn at once.
+const FRAME: Duration = Duration::from_millis(16);
+
+pub enum Start {
+    Picker,
+    Demo { is_mirror: bool },
+    Server(Box<Server>),
+    Recording(PathBuf),
+}
+
+/// Runs until the user quits; gives what they should still be told.
+pub async fn run(
+    start: Start,
+    setup: Setup,
+    theme: Theme,
+    settings: &Loaded<Settings>,
+    stop: &Stop,
+) -> Result<Vec<String>> {
+    let mut dashboard = Dashboard::new(setup, theme, Keymap::new(settings)?)?;
+    dashboard.has_mouse = settings.value.mouse.unwrap_or(true);
+    match start {
+        Start::Picker => dashboard.pick_server(),
+        Start::Demo { is_mirror } => dashboard.connect(dashboard.setup.demo(is_mirror)?, false)?,
+        Start::Server(server) => dashboard.connect(*server, true)?,
+        Start::Recording(path) => dashboard.open_recording(&path)?,
+    }
+    std::thread::spawn(|| (Checker::warm_up(), crate::render::warm_up()));
+    let outcome = show(&mut dashboard, stop).await;
+    let notes = dashboard.leave().await;
+    // A terminal that has hung up fails every write.
+    if stop.code().is_some() { Ok(notes) } else { outcome.map(|()| notes) }
+}
+
+async fn show(dashboard: &mut Dashboard, stop: &Stop) -> Result<()> {
+    let mut screen = Screen::open(dashboard.has_mouse)?;
+    let (mut next_frame, mut is_stale) = (clock::now(), true);
+    while !dashboard.is_leaving {
+        dashboard.react();
+        if is_stale && next_frame <= clock::now() {
+            dashboard.prepare();
+            if dashboard.picture.needs_terminal() {
+                dashboard.picture.meet_terminal(screen.ask_about_images());
+                dashboard.prepare();
+            }
+            screen.draw(|frame| dashboard.draw(frame))?;
+            (next_frame, is_stale) = (clock::now().after(FRAME), false);
+            // What was typed before a question was drawn must not answer it.
+            while dashboard.has_unarmed_question()
+                && let Some(event) = screen.typed_ahead().await
+            {
+                dashboard.handle(event?);
+                is_stale = true;
+            }
+            dashboard.arm_question();
+        }
+        let timer = is_stale.then_some(next_frame).into_iter().chain(dashboard.next_tick()).min();
+        tokio::select! {
+            biased;
+            () = stop.wait() => break,
+            event = screen.next_event() => {
+                let mut next = Some(event);
+                let mut is_news = false;
+                while let Some(event) = next.take() {
+                    is_news |= dashboard.handle(event?);
+                    if dashboard.errand.is_none() && !dashboard.is_leaving {
+                        next = screen.typed_ahead().await;
+                    }
+                }
+                if !is_news {
+                    continue;
+                }
+                next_frame = clock::now();
+            }
+            () = job::finished() => {}
+            () = clock::until(timer) => {}
+            () = dashboard.step() => {}
+        }
+        is_stale = true;
+        match dashboard.errand.take() {
+            Some(Errand::Edit(text)) => {
+                let edited = screen.hand_over(desktop::edit(&text)).await?;
+                stop.forget_interrupt();
+                dashboard.take_edited(edited);
+            }
+            Some(Errand::Mouse) => screen.capture_mouse(dashboard.has_mouse)?,
+            None => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! The first image of a result, shown in the best way that the terminal has.
+
+use std::sync::Arc;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::widgets::Widget;
+use ratatui_image::picker::{Picker, ProtocolType};
+use ratatui_image::protocol::Protocol;
+use ratatui_image::{Image, Resize};
+
+use super::job::{Job, stamp};
+use crate::protocol::content::{self, Block};
+use crate::session::Call;
+
+#[derive(Default)]
+pub struct Picture {
+    /// The terminal is asked only once there is an image, so that starting never waits for its answer.
+    picker: Option<Picker>,
+    pub wanted: Option<Arc<Call>>,
+    job: Job<(u64, Option<Protocol>)>,
+    ready: Option<(u64, Option<Protocol>)>,
+    area: Option<Rect>,
+}
+
+impl Picture {
+    pub fn needs_terminal(&self) -> bool {
+        self.wanted.is_some() && self.picker.is_none()
+    }
+
+    pub fn meet_terminal(&mut self, picker: Picker) {
+        self.picker = Some(picker);
+    }
+
+    /// Takes the lower part of an area if there is an image to show; gives the rest.
+    pub fn make_room(&mut self, area: Rect, text_rows: u16, has_colour: bool) -> Rect {
+        let can_show =
+            self.picker.as_ref().is_some_and(|picker| has_colour || picker.protocol_type() != ProtocolType::Halfblocks);
+        let text = Rect { height: text_rows.min(area.height / 2), ..area };
+        self.area = (can_show && self.wanted.is_some())
+            .then(|| Rect { x: area.x + 1, y: text.bottom(), ..area }.intersection(area));
+        if self.area.is_some() { text } else { area }
+    }
+
+    /// Last of all, since it puts the terminal's own escape sequences into the buffer.
+    pub fn draw(&mut self, buffer: &mut Buffer, is_covered: bool) {
+        self.ready = self.job.take().or(self.ready.take());
+        let (Some(area), Some(call), Some(picker)) =
+            (self.area.take().filter(|area| !is_covered && !area.is_empty()), &self.wanted, &self.picker)
+        else {
+            return;
+        };
+        let wanted = stamp((call.id, call.started.0, area.width, area.height));
+        self.job.want(wanted, || {
+            let (call, picker) = (call.clone(), picker.clone());
+            move || {
+                (
+                    wanted,
+                    decoded(&call).and_then(|image| picker.new_protocol(image, area.as_size(), Resize::Fit(None)).ok()),
+                )
+            }
+        });
+        if let Some((_, Some(image))) = self.ready.as_ref().filter(|(made_for, _)| *made_for == wanted) {
+            Image::new(image).render(area, buffer);
+        }
+    }
+}
+
+fn decoded(call: &Call) -> Option<image::DynamicImage> {
+    content::blocks(call.answer()?.value()).into_iter().find_map(|block| match block {
+        Block::Blob(blob) if blob.is_image() => image::load_from_memory(&blob.decode().ok()?).ok(),
+        _ => None,
+    })
+}

@@ -1,0 +1,106 @@
+//! Takes over the terminal, and gives it back on quit, signal and panic.
+
+use std::io::{self, BufWriter, Stdout};
+use std::task::Poll;
+
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event, EventStream,
+};
+use crossterm::terminal::{
+    Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{cursor, execute};
+use futures::StreamExt;
+use ratatui::backend::CrosstermBackend;
+use ratatui::{Frame, Terminal};
+use ratatui_image::picker::Picker;
+
+type Backend = CrosstermBackend<BufWriter<Stdout>>;
+
+pub struct Screen {
+    terminal: Terminal<Backend>,
+    /// Dropped while another program or a query reads the terminal.
+    events: Option<EventStream>,
+    has_mouse: bool,
+}
+
+fn enter(has_mouse: bool) -> io::Result<Terminal<Backend>> {
+    enable_raw_mode()?;
+    execute!(io::stdout(), EnterAlternateScreen, Clear(ClearType::All))?;
+    // An old Windows console has no bracketed paste.
+    let _ = execute!(io::stdout(), EnableBracketedPaste);
+    if has_mouse {
+        execute!(io::stdout(), EnableMouseCapture)?;
+    }
+    Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout())))
+}
+
+/// Each step is tried, whatever came of the one before.
+fn restore() {
+    let _ = execute!(io::stdout(), DisableMouseCapture);
+    let _ = execute!(io::stdout(), DisableBracketedPaste);
+    let _ = execute!(io::stdout(), LeaveAlternateScreen, cursor::Show);
+    let _ = disable_raw_mode();
+}
+
+impl Screen {
+    pub fn open(has_mouse: bool) -> io::Result<Self> {
+        let (usual, ours) = (std::panic::take_hook(), std::thread::current().id());
+        std::panic::set_hook(Box::new(move |panic| {
+            // A background job's panic is raised again on this thread, which then leaves in good order.
+            if std::thread::current().id() == ours {
+                restore();
+                usual(panic);
+            } else {
+                tracing::error!("{panic}");
+            }
+        }));
+        Ok(Self { terminal: enter(has_mouse).inspect_err(|_| restore())?, events: None, has_mouse })
+    }
+
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
+        self.terminal.draw(draw).map(drop)
+    }
+
+    pub async fn next_event(&mut self) -> io::Result<Event> {
+        self.events.get_or_insert_default().next().await.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into()))
+    }
+
+    /// An event that is waiting already.
+    pub async fn typed_ahead(&mut self) -> Option<io::Result<Event>> {
+        let events = self.events.get_or_insert_default();
+        match std::future::poll_fn(|context| Poll::Ready(events.poll_next_unpin(context))).await {
+            Poll::Ready(event) => event,
+            Poll::Pending => None,
+        }
+    }
+
+    pub fn capture_mouse(&mut self, is_on: bool) -> io::Result<()> {
+        self.has_mouse = is_on;
+        if is_on { execute!(io::stdout(), EnableMouseCapture) } else { execute!(io::stdout(), DisableMouseCapture) }
+    }
+
+    /// Lends the terminal to another program, and draws afresh afterwards.
+    pub async fn hand_over<T>(&mut self, work: impl Future<Output = T>) -> io::Result<T> {
+        self.events = None;
+        restore();
+        let outcome = work.await;
+        self.terminal = enter(self.has_mouse)?;
+        Ok(outcome)
+    }
+
+    pub fn ask_about_images(&mut self) -> Picker {
+        self.events = None;
+        Picker::from_query_stdio().unwrap_or_else(|_| Picker::halfblocks())
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        // Ratatui would show the cursor itself, and panic if the terminal is gone.
+        let _ = self.terminal.show_cursor();
+        if !std::thread::panicking() {
+            restore();
+        }
+    }
+}
