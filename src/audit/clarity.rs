@@ -156,7 +156,9 @@ pub fn similar_tools(tools: &[Arc<Entry>], _: &str, found: &mut Found<'_>) {
     for (index, (naming, bag)) in read.iter().enumerate() {
         let is_alike = |earlier: &usize| {
             let (other, other_bag) = &read[*earlier];
-            let same_action = other.verb == naming.verb || reads(other) && reads(naming);
+            let takes_the_same =
+                || arguments(&tools[*earlier]).map(|it| it.0).eq(arguments(&tools[index]).map(|it| it.0));
+            let same_action = other.verb == naming.verb || reads(other) && reads(naming) && takes_the_same();
             // Different nouns tell two tools apart, unless the descriptions have not one word to add.
             let needed = if other.nouns == naming.nouns { TOO_ALIKE } else { 0.95 };
             same_action && tools[*earlier].key != tools[index].key && other_bag.likeness(bag) >= needed

@@ -38,9 +38,11 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
         r#"|://[^\s/:@"\\]*:(?<password>[^\s/@"\\]+)@"#,
     ))
 });
-/// A cheap test that spares most messages the pattern above.
+/// A cheap test that spares most messages the pattern above. It passes over `progressToken`.
 static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i-u)(?:^|[^s]|cess)token|key|secret|pass|pwd|auth|credential|cookie|bearer|jwt|verifier|_pat|dsn|@")
+    pattern(
+        r"(?i-u)(?:^|(?u:[^s]|[^s]s|[^e]ss|[^r]ess))token|key|secret|pass|pwd|auth|credential|cookie|bearer|jwt|verifier|_pat|dsn|@",
+    )
 });
 
 /// The one redactor of a run, which every sink shares so that each knows what the others have seen.
