@@ -64,9 +64,10 @@ pub fn prose_choices(tool: &Entry, found: &mut Found<'_>) {
         r#"(?i)(?:one of|either|(?:valid|allowed|possible|supported|accepted) (?:values|options)(?: are)?|options:|choices:|must be|can be)[:\s(\[]+(['"`]?[\w-]+['"`]?(?:\s*(?:,? or |,|\|)\s*['"`]?[\w-]+['"`]?)+)\s*(?:[.)\];]|$)"#
     );
     let quoted = regex!(
-        r#"(['"`][\w-]+['"`](?:\s*(?:,|\|)\s*['"`][\w-]+['"`])*,? or ['"`][\w-]+['"`]|\b[\w-]+(?: ?\| ?[\w-]+){2,})"#
+        r#"(['"`][\w-]+['"`](?:\s*(?:,|\|)\s*['"`][\w-]+['"`])*,? or ['"`][\w-]+['"`]|(?:^|[ (])[\w-]+(?: ?\| ?[\w-]+){2,})"#
     );
-    let is_open_ended = regex!(r"(?i)\be\.g\b|such as|for example|\blike\b|\betc\b|\.\.\.|…|comma.separated");
+    let is_open_ended =
+        regex!(r"(?i)\be\.g\b|such as|for example|\blike\b|\betc\b|\.\.\.|…|comma.separated|\bif the\b");
     reference::visit(schema_of(tool), &mut |path, schema| {
         let text = description_of(schema);
         let is_free_text = schema["type"] == "string"

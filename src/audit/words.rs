@@ -112,7 +112,8 @@ impl Bag {
         ];
         let hash = |word: &str| {
             let mut hasher = DefaultHasher::new();
-            verb_named(singular(word)).ok_or(singular(word)).hash(&mut hasher);
+            // "Move" and "rename" are both updates, and yet no synonyms.
+            verb_named(singular(word)).filter(|verb| *verb != Verb::Update).ok_or(singular(word)).hash(&mut hasher);
             hasher.finish()
         };
         let text = text.to_lowercase();

@@ -81,7 +81,7 @@ impl<'a> Definition<'a> {
                 let tokens = Definition { schema: &bare, description: "", ..self }.tokens(family).saturating_sub(base);
                 let label = match keyword {
                     "properties" => format!("argument {name}"),
-                    _ if unused.contains(&(keyword, name)) => format!("{keyword} {name} (unused)"),
+                    _ if unused.contains(&(keyword, name)) => format!("unused {keyword} {name}"),
                     _ => format!("{keyword} {name}"),
                 };
                 parts.push(Part { label, tokens });

@@ -50,17 +50,16 @@ impl Doc {
                 && (letter != " " || details.flow == Flow::Cut || used > width)
             {
                 let indent = if rows.is_empty() { 0 } else { hang };
-                // A word moves down whole, unless that would leave most of the row empty.
-                let end = after_space
-                    .take()
-                    .filter(|(_, column)| *column > width / 3 && details.flow != Flow::Cut)
-                    .map_or(at, |(end, _)| end);
+                // A word moves down whole, unless it is too long for any row.
+                let fits_a_row =
+                    |end: &usize| text[*end..].split(' ').next().is_some_and(|word| hang + word.width() <= width);
+                let end = after_space.take().filter(|end| details.flow != Flow::Cut && fits_a_row(end)).unwrap_or(at);
                 rows.push(Stretch { range: start..end, indent });
                 (start, used) = (end, hang + text[end..at].graphemes(true).map(columns).sum::<usize>());
             }
             used += columns(letter);
             if letter == " " {
-                after_space = Some((at + 1, used));
+                after_space = Some(at + 1);
             }
         }
         rows.push(Stretch { range: start..text.len(), indent: if rows.is_empty() { 0 } else { hang } });

@@ -93,6 +93,7 @@ pub fn duration(span: Duration) -> String {
         0 if span.as_micros() < 1000 => format!("{:.1} ms", span.as_secs_f64() * 1000.0),
         0 => format!("{} ms", span.as_millis()),
         1..60 => format!("{:.1} s", span.as_secs_f64()),
+        seconds @ 60..3600 if seconds % 60 == 0 => format!("{} min", seconds / 60),
         seconds @ 60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
         seconds => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
     }

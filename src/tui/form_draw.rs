@@ -41,20 +41,17 @@ pub fn put_row(buffer: &mut Buffer, area: Rect, y: u16, theme: &Theme, row: &Sty
 }
 
 /// The options side by side where they fit, else the chosen one between arrows.
-fn options(names: &[String], chosen: Option<usize>, width: usize) -> Styled {
+fn options(names: &[String], chosen: usize, width: usize) -> Styled {
     if names.iter().map(|name| text::widest([name.as_str()], usize::MAX) + 2).sum::<usize>() <= width {
         let option = |(index, name): (usize, &String)| {
-            if Some(index) == chosen { (Role::Accent, format!("[{name}]")) } else { (Role::Dim, format!(" {name} ")) }
+            if index == chosen { (Role::Accent, format!("[{name}]")) } else { (Role::Dim, format!(" {name} ")) }
         };
         return names.iter().enumerate().map(option).collect();
     }
-    match chosen {
-        Some(index) => vec![
-            (Role::Accent, format!("‹ {} ›", text::cut(&names[index], width.saturating_sub(12)))),
-            (Role::Dim, format!("  {}/{}", index + 1, names.len())),
-        ],
-        None => vec![(Role::Dim, format!("‹ unset ›  {}", plural(names.len(), "choice")))],
-    }
+    vec![
+        (Role::Accent, format!("‹ {} ›", text::cut(&names[chosen], width.saturating_sub(12)))),
+        (Role::Dim, format!("  {}/{}", chosen + 1, names.len())),
+    ]
 }
 
 fn unset(node: &Node) -> (Role, String) {
@@ -90,13 +87,17 @@ impl FormView {
         let chosen = choices.iter().position(|choice| node.state == State::Literal(choice.value.clone()));
         match (row.part, &node.state) {
             (Part::Add, _) => {
-                vec![(Role::Dim, if matches!(node.field().kind, Kind::Array) { "+ item" } else { "+ entry" }.into())]
+                let what = if matches!(node.field().kind, Kind::Array) { "item" } else { "entry" };
+                vec![(
+                    Role::Dim,
+                    format!("+ {what}{}", node.key().map(|name| format!(" in {name}")).unwrap_or_default()),
+                )]
             }
             (Part::Key, _) => vec![(Role::Key, quoted(node.key().unwrap_or_default()))],
             (Part::Variant, State::Literal(Value::Null)) if node.is_container() => vec![(Role::Number, "null".into())],
             (Part::Variant, _) => options(
                 &node.declared().alternatives().iter().map(|it| it.variant_name()).collect::<Vec<_>>(),
-                Some(node.variant),
+                node.variant,
                 width,
             ),
             (_, State::Literal(value)) if chosen.is_none() => {
@@ -108,7 +109,11 @@ impl FormView {
                     .iter()
                     .map(|choice| choice.title.clone().unwrap_or_else(|| plain(&choice.value).into()))
                     .collect();
-                options(&names, chosen, width)
+                let (role, state) = unset(node);
+                chosen.map_or_else(
+                    || vec![(role, text::cut(&format!("{state}  ‹{}›", names.join(" ")), width))],
+                    |chosen| options(&names, chosen, width),
+                )
             }
             _ if !node.has_value() => vec![unset(node)],
             _ if matches!(node.field().kind, Kind::Array) => {
@@ -143,7 +148,9 @@ impl FormView {
             _ => "←→ choose  ",
         };
         if !offered.is_empty() {
-            doc.flow(crate::render::doc::Flow::Cut).put(Role::Dim, "seen: ").line(Role::String, offered.join("  "));
+            doc.flow(crate::render::doc::Flow::Cut)
+                .put(Role::Dim, "seen in results: ")
+                .line(Role::String, offered.join("  "));
         }
         let facts = [node.field().label(), definition::constraints(node.field())];
         let facts: Vec<&str> = facts

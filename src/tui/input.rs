@@ -250,6 +250,8 @@ impl Dashboard {
         match action {
             Action::Model | Action::Host => self.tab == Tab::Cost,
             Action::Probe => self.tab == Tab::Check,
+            Action::Palette => !self.is_typing(),
+            Action::Suggest => self.form_in_focus().is_some_and(|form| form.is_on_text()),
             Action::Cancel => self.desk.focus != Focus::Question,
             Action::Copy => self.desk.focus != Focus::List || self.tab == Tab::Calls,
             Action::Fold => self.pager_in_focus().is_some_and(|pager| pager.can_fold()),

@@ -156,9 +156,7 @@ impl Dashboard {
         }
         let inner_width = side.width.saturating_sub(2);
         let upper = match &self.desk.form {
-            Some(_) if matches!(focus, Focus::Result | Focus::Question) => {
-                self.form_height(inner_width, side.height).min(side.height / 3)
-            }
+            Some(_) if focus != Focus::Form => self.form_height(inner_width, side.height).min(side.height / 3),
             Some(_) => self.form_height(inner_width, side.height).min(if has_result {
                 side.height * 3 / 5
             } else {

@@ -151,7 +151,7 @@ impl Overlay {
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, within: Rect, theme: &Theme) {
-        let width = within.width.saturating_sub(4).min(WIDEST);
+        let width = within.width.min(WIDEST);
         let text_rows = self.pager.rows_up_to(width.saturating_sub(2), within.height);
         let lines = match &self.kind {
             Kind::Menu { choices, .. } => {
