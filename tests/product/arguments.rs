@@ -1,0 +1,60 @@
+//! `k=v` words, through the binary to the wire.
+
+use serde_json::json;
+
+use super::harness::Desk;
+
+fn desk() -> Desk {
+    let address =
+        json!({ "type": "object", "properties": { "zip": { "type": "string" }, "floor": { "type": "integer" } } });
+    let properties = json!({
+        "code": { "type": "string" }, "count": { "type": "integer", "default": 3 }, "price": { "type": "number" }, "loose": {},
+        "size": { "enum": ["small", "large"] }, "maybe": { "anyOf": [{ "type": "boolean" }, { "type": "null" }] },
+        "ids": { "type": "array", "items": { "type": "integer" } }, "home": { "$ref": "#/$defs/Address" },
+    });
+    let desk = Desk::new();
+    desk.write("catalog", json!([{ "name": "t", "inputSchema": { "type": "object", "properties": properties, "$defs": { "Address": address } } }]).to_string());
+    desk
+}
+
+#[test]
+fn the_schema_decides_each_type_and_nothing_else_is_sent() {
+    let desk = desk();
+    desk.write("note", "from a file");
+    desk.write("all.json", "\u{feff}{\r\n  // mine\r\n  \"count\": 1,\r\n}\r\n");
+    for (words, sent) in [
+        ("", "{}"),
+        ("code=007 loose=true", r#"{"code":"007","loose":"true"}"#),
+        (
+            "code=a=b count=123456789012345678901234567890 price=1.10",
+            r#"{"code":"a=b","count":123456789012345678901234567890,"price":1.10}"#,
+        ),
+        ("maybe=null loose:=[1]", r#"{"maybe":null,"loose":[1]}"#),
+        ("ids=1 ids=2", r#"{"ids":[1,2]}"#),
+        ("ids=[3,4]", r#"{"ids":[3,4]}"#),
+        ("home.zip=01234 home.floor=2", r#"{"home":{"zip":"01234","floor":2}}"#),
+        ("code=@note loose=@@x", r#"{"code":"from a file","loose":"@x"}"#),
+        ("--args @all.json code=", r#"{"count":1,"code":""}"#),
+        ("count=many --force", r#"{"count":"many"}"#),
+    ] {
+        assert_eq!(desk.run(&format!("call t {words} -- fixture catalog=catalog")).exits(0).out.trim_end(), sent);
+    }
+}
+
+#[test]
+fn what_the_schema_rejects_is_refused_by_name_and_not_sent() {
+    let desk = desk();
+    for (words, told) in [
+        ("cuont=1", "did you mean count?"),
+        ("home.zpi=1", "home.zpi"),
+        ("size=smal", "did you mean small?"),
+        ("count=1.5", "count: "),
+        ("ids=1 ids=x", "ids.1"),
+        ("loose:={", "not JSON"),
+        ("code=@missing", "cannot read missing"),
+        ("code", "NAME=VALUE"),
+    ] {
+        desk.run(&format!("call t {words} -- fixture catalog=catalog journal=journal")).exits(2).tells(told);
+    }
+    assert!(desk.arguments().is_empty());
+}

@@ -1,0 +1,113 @@
+//! Forms: what is shown is what is sent.
+
+use serde_json::{Value, json};
+
+use super::harness::Desk;
+use super::screen::Screen;
+
+fn form(desk: &Desk, schema: Value) -> Screen {
+    desk.write("catalog", json!([{ "name": "only", "inputSchema": schema }]).to_string());
+    let screen = desk.screen("-- fixture catalog=catalog journal=journal");
+    screen.shows("only").keys("\r").shows("sends {}");
+    screen
+}
+
+fn object(properties: Value) -> Value {
+    json!({ "type": "object", "properties": properties })
+}
+
+#[test]
+fn a_field_is_unset_null_or_a_value_and_defaults_are_not_sent() {
+    let (desk, text) = (Desk::new(), json!({ "type": ["string", "null"], "default": "usual" }));
+    let screen = form(
+        &desk,
+        object(json!({ "left": text, "empty": text, "nothing": text, "undone": text, "price": { "type": "number" } })),
+    );
+    screen.shows("unset, default \"usual\"").keys("\tx<bs>\t<c-n>\tgone<c-x>\t1.50\r").shows("✓ ok");
+    assert_eq!(desk.arguments()[0].to_string(), r#"{"empty":"","nothing":null,"price":1.50}"#);
+}
+
+#[test]
+fn lists_maps_unions_and_recursion_can_be_filled() {
+    let desk = Desk::new();
+    let shape = |kind: &str, size: &str| json!({ "type": "object", "properties": { "kind": { "const": kind }, size: { "type": "integer" } }, "required": ["kind"] });
+    let mut schema = object(json!({
+        "tags": { "type": "array", "items": { "type": "string" } },
+        "stock": { "type": "object", "additionalProperties": { "type": "boolean" } },
+        "shape": { "oneOf": [shape("circle", "radius"), shape("square", "side")] },
+        "tree": { "$ref": "#/$defs/Tree" },
+    }));
+    schema["$defs"] =
+        json!({ "Tree": object(json!({ "next": { "$ref": "#/$defs/Tree" }, "leaf": { "type": "integer" } })) });
+    let screen = form(&desk, schema);
+    screen.keys("red\t green\t blue<c-x>\t nuts\tt\t\t<right>\t\t4\t  \t7\r").shows("✓ ok");
+    assert_eq!(
+        desk.arguments(),
+        [
+            json!({ "tags": ["red", "green"], "stock": { "nuts": true }, "shape": { "kind": "square", "side": 4 }, "tree": { "next": { "leaf": 7 } } })
+        ]
+    );
+}
+
+#[test]
+fn invalid_input_is_pointed_out_and_sent_only_on_purpose() {
+    let desk = Desk::new();
+    let screen = form(
+        &desk,
+        json!({ "type": "object", "properties": { "count": { "type": "integer", "maximum": 5 }, "name": {} }, "required": ["name"] }),
+    );
+    screen
+        .keys("9")
+        .shows("✗ 9 is greater than the maximum of 5")
+        .lacks("is required")
+        .keys("\r")
+        .shows("not sent")
+        .shows("is required");
+    screen.keys("<c-f>").shows("✓ ok");
+    assert_eq!(desk.arguments(), [json!({ "count": 9 })]);
+}
+
+#[test]
+fn a_paste_never_sends() {
+    let desk = Desk::new();
+    let screen = form(&desk, object(json!({ "body": { "type": "string" } })));
+    screen
+        .keys("\x1b[200~one\rtwo\r\x1b[201~three<c-j>four")
+        .shows(r#"{"body":"one\ntwo\nthree\nfour"}"#)
+        .keys("\r")
+        .shows("✓ ok");
+    assert_eq!(desk.arguments().len(), 1);
+}
+
+#[test]
+fn the_arguments_can_be_edited_as_json_here_or_in_the_editor() {
+    let desk = Desk::new();
+    let editor = desk.script("editor", "sed s/1/2/ \"$2\" > edited && cp edited \"$2\"");
+    let desk = desk.with("EDITOR", &format!("{editor} --wait"));
+    let screen = form(&desk, object(json!({ "n": { "type": "integer" } })));
+    screen
+        .keys("<c-e><right>\"n\":")
+        .shows("not JSON")
+        .keys("1<c-e>")
+        .shows("sends {\"n\":1}")
+        .keys("<c-o>")
+        .shows("sends {\"n\":2}")
+        .keys("\r")
+        .shows("✓ ok");
+    assert_eq!(desk.arguments(), [json!({ "n": 2 })]);
+}
+
+#[test]
+fn templates_and_prompts_use_the_same_form_with_completion() {
+    let desk = Desk::new();
+    desk.screen("-- fixture")
+        .shows("Resources 2")
+        .keys("2/shelf\ra b\tx&y\r")
+        .shows("at fixture://shelf/a%20b?title=x%26y");
+    desk.screen("demo")
+        .shows("Prompts 1")
+        .keys("3\rp<c-t>")
+        .shows("platform")
+        .keys("\r\r")
+        .shows("oldest open tickets of platform");
+}

@@ -1,0 +1,116 @@
+//! What a server does over time, as the dashboard shows it.
+
+use super::harness::{Desk, ERAS};
+
+#[test]
+fn a_changed_list_shows_without_a_key_and_a_burst_is_one_fetch() {
+    for era in ERAS {
+        let desk = Desk::new();
+        let screen = desk.screen_of(120, 40, &format!("-- fixture {era} journal=journal"));
+        screen.shows("sprout").keys("/sprout\r\r").shows("+seedling").shows("tools changed: +1, +").shows("┏ sprout");
+        assert!(desk.received("tools/list").len() < 6);
+    }
+}
+
+#[test]
+fn progress_and_tasks_run_side_by_side_and_x_cancels_each_its_own_way() {
+    for era in ERAS {
+        let desk = Desk::new();
+        let screen = desk.screen(&format!("-- fixture {era} journal=journal"));
+        screen
+            .shows("stall")
+            .keys("/stall\r\r")
+            .shows("75% nearly")
+            .keys("<esc>/bake\rendless\r")
+            .shows("task working")
+            .shows("rising")
+            .shows("next poll");
+        screen.keys("<esc>x").shows("✗ no answer").shows("cancelled");
+        desk.until_received("tasks/cancel", 1);
+        assert!(desk.received("notifications/cancelled").is_empty());
+        screen.keys("x");
+        desk.until_received("notifications/cancelled", 1);
+    }
+}
+
+#[test]
+fn a_question_opens_a_form_that_an_earlier_enter_does_not_answer() {
+    for era in ERAS {
+        let desk = Desk::new();
+        let screen = desk.screen(&format!("-- fixture {era}"));
+        screen
+            .shows("interview")
+            .keys("/interview\r\r")
+            .shows("Where to?")
+            .shows("{\"nights\":2}")
+            .keys("Oslo\r")
+            .shows("accept \"Oslo\" for 2");
+        screen.keys("r").shows("? fixture asks").keys("<c-d>").shows("decline null");
+        screen.keys("<esc><esc>/consult\r\r").shows("Name a colour").keys("teal\r").shows("the model said \"teal\"");
+        screen
+            .keys("<esc><esc>/bake\rask\r")
+            .shows("? fixture asks")
+            .keys("Rome\r")
+            .shows("accept \"Rome\"")
+            .shows("input_required");
+    }
+}
+
+#[test]
+fn a_question_takes_no_focus_from_a_user_who_has_moved_on() {
+    let desk = Desk::new();
+    let screen = desk.screen("-- fixture");
+    screen
+        .shows("interview")
+        .keys("/interview\r\r<esc>/sum\r")
+        .shows("The server is asking")
+        .keys("7")
+        .shows("sends {\"a\":7}");
+    screen.keys("<esc>a").shows("Where to?").keys("Oslo\r").shows("accept \"Oslo\"");
+}
+
+#[test]
+fn a_subscription_shows_each_update_as_a_diff() {
+    for era in ERAS {
+        let desk = Desk::new();
+        let screen = desk.screen_of(120, 40, &format!("-- fixture {era}"));
+        screen
+            .shows("Resources 2")
+            .keys("2u")
+            .shows("0 notes")
+            .keys("1/scribble\r\r")
+            .shows("Calls 3")
+            .keys("2")
+            .shows("- 0 notes")
+            .shows("+ 1 notes");
+    }
+}
+
+#[test]
+fn a_save_restarts_and_runs_again_only_what_may_be_run() {
+    let desk = Desk::new();
+    desk.write("src/edition", "");
+    desk.write("src/.gitignore", "build/\n");
+    let screen =
+        desk.screen_of(120, 40, "--watch src --record src/tape.jsonl -- fixture edition=src/edition journal=journal");
+    screen
+        .shows("sum")
+        .keys("\r40\t2\r")
+        .shows("✓ ok")
+        .keys("<esc>p")
+        .shows("Pinned")
+        .keys("/lock\r\r")
+        .shows("handle")
+        .keys("p")
+        .shows("may write")
+        .keys("n<esc>g");
+    desk.write("src/build/out", "ignored");
+    desk.write("src/edition", "second");
+    screen.shows("2.0.0").shows("+ structuredContent.total: 42").shows("lock may write").shows("tools changed: ~1");
+    let called: Vec<_> = desk.received("tools/call").iter().map(|call| call["params"]["name"].clone()).collect();
+    assert_eq!(called, ["sum", "lock", "sum"]);
+    desk.write("src/edition", "broken");
+    screen.shows("LEDGER_PATH").shows("next save");
+    desk.write("src/edition", "");
+    screen.shows("+ structuredContent.sum: 42");
+}

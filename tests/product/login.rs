@@ -1,0 +1,133 @@
+//! OAuth against a loopback server that is both the resource and its authorization server.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::harness::{Desk, until};
+use super::web::{self, Request};
+
+#[derive(Default)]
+struct Authority {
+    /// The access token that is good now.
+    valid: String,
+    issued: usize,
+    grants: Vec<String>,
+}
+
+fn parameter(query: &str, name: &str) -> String {
+    url::form_urlencoded::parse(query.as_bytes())
+        .find(|(key, _)| key == name)
+        .map(|(_, value)| value.into_owned())
+        .unwrap_or_default()
+}
+
+fn handle(authority: &mut Authority, request: &Request) {
+    let origin = format!("http://{}", request.header("host"));
+    let message: Value = serde_json::from_str(&request.body).unwrap_or_default();
+    match request.path.as_str() {
+        "/resource" => {
+            request.reply_json(200, &json!({ "resource": format!("{origin}/mcp"), "authorization_servers": [origin] }))
+        }
+        "/.well-known/oauth-authorization-server" => {
+            let mut metadata = json!({ "issuer": origin, "response_types_supported": ["code"], "code_challenge_methods_supported": ["S256"] });
+            ["authorization", "token", "registration"]
+                .iter()
+                .for_each(|step| metadata[format!("{step}_endpoint")] = format!("{origin}/{step}").into());
+            request.reply_json(200, &metadata);
+        }
+        "/registration" => {
+            request.reply_json(201, &json!({ "client_id": "registered", "redirect_uris": message["redirect_uris"] }))
+        }
+        "/token" => {
+            authority.issued += 1;
+            authority.valid = format!("access-c0ffee{}", authority.issued);
+            authority.grants.push(parameter(&request.body, "grant_type"));
+            request.reply_json(200, &json!({ "access_token": authority.valid, "token_type": "Bearer", "refresh_token": "refresh-5eed5eed" }));
+        }
+        "/mcp" if request.header("authorization") != format!("Bearer {}", authority.valid) => {
+            request.reply(401, &[("WWW-Authenticate", &format!("Bearer resource_metadata=\"{origin}/resource\""))], "");
+        }
+        "/mcp" => {
+            let result = json!({ "supportedVersions": ["2026-07-28"], "capabilities": { "tools": {} }, "tools": [] });
+            request.reply_json(200, &json!({ "jsonrpc": "2.0", "id": message["id"], "result": result }));
+        }
+        _ => request.reply(404, &[], ""),
+    }
+}
+
+fn serve() -> (Arc<Mutex<Authority>>, String) {
+    let authority = Arc::new(Mutex::new(Authority { valid: "none yet".into(), ..Authority::default() }));
+    let shared = authority.clone();
+    (authority, web::serve(move |request| handle(&mut shared.lock().unwrap(), &request)) + "/mcp")
+}
+
+/// Where the authorization server would send the browser, once the address has been opened.
+fn redirect(desk: &Desk) -> url::Url {
+    until(|| desk.read("opened").ends_with('\n'), "the browser");
+    let opened = desk.read("opened");
+    let query = opened.trim().split_once('?').unwrap().1;
+    assert_eq!(parameter(query, "code_challenge_method"), "S256");
+    format!("{}?code=code-0ddba11&state={}", parameter(query, "redirect_uri"), parameter(query, "state"))
+        .parse()
+        .unwrap()
+}
+
+fn desk() -> Desk {
+    let desk = Desk::new();
+    let browser = desk.script("browser", "echo \"$1\" > opened");
+    desk.with("BROWSER", &browser)
+}
+
+#[test]
+fn a_login_is_kept_privately_refreshed_and_forgotten() {
+    let (desk, (authority, url)) = (desk(), serve());
+    desk.run(&format!("tools {url}")).exits(3).tells("mcploupe login");
+    let mut login = desk.start(&format!("mcploupe login {url} --record tape.jsonl"));
+    let callback = redirect(&desk);
+    let mut browser = std::net::TcpStream::connect(callback.authority()).unwrap();
+    write!(
+        browser,
+        "GET {}?{} HTTP/1.1\r\nHost: {}\r\n\r\n",
+        callback.path(),
+        callback.query().unwrap(),
+        callback.authority()
+    )
+    .unwrap();
+    assert!(login.0.wait().unwrap().success());
+    desk.shell("ls -l own/state/logins").prints("-rw-------");
+
+    authority.lock().unwrap().valid = "expired".into();
+    desk.run(&format!("tools {url} --record tape.jsonl")).exits(0);
+    assert_eq!(authority.lock().unwrap().grants, ["authorization_code", "refresh_token"]);
+    let tape = desk.read("tape.jsonl");
+    assert!(
+        tape.contains("/token") && !["c0ffee", "5eed5eed", "0ddba11"].iter().any(|secret| tape.contains(secret)),
+        "{tape}"
+    );
+
+    desk.run(&format!("logout {url}")).exits(0).tells("Forgot");
+    desk.run(&format!("tools {url}")).exits(3).tells("401");
+}
+
+#[test]
+fn the_dashboard_asks_before_opening_a_login_and_takes_a_pasted_redirect() {
+    let (desk, (_, url)) = (desk(), serve());
+    let screen = desk.screen(&url);
+    screen.shows("The server needs a login");
+    assert_eq!(desk.read("opened"), "");
+    screen.keys("\r").keys(&format!("\x1b[200~{}\x1b[201~\r", redirect(&desk))).shows("● connected");
+    screen.keys("5/token\r").shows("200 POST");
+}
+
+#[test]
+fn a_login_of_format_version_1_still_opens() {
+    let (desk, (authority, url)) = (desk(), serve());
+    authority.lock().unwrap().valid = "stored-access-token".into();
+    desk.write(
+        &format!("own/state/logins/{}", mcploupe::os::files::name_for(&url)),
+        include_str!("../samples/login-v1.json"),
+    );
+    desk.run(&format!("tools {url}")).exits(0);
+}

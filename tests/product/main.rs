@@ -1,0 +1,23 @@
+//! The real binary against real child processes and loopback servers.
+
+mod arguments;
+mod commands;
+mod configs;
+mod cost;
+mod dashboard;
+mod docs;
+mod faults;
+mod forms;
+mod harness;
+mod invariants;
+mod layers;
+mod live;
+mod login;
+mod properties;
+mod recordings;
+mod remote;
+mod review;
+mod screen;
+mod secrets;
+#[path = "../../examples/fixture/web.rs"]
+mod web;

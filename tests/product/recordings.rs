@@ -1,0 +1,217 @@
+//! Record, replay, mock, proxy and diff.
+
+use std::io::{BufRead, BufReader, Write};
+
+use serde_json::{Value, json};
+
+use super::harness::{Desk, ERAS, repository};
+
+fn recorded(era: &str, calls: &[&str]) -> Desk {
+    let desk = Desk::new();
+    desk.write("second", "second");
+    calls.iter().for_each(|call| drop(desk.run(&format!("call {call} --record tape.jsonl -- fixture {era}"))));
+    desk
+}
+
+/// Plays a host on a command's stdio; each step makes its arguments from the previous result. Gives the raw answers.
+fn as_host(desk: &Desk, line: &str, steps: &[(&str, fn(&Value) -> Value)]) -> Vec<String> {
+    let mut server = desk.start(line);
+    let (mut input, mut output) =
+        (server.0.stdin.take().unwrap(), BufReader::new(server.0.stdout.take().unwrap()).lines());
+    let mut ask = |id: usize, method: &str, params: Value| {
+        writeln!(input, "{}", json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params })).unwrap();
+        output.next().unwrap().unwrap()
+    };
+    let mut answers = vec![ask(0, "initialize", json!({ "protocolVersion": "2025-11-25", "capabilities": {} }))];
+    for (name, arguments) in steps {
+        let previous: Value = serde_json::from_str(answers.last().unwrap().trim_start_matches('\u{feff}')).unwrap();
+        answers.push(ask(
+            answers.len(),
+            "tools/call",
+            json!({ "name": name, "arguments": arguments(&previous["result"]["structuredContent"]) }),
+        ));
+    }
+    drop(input);
+    assert!(server.0.wait().unwrap().success());
+    answers
+}
+
+#[test]
+fn a_recording_of_either_era_replays_on_both() {
+    for era in ERAS {
+        let desk = recorded(era, &["sum a=1 b=2", "refuse", "bake", "interview --answer city=Oslo", "die"]);
+        for other in ERAS {
+            desk.run(&format!("replay tape.jsonl --yes -- fixture {other}"))
+                .exits(0)
+                .prints("4 same, 0 different; 1 unanswered call left out");
+        }
+    }
+}
+
+#[test]
+fn only_the_time_of_the_call_and_fresh_ids_pass_by_default() {
+    let desk = recorded("legacy", &["stamp"]);
+    desk.run("replay tape.jsonl -- fixture").exits(0).prints("1 timestamp passed").prints("1 id passed");
+    desk.run("replay tape.jsonl --strict -- fixture").exits(1).prints("structuredContent.trace");
+    desk.run("replay tape.jsonl -- fixture edition=second").exits(1).prints("+ structuredContent.due: \"2031-05-02");
+    desk.run("replay tape.jsonl --ignore due -- fixture edition=second").exits(0).prints("ignored");
+}
+
+#[test]
+fn a_difference_is_reported_in_each_format_and_update_accepts_it() {
+    let desk = recorded("legacy", &["sum a=1 b=2", "mirror"]);
+    let report = desk.run("replay tape.jsonl --json --junit report.xml -- fixture edition=second").exits(1).json();
+    assert_eq!((&report["same"], &report["different"]), (&json!(1), &json!(1)));
+    assert!(
+        report["calls"][0]["differences"]
+            .as_array()
+            .unwrap()
+            .contains(&json!({ "path": "structuredContent.total", "new": 3 }))
+    );
+    assert!(desk.read("report.xml").contains("failures=\"1\""));
+    desk.run("replay tape.jsonl --update -- fixture edition=second").exits(0).tells("updated");
+    desk.run("replay tape.jsonl -- fixture edition=second").exits(0).prints("2 same");
+}
+
+#[test]
+fn nothing_is_started_or_written_unasked() {
+    let desk = recorded("journal=journal", &["sum a=1 b=2", "lock"]);
+    desk.write("journal", "");
+    desk.run("replay tape.jsonl --yes").exits(2).tells("fixture");
+    assert_eq!(desk.read("journal"), "");
+    desk.run("replay tape.jsonl -- fixture journal=journal").exits(2).tells("lock").tells("--yes");
+    assert!(desk.arguments().is_empty());
+    desk.screen("replay tape.jsonl").shows("Use it?").keys("y\r").shows("Send them?").keys("y\r").shows("2 same");
+    recorded("legacy", &["die"]).run("replay tape.jsonl -- fixture").exits(2).tells("nothing to replay");
+}
+
+#[test]
+fn the_proxy_changes_no_byte() {
+    let desk = Desk::new();
+    let steps: [(&str, fn(&Value) -> Value); 1] =
+        [("mirror", |_| serde_json::from_str(r#"{"n":1.50,"s":"é"}"#).unwrap())];
+    assert_eq!(
+        as_host(&desk, "mcploupe proxy -- fixture fault=bom", &steps),
+        as_host(&desk, "fixture fault=bom", &steps)
+    );
+    desk.run("sessions").exits(0).prints("fixture 'fault=bom'");
+}
+
+#[test]
+fn handles_are_carried_and_idempotency_keys_renewed_consistently() {
+    let desk = Desk::new();
+    let key = |_: &Value| json!({ "idempotency_key": "k1" });
+    as_host(
+        &desk,
+        "mcploupe proxy --record tape.jsonl -- fixture",
+        &[("lock", |_| json!({})), ("unlock", Value::clone), ("store", key), ("store", key)],
+    );
+    desk.run("replay tape.jsonl --yes -- fixture journal=journal").exits(0).prints("4 same");
+    let sent = desk.arguments();
+    assert!(sent[2] == sent[3] && sent[2]["idempotency_key"] != "k1", "{sent:?}");
+}
+
+#[test]
+fn the_mock_answers_what_was_recorded_in_order_in_either_era() {
+    let desk = recorded("legacy", &["sum a=1 b=2", "bake", "stamp", "stamp"]);
+    for era in ERAS {
+        let mock = format!("-- mcploupe mock tape.jsonl --protocol {era}");
+        desk.run(&format!("call sum b=2 a=1 {mock}")).exits(0).prints("3");
+        desk.run(&format!("call bake {mock}")).exits(0).prints("baked");
+        desk.run(&format!("call sum a=1 b=9 {mock}")).exits(1).tells("the nearest is").tells("\"b\":2");
+    }
+    let (_mock, url) = desk.listen("mcploupe mock tape.jsonl --http 0");
+    desk.run(&format!("replay tape.jsonl --strict --yes -s {url}")).exits(0).prints("4 same");
+}
+
+#[test]
+fn a_recording_reads_the_same_as_editors_and_crashes_leave_it() {
+    let desk = recorded("legacy", &["sum a=1 b=2"]);
+    desk.write("tape.jsonl", format!("\u{feff}{}{{\"seq\":9,\"at", desk.read("tape.jsonl").replace('\n', "\r\n\r\n")));
+    desk.run("replay tape.jsonl -- fixture").exits(0).prints("1 same");
+    desk.run("call mirror --record tape.jsonl -- fixture").exits(0);
+    desk.run("replay tape.jsonl -- fixture").exits(0).prints("2 same");
+}
+
+#[test]
+fn another_file_and_a_newer_format_are_refused_untouched() {
+    let desk = Desk::new();
+    for (text, told) in
+        [("my notes\n", "not a mcploupe recording"), ("{\"format\":\"mcploupe-recording\",\"version\":2}\n", "upgrade")]
+    {
+        desk.write("file.jsonl", text);
+        desk.run("call mirror --record file.jsonl -- fixture").exits(2).tells(told);
+        assert_eq!(desk.read("file.jsonl"), text);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_reported_and_does_not_end_the_session() {
+    Desk::new().run("call sum a=1 b=2 --record /dev/full -- fixture").exits(0).prints("3").tells("No space left");
+}
+
+#[test]
+fn a_recording_of_format_version_1_opens_whole() {
+    let path = repository().join("tests/samples/recording-v1.jsonl");
+    let mut reader = mcploupe::recording::reader::Reader::open(&path).unwrap();
+    let events = std::iter::from_fn(|| reader.next_event().unwrap()).count();
+    assert_eq!(events + 1, std::fs::read_to_string(&path).unwrap().lines().count());
+    let session = mcploupe::app::target::recorded(&path).unwrap();
+    let calls: Vec<String> = session
+        .history()
+        .map(|call| format!("{} {}", call.request.subject(), call.outcome().unwrap().label()))
+        .collect();
+    assert_eq!(calls, ["sum ✓ ok", "bake ✓ ok", "mirror ✗ tool error", "stall ✗ no answer", "sum ✓ ok"]);
+    assert_eq!(session.faults.len(), 3);
+}
+
+#[test]
+fn the_demo_still_answers_as_its_recordings_say() {
+    let tapes: Vec<_> = repository()
+        .join("sessions")
+        .read_dir()
+        .unwrap()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| path.extension().is_some())
+        .collect();
+    assert!(!tapes.is_empty());
+    for tape in tapes {
+        Desk::new().run(&format!("replay '{}' --yes -- mcploupe demo --serve", tape.display())).exits(0);
+    }
+}
+
+#[test]
+fn diff_tells_what_breaks_a_caller() {
+    let desk = Desk::new();
+    let listing = |properties: Value, required: Value| {
+        json!({ "tools": [{ "name": "t", "inputSchema": { "type": "object", "properties": properties, "required": required } }] }).to_string()
+    };
+    desk.write("old.json", listing(json!({ "size": { "enum": ["s", "m"] }, "n": { "type": "number" } }), json!([])));
+    for (properties, required, code, told) in [
+        (
+            json!({ "size": { "enum": ["s", "m", "l"] }, "n": { "type": "number" }, "x": {} }),
+            json!([]),
+            0,
+            "argument x is new",
+        ),
+        (json!({ "size": { "enum": ["s"] }, "n": { "type": "number" } }), json!([]), 1, "breaking: argument size"),
+        (
+            json!({ "size": { "enum": ["s", "m"] }, "n": { "type": "integer" } }),
+            json!([]),
+            1,
+            "was number and is integer",
+        ),
+        (json!({ "size": { "enum": ["s", "m"] }, "n": { "type": "number" } }), json!(["n"]), 1, "n is now required"),
+    ] {
+        desk.write("new.json", listing(properties, required));
+        desk.run("diff old.json new.json").exits(code).prints(told).prints("tokens");
+    }
+    desk.write("none.json", "{\"tools\": []}");
+    assert_eq!(desk.run("diff old.json none.json --json").exits(1).json()["changes"][0]["change"], "removed");
+    desk.write("second", "second");
+    desk.run("tools --record first.jsonl -- fixture").exits(0);
+    desk.run("tools --record second.jsonl -- fixture edition=second").exits(0);
+    desk.run("diff first.jsonl second.jsonl").exits(1).prints("output field sum is gone");
+}

@@ -1,0 +1,68 @@
+//! Secrets stay off the disk and the clipboard, and what is no secret stays as it is.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::json;
+
+use super::harness::Desk;
+
+const SECRET: &str = "q8Zr/4Tn+Lw2\"xK7";
+
+#[test]
+fn a_secret_is_replaced_in_every_encoding_and_filled_in_for_a_replay() {
+    let desk = Desk::new().with("LEDGER_TOKEN", SECRET);
+    let encoded: String = url::form_urlencoded::byte_serialize(SECRET.as_bytes()).collect();
+    let sent = json!({ "plain": SECRET, "link": format!("https://example.test/?q={encoded}"), "packed": BASE64_STANDARD.encode(format!("me:{SECRET}")), "mode": "production" });
+    desk.write("sent.json", sent.to_string());
+    desk.run("call mirror --args @sent.json -e MODE=production --record tape.jsonl -- fixture").exits(0);
+    let tape = desk.read("tape.jsonl");
+    assert!(
+        !tape.contains("q8Zr")
+            && !tape.contains(&sent["packed"].as_str().unwrap()[6..20])
+            && tape.contains("production"),
+        "{tape}"
+    );
+
+    desk.run("replay tape.jsonl -- fixture journal=journal").exits(0);
+    assert_eq!(desk.arguments(), [sent]);
+    desk.shell("unset LEDGER_TOKEN; mcploupe replay tape.jsonl -- fixture journal=journal")
+        .exits(2)
+        .tells("--secret LEDGER_TOKEN=");
+    assert_eq!(desk.arguments().len(), 1);
+}
+
+#[test]
+fn secrets_in_fields_options_and_stderr_are_replaced_but_page_tokens_are_not() {
+    let desk = Desk::new();
+    let server = "sh -c 'echo \"using password=hunter2hunter2\" >&2; exec fixture \"$@\"' sh --api-key plainwords";
+    desk.run(&format!("call mirror password=letmein next_page_token=Zm9vYmFy9x8y7z --record tape.jsonl -- {server}"))
+        .exits(0);
+    let tape = desk.read("tape.jsonl");
+    assert!(
+        ["hunter2", "plainwords", "letmein"].iter().all(|secret| !tape.contains(secret))
+            && tape.contains("Zm9vYmFy9x8y7z"),
+        "{tape}"
+    );
+}
+
+#[test]
+fn the_dashboard_keeps_no_secret_and_copies_a_command_that_sends_the_same() {
+    let desk = Desk::new();
+    let mut screen = desk.screen("-e UPSTREAM=k7Qw2xV9mLr4 -- fixture journal=journal");
+    screen.shows("mirror").keys("/region\rit's $(odd) k7Qw2xV9mLr4\r").shows("✓ ok").keys("<esc>Y").shows("Copied");
+    let raw = String::from_utf8_lossy(&screen.shown.0.lock().unwrap().raw).into_owned();
+    let copied: String =
+        raw.split("\x1b]52;c;").nth(1).unwrap().chars().take_while(|letter| !letter.is_control()).collect();
+    let line = String::from_utf8(BASE64_STANDARD.decode(copied).unwrap()).unwrap();
+    screen.keys("q");
+    screen.child.wait().unwrap();
+    let kept = desk.files("own/state");
+    assert!(
+        kept.len() == 3
+            && kept.iter().all(|(_, text)| !text.contains("k7Qw2xV9mLr4"))
+            && !line.contains("k7Qw2xV9mLr4"),
+        "{kept:?} {line}"
+    );
+    desk.shell("ls -l own/state/recordings").prints("-rw-------");
+    desk.shell(&line.replace("{{secret:UPSTREAM}}", "k7Qw2xV9mLr4")).exits(0);
+    assert_eq!(desk.arguments(), vec![json!({ "name": "it's $(odd) k7Qw2xV9mLr4" }); 2]);
+}
