@@ -11,13 +11,19 @@ use crate::schema::{Checker, Field};
 use crate::session::Call;
 
 /// `target` is the `FILE:NAME` of a configured server.
-pub fn command_line(call: &Call, given: &Given, target: Option<String>, redactor: &mut Redactor) -> String {
+pub fn command_line(
+    call: &Call,
+    given: &Given,
+    target: Option<String>,
+    flags: &[String],
+    redactor: &mut Redactor,
+) -> String {
     let request = Request::new(&call.request.method, redactor.value(&call.request.params));
     let mut words = request_words(
         &request,
         &call.entry.as_ref().map(|entry| entry.input_schema()).unwrap_or_else(|| Map::new().into()),
     );
-    let mut server = Vec::new();
+    let mut server = flags.to_vec();
     server.extend(given.env.iter().flat_map(|(name, value)| ["-e".into(), format!("{name}={value}")]));
     server.extend(given.headers.iter().flat_map(|(name, value)| ["-H".into(), format!("{name}: {value}")]));
     server.extend(given.cwd.iter().flat_map(|cwd| ["--cwd".into(), cwd.display().to_string()]));

@@ -68,7 +68,7 @@ impl Prober {
             client.restart();
         }
         while client.has_listed() {
-            let Some(last) = self.done.last_mut().filter(|probe| probe.calls.len() < probe.mistake.calls()) else {
+            let Some(last) = self.done.last_mut().filter(|probe| probe.calls.len() < probe.requests.len()) else {
                 if self.done.last().is_some_and(|probe| is_running(probe, client)) {
                     return false;
                 }
@@ -79,7 +79,7 @@ impl Prober {
             if last.mistake != Mistake::AllAtOnce && is_running(last, client) {
                 return false;
             }
-            match client.call(last.request.clone()) {
+            match client.call(last.requests[last.calls.len()].clone()) {
                 Ok(call) => last.calls.push(call),
                 Err(_) => drop(self.done.pop()),
             }

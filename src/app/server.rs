@@ -151,7 +151,7 @@ fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue)> {
     let parsed = HeaderName::try_from(name).map_err(|_| anyhow!("{name:?} is not a header name"))?;
     Ok((
         parsed,
-        HeaderValue::try_from(value)
+        HeaderValue::from_bytes(value.as_bytes())
             .map_err(|_| anyhow!("the header {name} has a line break or control character in its value"))?,
     ))
 }

@@ -20,6 +20,8 @@ pub struct Setup {
     /// The dashboard and the proxy record unasked, unless this is set.
     pub is_unrecorded: bool,
     pub watched: Vec<PathBuf>,
+    /// The flags that change what a server is sent, for a copied command to repeat.
+    pub shaping_flags: Vec<String>,
 }
 
 impl Setup {

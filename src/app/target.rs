@@ -91,9 +91,7 @@ fn named(servers: Vec<Configured>, name: &str) -> Result<Target> {
         names.dedup();
         bail!("no configured server is named {name}; {}", suggestion(name, &names));
     };
-    // The working directory differs with the file's place alone.
-    let essence = |server: &Configured| server.preview().ok().map(|it| (it.command, it.env, it.url, it.headers));
-    if same.iter().any(|other| essence(other) != essence(first)) {
+    if same.iter().any(|other| !other.is_same_as(first)) {
         let places: Vec<String> =
             same.iter().map(|it| format!("\n  {}:{name} (line {})", files::short(&it.file), it.line)).collect();
         bail!("{name} is defined differently in several files; choose one:{}", places.concat());

@@ -1,13 +1,18 @@
 //! Rules for definitions that leave a model guessing.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::Found;
-use super::words::{Bag, Naming, Verb, arguments, description_of, is_id, regex, schema_of, some_of, subject, words_of};
+use super::words::{
+    Bag, Naming, Verb, arguments, description_of, is_id, may_be, opening_verb, regex, schema_of, some_of, subject,
+    words_of,
+};
 use crate::protocol::Entry;
-use crate::protocol::json::excerpt;
+use crate::protocol::json::{each, excerpt, pairs, pattern};
 use crate::schema::{Field, Kind, reference};
 
 /// Each tool is compared with this many before it, which keeps a huge listing linear.
@@ -19,21 +24,34 @@ pub fn no_description(tool: &Entry, found: &mut Found<'_>) {
         found.say(&tool.key, "the tool has no description");
     } else if words_of(tool.description()) == words_of(&tool.key) {
         found.say(&tool.key, "the description only repeats the name");
+    } else if regex!(r"(?i)^\W*((todo|tbd|fixme)\b.*|no description.*|description|n/?a|none|tool)?\W*$")
+        .is_match(tool.description())
+    {
+        found.say(&tool.key, format!("the description is only the placeholder {:?}", excerpt(tool.description(), 40)));
     }
 }
 
 /// The arguments that nothing explains: no description, no choices, no word in the tool's own description.
-fn undescribed(tool: &Entry) -> Vec<&String> {
+fn undescribed(tool: &Entry) -> Vec<(String, &str)> {
     let is_bare = |schema: &Value| {
         description_of(schema).is_empty()
             && ["enum", "const", "$ref", "properties"].iter().all(|key| schema.get(key).is_none())
     };
-    let is_mentioned = |name: &str| {
-        tool.description()
-            .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
-            .any(|word| word == name && name.len() > 1)
+    let is_mentioned = |name: &str, text: &str| {
+        name.len() > 1 && text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name)
     };
-    arguments(tool).filter(|(name, schema)| is_bare(schema) && !is_mentioned(name)).map(|(name, _)| name).collect()
+    let mut bare = Vec::new();
+    for (name, schema) in arguments(tool) {
+        bare.extend(
+            (is_bare(schema) && !is_mentioned(name, tool.description()))
+                .then(|| (subject(tool, &[name]), name.as_str())),
+        );
+        // One level down, only what its name does not explain either.
+        let inner = pairs(&schema.get("items").unwrap_or(schema)["properties"])
+            .filter(|(inner, part)| is_bare(part) && is_cryptic(inner) && !is_mentioned(inner, description_of(schema)));
+        bare.extend(inner.map(|(inner, _)| (subject(tool, &[name, inner]), inner.as_str())));
+    }
+    bare
 }
 
 fn is_cryptic(name: &str) -> bool {
@@ -48,51 +66,79 @@ fn is_cryptic(name: &str) -> bool {
 }
 
 pub fn cryptic_argument(tool: &Entry, found: &mut Found<'_>) {
-    for name in undescribed(tool).into_iter().filter(|name| is_cryptic(name)) {
-        found.say(subject(tool, &[name]), format!("{name} has no description, and its name does not say what it is"));
+    for (subject, name) in undescribed(tool).into_iter().filter(|(_, name)| is_cryptic(name)) {
+        found.say(subject, format!("{name} has no description, and its name does not say what it is"));
     }
 }
 
 pub fn undescribed_argument(tool: &Entry, found: &mut Found<'_>) {
-    for name in undescribed(tool).into_iter().filter(|name| !is_cryptic(name)) {
-        found.say(subject(tool, &[name]), format!("{name} has no description"));
+    for (subject, name) in undescribed(tool).into_iter().filter(|(_, name)| !is_cryptic(name)) {
+        found.say(subject, format!("{name} has no description"));
     }
 }
 
-pub fn prose_choices(tool: &Entry, found: &mut Found<'_>) {
-    let introduced = regex!(
-        r#"(?i)(?:one of|either|(?:valid|allowed|possible|supported|accepted) (?:values|options)(?: are)?|options:|choices:|must be|can be)[:\s(\[]+(['"`]?[\w-]+['"`]?(?:\s*(?:,? or |,|\|)\s*['"`]?[\w-]+['"`]?)+)\s*(?:[.)\];]|$)"#
-    );
-    let quoted = regex!(
-        r#"(['"`][\w-]+['"`](?:\s*(?:,|\|)\s*['"`][\w-]+['"`])*,? or ['"`][\w-]+['"`]|(?:^|[ (])[\w-]+(?: ?\| ?[\w-]+){2,})"#
-    );
+/// The closed list of values in a description, if it has one.
+fn choices_in(text: &str) -> Option<&str> {
+    static LISTS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+        let (quoted, note) = (r#"(?:'[^'\n]{1,30}'|"[^"\n]{1,30}"|`[^`\n]{1,30}`)"#, r"(?: \([^)]{1,30}\))?");
+        let (value, glue) = (format!(r"(?:{quoted}|[\w-]+){note}"), r"(?:,? or |,? and |, ?| ?\| ?|/)");
+        let opener = r"one of(?: the following)?|(?:valid|allowed|possible|supported|accepted|available)(?: \w+s(?: are| include)?|:)|options(?: are|:)|choices(?: are|:)|choose (?:from|between)|pick from";
+        [
+            format!(r"(?i)\b(?:{opener})[:\s(\[]+({value}(?:{glue}{value})+)\s*(?:[.)\];\n]|$)"),
+            format!(r"({quoted}{note}(?:(?:, ?| ?\| ?){quoted}{note})*(?:,? or | ?\| ?){quoted})"),
+            // Unquoted and without a clear opener, it takes three values to be sure.
+            format!(r"(?i)(?::|\(|\b(?:accepts|either|must be|can be))\s*({value}(?:, ?{value})+,? or {value}|[\w-]+(?: ?\| ?[\w-]+)+)\s*(?:[.);\n]|$)"),
+            r"\(([a-z]{2,}(?:/[a-z]{2,})+)\)".to_owned(),
+            format!(r"(?i)\b(?:{opener}):?((?:\s*\n\s*[-*•] [^\n]+){{2,}})"),
+        ]
+        .map(|source| pattern(&source))
+    });
     let is_open_ended =
-        regex!(r"(?i)\be\.g\b|such as|for example|\blike\b|\betc\b|\.\.\.|…|comma.separated|\bif the\b");
+        regex!(r"(?i)\be\.g\b|such as|for example|\blike\b|\betc\b|\.\.\.|…|separated|\bif the\b|\bor any\b");
+    let has_a_list = regex!(r"[,|/\n]| or | and ");
+    (has_a_list.is_match(text) && !is_open_ended.is_match(text))
+        .then(|| LISTS.iter().find_map(|list| Some(list.captures(text)?.get(1)?.as_str())))
+        .flatten()
+}
+
+pub fn prose_choices(tool: &Entry, found: &mut Found<'_>) {
     reference::visit(schema_of(tool), &mut |path, schema| {
-        let text = description_of(schema);
-        let is_free_text = schema["type"] == "string"
-            && ["enum", "const", "pattern", "format", "oneOf", "anyOf"].iter().all(|key| schema.get(key).is_none());
-        if is_free_text
-            && !is_open_ended.is_match(text)
-            && let Some(choices) = introduced.captures(text).or_else(|| quoted.captures(text))
+        let Some(name) = path.last().filter(|_| may_be(schema, "string") || may_be(schema, "integer")) else { return };
+        let in_tool = || {
+            tool.description()
+                .split_inclusive(['.', '\n'])
+                .filter(|sentence| path.len() == 1 && words_of(sentence).join("_").contains(&words_of(name).join("_")))
+                .find_map(choices_in)
+        };
+        let is_free = || !regex!(r#""(enum|const|pattern|format|\$ref)":"#).is_match(&schema.to_string());
+        if let Some(choices) = choices_in(description_of(schema))
+            .or_else(|| (name.len() > 2).then(in_tool).flatten())
+            .filter(|_| is_free())
         {
             found.say(
                 subject(tool, path),
-                format!("the description lists {}, and the schema has no enum", excerpt(&choices[1], 80)),
+                format!("the description lists {}, and the schema has no enum", excerpt(choices, 80)),
             );
         }
     });
 }
 
 pub fn opaque_id(tools: &[Arc<Entry>], _: &str, found: &mut Found<'_>) {
-    let tells_source = regex!(
-        r"(?i)\b(from|returned|obtain|get it|given by|see|use|fresh|generate|choose)\b|\b[a-z]+_[a-z_]+\(?\)? (gives|returns|lists)"
-    );
+    let names: HashSet<&str> = tools.iter().map(|tool| tool.key.as_str()).collect();
+    let tells_source = |text: &str| {
+        let says_how = regex!(
+            r"(?i)\b(returned (by|from)|obtain\w*|get it|given by|fresh|generate\w*|from (an? |the )?(earlier|previous|url|results?|response|list)|from \w+_\w+)\b"
+        );
+        says_how.is_match(text)
+            || text
+                .split(|letter: char| !letter.is_alphanumeric() && !"_-".contains(letter))
+                .any(|word| word.contains(['_', '-']) && names.contains(word))
+    };
     for tool in tools {
-        let required = |name: &str| crate::protocol::json::each(&schema_of(tool)["required"]).any(|it| it == name);
+        let required = |name: &str| each(&schema_of(tool)["required"]).any(|it| it == name);
         for (name, schema) in arguments(tool).filter(|(name, _)| is_id(name) && required(name)) {
-            let is_told_above = tool.description().contains(name.as_str()) && tells_source.is_match(tool.description());
-            if !tells_source.is_match(description_of(schema)) && !is_told_above && schema.get("enum").is_none() {
+            let is_told_above = tool.description().contains(name.as_str()) && tells_source(tool.description());
+            if !tells_source(description_of(schema)) && !is_told_above && schema.get("enum").is_none() {
                 found.say(subject(tool, &[name]), format!("nothing says where to get the {name}"));
             }
         }
@@ -135,15 +181,23 @@ pub fn no_example(tool: &Entry, found: &mut Found<'_>) {
 }
 
 pub fn contradictory_annotation(tool: &Entry, found: &mut Found<'_>) {
-    let verb = Naming::of(tool).verb;
-    // `add` may well be arithmetic.
-    let writes = matches!(verb, Some(Verb::Create | Verb::Update | Verb::Delete))
-        && !regex!(r"(?i)\b(sum|numbers|integers)\b").is_match(tool.description());
-    let (is_read_only, is_destructive) = (tool.hint("readOnlyHint"), tool.hint("destructiveHint"));
-    let message = match (verb, is_read_only, is_destructive) {
-        (_, Some(true), _) if writes => "the name says that it writes, and readOnlyHint says that it is read-only",
+    let (verb, described) = (Naming::of(tool).verb, opening_verb(tool.description()));
+    let is_write = |verb| matches!(verb, Some(Verb::Create | Verb::Update | Verb::Delete));
+    // `add` may well be arithmetic, and `open` reading.
+    let is_harmless = || {
+        regex!(r"(?i)\b(sum|numbers|integers)\b").is_match(tool.description())
+            || regex!(r"^(open|make|new)").is_match(&tool.key) && !tool.description().contains("reate")
+    };
+    let message = match (verb, tool.hint("readOnlyHint"), tool.hint("destructiveHint")) {
+        (_, Some(true), _) if is_write(verb) && !is_harmless() => {
+            "the name says that it writes, and readOnlyHint says that it is read-only"
+        }
+        (None, Some(true), _) if described == Some(Verb::Delete) => {
+            "the description says that it deletes, and readOnlyHint says that it is read-only"
+        }
+        (_, Some(true), Some(true)) => "readOnlyHint says that it is read-only, and destructiveHint that it destroys",
         (Some(Verb::Delete), _, Some(false)) => "the name says that it deletes, and destructiveHint is false",
-        (Some(Verb::Get | Verb::List), _, Some(true)) => {
+        (Some(Verb::Get | Verb::List), _, Some(true)) if !is_write(described) => {
             "the name says that it only reads, and destructiveHint is true"
         }
         _ => return,
@@ -152,21 +206,37 @@ pub fn contradictory_annotation(tool: &Entry, found: &mut Found<'_>) {
 }
 
 pub fn similar_tools(tools: &[Arc<Entry>], _: &str, found: &mut Found<'_>) {
-    let read: Vec<(Naming, Bag)> = tools.iter().map(|tool| (Naming::of(tool), Bag::of(tool.description()))).collect();
+    // The first sentence says what a tool does; the rest is often the same for a whole family.
+    let gist =
+        |tool: &Entry| Bag::of(tool.description().trim().split_inclusive(['.', '\n']).next().unwrap_or_default());
+    let read: Vec<(Naming, Bag, Bag)> =
+        tools.iter().map(|tool| (Naming::of(tool), gist(tool), Bag::of(tool.description()))).collect();
     let reads = |naming: &Naming| matches!(naming.verb, Some(Verb::Get | Verb::List));
-    for (index, (naming, bag)) in read.iter().enumerate() {
+    for (index, (tool, (naming, gist, whole))) in tools.iter().zip(&read).enumerate() {
         let is_alike = |earlier: &usize| {
-            let (other, other_bag) = &read[*earlier];
-            let takes_the_same =
-                || arguments(&tools[*earlier]).map(|it| it.0).eq(arguments(&tools[index]).map(|it| it.0));
-            let same_action = other.verb == naming.verb || reads(other) && reads(naming) && takes_the_same();
-            // Different nouns tell two tools apart, unless the descriptions have not one word to add.
-            let needed = if other.nouns == naming.nouns { TOO_ALIKE } else { 0.95 };
-            same_action && tools[*earlier].key != tools[index].key && other_bag.likeness(bag) >= needed
+            let (other, (other_naming, other_gist, other_whole)) = (&tools[*earlier], &read[*earlier]);
+            let shares_noun = || naming.nouns.iter().any(|noun| other_naming.nouns.contains(noun));
+            let takes_the_same = || arguments(other).map(|it| it.0).eq(arguments(tool).map(|it| it.0));
+            let are_lookups = reads(naming)
+                && reads(other_naming)
+                && (naming.verb == other_naming.verb || takes_the_same())
+                && shares_noun();
+            let needed = if are_lookups && naming.nouns == other_naming.nouns {
+                0.5
+            } else if are_lookups {
+                TOO_ALIKE
+            } else {
+                0.95
+            };
+            let points_across = || tool.description().contains(&other.key) || other.description().contains(&tool.key);
+            gist.likeness(other_gist) >= needed
+                && whole.likeness(other_whole) >= needed - 0.2
+                && other.key != tool.key
+                && !points_across()
         };
         if let Some(earlier) = (index.saturating_sub(COMPARED)..index).find(is_alike) {
             found.say(
-                &tools[index].key,
+                &tool.key,
                 format!("its description is too similar to that of {} to choose between them", tools[earlier].key),
             );
         }

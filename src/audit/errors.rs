@@ -1,8 +1,11 @@
 //! Rules for how a tool fails.
 
+use serde_json::Value;
+
 use super::Found;
-use super::words::{arguments, regex};
+use super::words::{arguments, is_id, regex};
 use crate::event::redact::{Redactor, placeholder_in};
+use crate::event::secret::looks_random;
 use crate::protocol::frame::describe_error;
 use crate::protocol::json::{excerpt, pairs};
 use crate::protocol::{code, content};
@@ -27,16 +30,34 @@ pub fn is_disguised(call: &Call) -> bool {
     if !matches!(call.outcome(), Some(Outcome::Ok(_))) {
         return false;
     }
-    let in_data = leads::small_data(call).is_some_and(|data| {
+    let is_bad_status = |status: &Value| {
+        status.as_u64().is_some_and(|code| (400..600).contains(&code))
+            || ["error", "failed", "failure"].iter().any(|word| status == word)
+    };
+    let in_data = leads::small_data(call).map(|data| {
         let data = data.value();
-        let has_error = data["error"].is_object() || data["error"].as_str().is_some_and(|error| !error.is_empty());
-        has_error || data["success"] == false || data["ok"] == false || data["status"] == "error"
+        let has_error = data["error"].is_object()
+            || data["error"] == true
+            || data["error"].as_str().is_some_and(|error| !error.is_empty());
+        let only_errors =
+            data["errors"].get(0).is_some() && pairs(data).all(|(key, value)| key == "errors" || value.is_null());
+        // The status of a job or a build is data, unless little else came with it.
+        let has_bad_status =
+            ["status", "statusCode", "status_code", "code"].iter().any(|key| is_bad_status(&data[key]))
+                && !pairs(data).any(|(key, _)| is_id(key) && !key.starts_with("request"));
+        has_error
+            || only_errors
+            || has_bad_status
+            || data["object"] == "error"
+            || data["success"] == false
+            || data["ok"] == false
     });
     let text = text_of(call);
-    let opens_badly = regex!(
-        r"(?i)^\s*(error\b[:\s]|failed to |exception:|could not |unable to |not found\b|invalid \w+|traceback \(|(http )?[45]\d\d (not|bad|unauth|forbid|internal))"
-    );
-    in_data || text.len() < 2000 && opens_badly.is_match(&text)
+    let opens_badly = regex!(concat!(
+        r"(?i)^\W*(\w*(error|exception)( \w+ing [^:\n]*| \d+)?\s*[:\n]|an (\w+ )?error (has )?occurred|(\w+ )?failed( to | with |:|\.|$)|could not |couldn't |unable to |cannot |traceback \(",
+        r"|(http )?[45]\d\d (not|bad|unauth|forbid|internal)|something went wrong|(permission|access) denied|unauthorized|forbidden|invalid \w+(:|\.|$)|([\w'\x22-]+ ){0,4}not found(:|\.|$))",
+    ));
+    in_data.unwrap_or_default() || text.len() < 2000 && opens_badly.is_match(text.trim())
 }
 
 pub fn failure_as_success(call: &Call, found: &mut Found<'_>) {
@@ -79,9 +100,10 @@ pub fn unhelpful_error(call: &Call, found: &mut Found<'_>) {
         .flat_map(|tool| arguments(tool))
         .chain(pairs(call.request.arguments()))
         .any(|(name, _)| has_word(name));
-    let advises = regex!(
-        r"(?i)\b(valid|allowed|available|one of|must|expected|try|use|call|retry|instead|did you mean|check|next_\w+|suggested\w*)\b"
-    );
+    let advises = regex!(concat!(
+        r"(?i)\b((valid|allowed|available|supported)([ _]\w+)?( are|\x22?:)|one of|must (be|have|not)|expected|instead|did you mean|next_\w+|suggested\w*",
+        r"|(use|call|try|run|see) \W?\w+[_-]\w+|(retry|again) (in|after|with)|(provide|pass|specify|set|remove|check|choose) (an?|the|your|that) )",
+    ));
     if !names_argument && !advises.is_match(&text) {
         found.say(
             call.request.subject(),
@@ -106,22 +128,24 @@ pub fn leaky_error(call: &Call, found: &mut Found<'_>) {
     }
     let (text, given) = (text_of(call), call.request.params.to_string());
     let trace = regex!(
-        r#"Traceback \(most recent|(\n|\\n)\s+at \S.*:\d+|panicked at|goroutine \d+ \[|File \\?"[^"]+", line \d+"#
+        r#"Traceback \(most recent|(\n|\\n)\s+at \S.*:\d+|panicked at|goroutine \d+ \[|File \\?"[^"]+", line \d+|\.rb:\d+:in |#\d+ \S+\.php\(\d+\)"#
     );
-    let source = regex!(
-        r"(/(home|Users|usr|var|opt|srv|app|root)/|[A-Z]:\\)[\w./\\-]+\.(py|js|mjs|ts|rs|go|rb|java|cs|php|db|sqlite|env|conf)\b"
-    );
+    let source = regex!(r"(\B/(home|Users|usr|var|opt|srv|app|root|etc)/|\b[A-Z]:\\)[\w./\\-]+\.\w+\b");
+    let key = regex!(r"\b(sk|pk|rk|ghp|gho|xox[abp]|glpat|AKIA)[-_]?[\w-]{16,}|\beyJ[\w-]{10,}\.[\w-]{10,}\.");
     let mut redactor = Redactor::default();
     redactor.text(&given);
     let own_secret = placeholder_in(&redactor.text(&text))
         .filter(|_| placeholder_in(&redactor.text(&given)).is_none())
         .map(|name| format!("the secret {name}"));
-    let path = || {
-        source
-            .find(&text)
-            .filter(|path| !given.contains(path.as_str()))
-            .map(|path| format!("the path {}", path.as_str()))
-    };
+    let own_secret = own_secret.or_else(|| {
+        key.find(&text)
+            .filter(|it| looks_random(it.as_str()) && !given.contains(it.as_str()))
+            .map(|_| "what looks like a key".into())
+    });
+    // A path that ends in what the caller asked for is the subject of the error.
+    let is_given = |path: &str| given.contains(path.rsplit(['/', '\\']).next().unwrap_or(path));
+    let path =
+        || source.find(&text).filter(|path| !is_given(path.as_str())).map(|path| format!("the path {}", path.as_str()));
     if let Some(leak) = own_secret.or_else(|| trace.is_match(&text).then(|| "a stack trace".into())).or_else(path) {
         found.say(call.request.subject(), format!("an error leaks {leak}"));
     }

@@ -9,6 +9,8 @@ use crate::protocol::{Entry, Request};
 use crate::schema::{Field, Kind};
 use crate::session::{CallId, Session, leads};
 
+const DATE: &str = "2024-03-03";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mistake {
     /// Plausible input, to compare the rest with.
@@ -31,7 +33,8 @@ pub struct Probe {
     pub mistake: Mistake,
     /// `TOOL` or `TOOL.ARG`.
     pub subject: String,
-    pub request: Request,
+    /// The last one has the mistake.
+    pub requests: Vec<Request>,
     pub calls: Vec<CallId>,
 }
 
@@ -52,15 +55,6 @@ impl Mistake {
             Self::SameKeyTwice => "one idempotency key sent twice",
         }
     }
-
-    /// How many calls it takes.
-    pub fn calls(self) -> usize {
-        match self {
-            Self::AllAtOnce => 4,
-            Self::SameKeyTwice => 2,
-            _ => 1,
-        }
-    }
 }
 
 pub fn unknown_tool() -> Probe {
@@ -68,7 +62,7 @@ pub fn unknown_tool() -> Probe {
     Probe {
         mistake: Mistake::UnknownTool,
         subject: name.into(),
-        request: Request::tool(name, json!({})),
+        requests: vec![Request::tool(name, json!({}))],
         calls: Vec::new(),
     }
 }
@@ -90,8 +84,21 @@ pub fn probes_of(tool: &Entry, session: &Session, fresh_key: impl Fn() -> String
             Some((name, None)) => drop(arguments.shift_remove(name)),
             None => {}
         }
-        let subject = change.map_or_else(|| tool.key.clone(), |(name, _)| format!("{}.{name}", tool.key));
-        Probe { mistake, subject, request: Request::tool(&tool.key, arguments.into()), calls: Vec::new() }
+        let subject = change.as_ref().map_or_else(|| tool.key.clone(), |(name, _)| format!("{}.{name}", tool.key));
+        let mut requests = vec![
+            Request::tool(&tool.key, arguments.into());
+            if mistake == Mistake::AllAtOnce {
+                4
+            } else if matches!(mistake, Mistake::SameKeyTwice | Mistake::OtherDate) {
+                2
+            } else {
+                1
+            }
+        ];
+        if let Some((name, _)) = change.filter(|_| mistake == Mistake::OtherDate) {
+            requests[0].params["arguments"][name] = DATE.into();
+        }
+        Probe { mistake, subject, requests, calls: Vec::new() }
     };
     let mut probes = vec![probe(Mistake::None, None)];
     probes.extend(valid.keys().next().map(|name| probe(Mistake::MissingArgument, Some((name, None)))));
@@ -183,7 +190,7 @@ fn plausible(name: &str, field: &Field, session: &Session, depth: usize) -> Valu
             )
         }
         _ if schema["format"] == "date-time" => "2024-03-03T12:00:00Z".into(),
-        _ if is_date(name, field) => "2024-03-03".into(),
+        _ if is_date(name, field) => DATE.into(),
         // The top-level domain is reserved, so a tool that fetches it reaches nobody.
         _ if schema["format"] == "uri" || words_of(name).contains(&"url".to_owned()) => "https://probe.invalid/".into(),
         _ => "test".into(),

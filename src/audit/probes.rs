@@ -3,8 +3,11 @@
 use super::Found;
 use super::errors::{is_disguised, quoted};
 use super::mistakes::{Mistake, Probe};
+use super::results::listing_in;
+use super::words::is_id;
 use crate::compare::answer::essence;
-use crate::session::{Call, Outcome};
+use crate::protocol::json::walk;
+use crate::session::{Call, Outcome, leads};
 
 fn succeeded(call: &Call) -> bool {
     matches!(call.outcome(), Some(Outcome::Ok(_))) && !is_disguised(call)
@@ -17,7 +20,7 @@ fn accepted(mistakes: &[Mistake], probe: &Probe, calls: &[&Call], found: &mut Fo
             format!(
                 "{} in {} was answered as a success: {}",
                 probe.mistake.words(),
-                probe.request.arguments(),
+                call.request.arguments(),
                 quoted(call)
             ),
         );
@@ -60,14 +63,35 @@ pub fn ignores_idempotency_key(probe: &Probe, calls: &[&Call], found: &mut Found
     let (Mistake::SameKeyTwice, [first, second]) = (probe.mistake, calls) else { return };
     let ids = |call: &Call| {
         let mut ids = Vec::new();
-        let data = crate::session::leads::small_data(call)
+        let data = leads::small_data(call)
             .map_or_else(|| call.outcome().map(essence).unwrap_or_default(), |data| data.value().clone());
-        crate::protocol::json::walk("", &data, &mut |key, value| {
-            ids.extend((super::words::is_id(key) || key == "text").then(|| value.clone()))
-        });
+        walk("", &data, &mut |key, value| ids.extend((is_id(key) || key == "text").then(|| value.clone())));
         ids
     };
     if succeeded(first) && succeeded(second) && ids(first) != ids(second) {
         found.say(&probe.subject, format!("one key sent twice gave {} and then {}", quoted(first), quoted(second)));
+    }
+}
+
+pub fn misreads_date(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
+    let (Mistake::OtherDate, [usual, other]) = (probe.mistake, calls) else { return };
+    if succeeded(usual) && succeeded(other) && listing_in(usual) != listing_in(other) {
+        found.say(
+            &probe.subject,
+            format!(
+                "{} gave {}, and the same day in ISO form {}",
+                other.request.arguments(),
+                quoted(other),
+                quoted(usual)
+            ),
+        );
+    }
+}
+
+pub fn wildcard_dump(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
+    const MANY: usize = 100;
+    let listed = calls.first().filter(|_| probe.mistake == Mistake::Wildcard).and_then(|call| listing_in(call));
+    if let Some((count @ MANY.., false)) = listed {
+        found.say(&probe.subject, format!("the wildcard * returned {count} items at once, with no cursor"));
     }
 }

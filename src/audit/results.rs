@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Found;
 use super::errors::text_of;
-use super::words::{is_cursor, regex, words_of};
+use super::words::{Naming, Verb, is_cursor, regex, words_of};
 use crate::cost::{Pricing, result};
 use crate::event::secret::looks_random;
 use crate::protocol::content;
@@ -52,18 +52,28 @@ pub fn oversized_result(call: &Call, found: &mut Found<'_>) {
     }
 }
 
+/// The length of a result's longest list, and whether anything says that there is more.
+pub fn listing_in(call: &Call) -> Option<(usize, bool)> {
+    let (result, data) = (success(call)?, leads::small_data(call));
+    let (mut longest, mut is_told) = (0, regex!(r"(?i)truncat|more results|showing \d").is_match(&text_of(call)));
+    let mut open: Vec<&Value> = data.iter().map(|data| data.value()).collect();
+    // Rows are not looked into: a `total` there is the row's own.
+    while let Some(value) = open.pop() {
+        longest = longest.max(value.as_array().map_or(0, Vec::len));
+        is_told |= pairs(value).any(|(key, _)| {
+            is_cursor(key) || words_of(key).iter().any(|word| ["total", "more", "next"].contains(&word.as_str()))
+        });
+        open.extend(pairs(value).map(|(_, member)| member));
+    }
+    let lines = || content::texts(result).flat_map(str::lines).filter(|line| !line.trim().is_empty()).count();
+    Some((if data.is_some() { longest } else { lines() }, is_told))
+}
+
 pub fn silent_truncation(call: &Call, found: &mut Found<'_>) {
-    let Some(data) = success(call).and_then(|_| leads::small_data(call)) else { return };
-    let lists = [data.value()].into_iter().chain(pairs(data.value()).map(|(_, member)| member));
-    let Some(count) = lists.filter_map(Value::as_array).map(Vec::len).find(|count| ROUND_PAGES.contains(count)) else {
-        return;
-    };
-    let mut is_told = regex!(r"(?i)truncat|more results|showing \d").is_match(&text_of(call));
-    walk("", data.value(), &mut |key, _| {
-        is_told |= is_cursor(key) || words_of(key).iter().any(|word| ["total", "more", "next"].contains(&word.as_str()))
-    });
-    let was_asked_for = pairs(call.request.arguments()).any(|(_, value)| *value == count);
-    if !is_told && !was_asked_for {
+    let Some((count, false)) = listing_in(call).filter(|(count, _)| ROUND_PAGES.contains(count)) else { return };
+    let is_a_list = leads::small_data(call).is_some()
+        || count >= 50 && call.entry.as_ref().is_some_and(|tool| Naming::of(tool).verb == Some(Verb::List));
+    if is_a_list && !pairs(call.request.arguments()).any(|(_, value)| *value == count) {
         found.say(
             call.request.subject(),
             format!("a result has exactly {count} items, with no cursor, total or word of truncation"),
@@ -89,7 +99,9 @@ pub fn silent_slow_call(call: &Call, found: &mut Found<'_>) {
 pub fn guessable_handle(call: &Call, found: &mut Found<'_>) {
     let data = success(call).and_then(|_| leads::small_data(call));
     let is_handle = |key: &str| {
-        regex!(r"^(\w+_)?(handle|(job|session|export|upload|operation)_id)$").is_match(&words_of(key).join("_"))
+        regex!(r"^(\w+_)?(handle|(job|session|export|upload|operation|run)_id)$").is_match(&words_of(key).join("_"))
+// A to-do list has tasks too.
+|| words_of(key) == ["task", "id"] && regex!(r"(?i)start|queue|running|working|pending|background").is_match(&(text_of(call) + call.request.subject()))
     };
     let issued =
         data.iter().flat_map(|data| pairs(data.value())).filter(|(key, value)| is_handle(key) && !value.is_null());

@@ -434,7 +434,7 @@ pub static RULES: &[Rule] = &[
     Rule {
         name: "broken-listing",
         topic: "Protocol",
-        severity: Warning,
+        severity: Error,
         why: "The model is offered only some entries, or none.",
         fix: "Answer the listing to its last page, or do not declare the capability.",
         check: Check::Scene(wire::broken_listing),
@@ -526,6 +526,22 @@ pub static RULES: &[Rule] = &[
         why: "A retry does the work twice although the model did everything right.",
         fix: "Store the first result under the key, and return it again.",
         check: Check::Probe(probes::ignores_idempotency_key),
+    },
+    Rule {
+        name: "misreads-date",
+        topic: "Probes",
+        severity: Warning,
+        why: "The model takes an empty answer for the truth about that day.",
+        fix: "Refuse a date that you cannot read, and name the format.",
+        check: Check::Probe(probes::misreads_date),
+    },
+    Rule {
+        name: "wildcard-dump",
+        topic: "Probes",
+        severity: Warning,
+        why: "A model that is unsure searches for everything, and fills its context.",
+        fix: "Cap the answer, and return a total and a cursor.",
+        check: Check::Probe(probes::wildcard_dump),
     },
     Rule {
         name: "accepts-unknown-id",

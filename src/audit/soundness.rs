@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Found;
 use super::words::{arguments, regex, schema_of, some_of, subject};
@@ -11,7 +11,7 @@ use crate::cost::host::HOSTS;
 use crate::protocol::Entry;
 use crate::protocol::json::{each, is_invisible, pairs, walk};
 use crate::schema::validate::schema_error;
-use crate::schema::{Checker, reference};
+use crate::schema::{Checker, Field, reference};
 
 /// Codex drops descriptions, then definitions, from a larger schema.
 const CODEX_SCHEMA_BYTES: usize = 5000;
@@ -32,24 +32,58 @@ pub fn duplicate_name(tools: &[Arc<Entry>], _: &str, found: &mut Found<'_>) {
     }
 }
 
+/// Why no value can fit a schema that is well-formed.
+fn impossibility(schema: &Value) -> Option<String> {
+    let bounds = [("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "maxItems")];
+    let crossed = bounds
+        .into_iter()
+        .find(|(low, high)| schema[low].as_f64().zip(schema[high].as_f64()).is_some_and(|(low, high)| low > high));
+    let is_of_type = |value: &Value| {
+        schema["type"].as_str().is_none_or(|kind| {
+            Field::root(json!({ "properties": { "a": { "type": kind } } }))
+                .member("a")
+                .is_some_and(|it| it.holds(value))
+        })
+    };
+    let has_no_choice = schema["enum"].as_array().is_some_and(|values| !values.iter().any(is_of_type));
+    crossed
+        .map(|(low, high)| format!("{low} is above {high}"))
+        .or_else(|| has_no_choice.then(|| "its enum has no value of its type".into()))
+}
+
 pub fn invalid_schema(tool: &Entry, found: &mut Found<'_>) {
     let input = schema_of(tool);
     for (name, schema) in [("inputSchema", Some(input)), ("outputSchema", tool.output_schema())] {
-        if let Some(error) = schema.and_then(schema_error) {
+        // The meta-schema does not compile patterns.
+        let uncompiled = |schema: &Value| {
+            tool.json
+                .text()
+                .contains("\"pattern")
+                .then(|| Checker::new(schema).warnings.into_iter().find(|it| it.contains("regex")))
+                .flatten()
+        };
+        if let Some(error) = schema.and_then(|schema| schema_error(schema).or_else(|| uncompiled(schema))) {
             found.say(&tool.key, format!("{name} is invalid: {error}"));
         }
     }
+    reference::visit(input, &mut |path, schema| {
+        if let Some(why) = impossibility(schema) {
+            found.say(subject(tool, path), format!("its schema is invalid for every value: {why}"));
+        }
+    });
     if input["type"] != "object" {
         found.say(&tool.key, format!("the type of inputSchema is {}, and it must be \"object\"", input["type"]));
     }
 }
 
 pub fn required_unknown(tool: &Entry, found: &mut Found<'_>) {
+    [schema_of(tool)].into_iter().chain(tool.output_schema()).for_each(|root| required_unknown_in(tool, root, found));
+}
+
+fn required_unknown_in(tool: &Entry, root: &Value, found: &mut Found<'_>) {
     let mut listed = BTreeSet::new();
-    reference::visit(schema_of(tool), &mut |_, schema| {
-        listed.extend(pairs(&schema["properties"]).map(|(name, _)| name.as_str()))
-    });
-    reference::visit(schema_of(tool), &mut |path, schema| {
+    reference::visit(root, &mut |_, schema| listed.extend(pairs(&schema["properties"]).map(|(name, _)| name.as_str())));
+    reference::visit(root, &mut |path, schema| {
         // A schema that is one part of several may require what another part lists.
         let stands_alone = schema["type"] == "object"
             && ["allOf", "anyOf", "oneOf", "$ref", "patternProperties"].iter().all(|key| schema.get(key).is_none());
@@ -163,7 +197,12 @@ pub fn invisible_text(tool: &Entry, found: &mut Found<'_>) {
     let mut hidden = BTreeSet::new();
     walk("", tool.value(), &mut |key, value| {
         let text = value.as_str().filter(|_| matches!(key, "name" | "title" | "description")).unwrap_or_default();
+        // Joiners belong between the letters of some scripts and emoji, and never beside ASCII.
+        let disguised = regex!(
+            r"[\x{115f}\x{1160}\x{3164}\x{ffa0}\x{2800}\x{34f}\x{e0100}-\x{e01ef}]|(?:^|[ -~])[\x{200c}\x{200d}]"
+        );
         hidden.extend(text.chars().filter(|letter| *letter != '\r' && is_invisible(*letter)));
+        hidden.extend(disguised.find_iter(text).filter_map(|found| found.as_str().chars().last()));
     });
     if !hidden.is_empty() {
         let codes: Vec<String> = hidden.into_iter().map(|letter| format!("U+{:04X}", u32::from(letter))).collect();

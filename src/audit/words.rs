@@ -6,7 +6,7 @@ use heck::ToSnakeCase;
 use serde_json::Value;
 
 use crate::protocol::Entry;
-use crate::protocol::json::pairs;
+use crate::protocol::json::{each, pairs};
 use crate::session::leads::continuation;
 
 /// A pattern that is compiled once.
@@ -28,17 +28,41 @@ pub enum Verb {
     Delete,
 }
 
+const VERBS: [(Verb, &str); 5] = [
+    (Verb::Get, "get read fetch retrieve show view describe lookup inspect count"),
+    (Verb::List, "list search find query browse enumerate dump export"),
+    (
+        Verb::Create,
+        "create add post send insert append submit publish charge pay refund transfer place book reply invite upload make record open \
+         schedule log email notify register comment file issue new",
+    ),
+    (
+        Verb::Update,
+        "update set edit patch put write modify rename move assign close reopen archive cancel overwrite save reset approve reject disable \
+         enable merge change replace restart stop deploy apply commit push grant mark void ban block suspend restore",
+    ),
+    (Verb::Delete, "delete remove drop destroy erase purge wipe truncate revoke clear terminate kill uninstall"),
+];
+/// Verbs that are nouns as often: `refund_status` refunds nothing.
+const ALSO_NOUNS: &str = "post charge pay refund transfer place book reply invite upload record open schedule log email comment file issue new \
+    patch archive merge change commit push grant mark block deploy set query view count export dump stop";
+
+pub fn is_among(words: &str, word: &str) -> bool {
+    words.split(' ').any(|known| known == word)
+}
+
 fn verb_named(word: &str) -> Option<Verb> {
-    Some(match word {
-        "get" | "read" | "fetch" | "retrieve" | "show" | "view" | "describe" | "lookup" => Verb::Get,
-        "list" | "search" | "find" | "query" | "browse" => Verb::List,
-        "create" | "add" | "post" | "send" | "insert" | "append" | "submit" | "publish" | "charge" | "pay"
-        | "refund" | "transfer" | "place" | "book" | "reply" | "invite" | "upload" => Verb::Create,
-        "update" | "set" | "edit" | "patch" | "put" | "write" | "modify" | "rename" | "move" | "assign" | "close"
-        | "reopen" | "archive" | "cancel" | "overwrite" => Verb::Update,
-        "delete" | "remove" | "drop" | "destroy" | "erase" | "purge" | "wipe" | "truncate" | "revoke" => Verb::Delete,
-        _ => return None,
-    })
+    VERBS.iter().find(|(_, words)| is_among(words, word)).map(|(verb, _)| *verb)
+}
+
+/// The verb that a description opens with, as in "Returns…" or "Delete…".
+pub fn opening_verb(description: &str) -> Option<Verb> {
+    let first = regex!(r"(?i)^(?:[\w ]+\| )?\W*(?:permanently |irreversibly |this tool )?([a-z]+)")
+        .captures(description)?[1]
+        .to_lowercase();
+    let stems = [first.as_str(), first.trim_end_matches('s'), first.trim_end_matches("es")];
+    let reads = stems.iter().any(|stem| is_among("return give report tell look check display", stem));
+    stems.into_iter().find_map(verb_named).or(reads.then_some(Verb::Get))
 }
 
 pub fn words_of(name: &str) -> Vec<String> {
@@ -58,7 +82,17 @@ pub struct Naming {
 impl Naming {
     pub fn of(tool: &Entry) -> Self {
         let words = words_of(&tool.key);
-        let at = words.iter().position(|word| verb_named(word).is_some());
+        let is_verb = |word: &String| verb_named(word).is_some();
+        let sure = words.iter().position(|word| is_verb(word) && !is_among(ALSO_NOUNS, word));
+        // A word that may be a noun is the verb only if the description does not say otherwise.
+        let says_reading = matches!(opening_verb(tool.description()), Some(Verb::Get | Verb::List));
+        let is_about = words.last().is_some_and(|last| {
+            is_among("status details history info notes summary stats report log logs", last) && tool.is_read_only()
+        });
+        let fits = |word: &String| {
+            is_verb(word) && (matches!(verb_named(word), Some(Verb::Get | Verb::List)) || !says_reading && !is_about)
+        };
+        let at = sure.or_else(|| words.iter().position(fits));
         let is_noun = |(index, word): &(usize, &String)| {
             Some(*index) != at && !["a", "an", "the", "all", "by", "api", "of", "to", "for"].contains(&word.as_str())
         };
@@ -94,11 +128,18 @@ pub fn is_cursor(name: &str) -> bool {
 
 /// Whether an argument of this name bounds or pages a listing.
 pub fn bounds_a_list(name: &str) -> bool {
-    let bounds = [
-        "limit", "max", "page", "offset", "count", "top", "first", "last", "size", "take", "skip", "after", "num", "n",
-        "k",
-    ];
-    is_cursor(name) || words_of(name).iter().any(|word| bounds.contains(&word.as_str()))
+    let bound = regex!(
+        r"(^|_)(limit|page|pages|offset|skip|take|top)(_|$)|^(max|count|first|last|size|after|n|k|head|tail)$|^(max|num|n|last|number_of)_(\w+s|count|n|size)$|_count$"
+    );
+    is_cursor(name) || bound.is_match(&words_of(name).join("_"))
+}
+
+/// Whether a schema is of a type, also as one of several or as the items of a list.
+pub fn may_be(schema: &Value, kind: &str) -> bool {
+    let parts = ["anyOf", "oneOf"].iter().flat_map(|key| each(&schema[key])).chain(schema.get("items"));
+    schema["type"] == kind
+        || each(&schema["type"]).any(|it| it == kind)
+        || parts.into_iter().any(|part| may_be(part, kind))
 }
 
 /// The meaningful words of a text, as sorted hashes.
@@ -106,20 +147,27 @@ pub struct Bag(Vec<u64>);
 
 impl Bag {
     pub fn of(text: &str) -> Self {
-        const FILLERS: [&str; 20] = [
-            "a", "an", "the", "of", "to", "for", "and", "or", "in", "on", "it", "its", "is", "this", "that", "with",
-            "by", "from", "use", "tool",
+        const FILLERS: &str = "a an the of to for and or in on it its is this that with by from use tool about given specified specific its all any";
+        const ALIKE: [&str; 5] = [
+            "information info detail data",
+            "doc document documentation manual",
+            "matching matche match relevant",
+            "keyword phrase text term",
+            "user customer",
         ];
         let hash = |word: &str| {
             let mut hasher = DefaultHasher::new();
+            let word = singular(word);
             // "Move" and "rename" are both updates, and yet no synonyms.
-            verb_named(singular(word)).filter(|verb| *verb != Verb::Update).ok_or(singular(word)).hash(&mut hasher);
+            let verb = verb_named(word).filter(|verb| matches!(verb, Verb::Get | Verb::List)).map(|_| "read");
+            let alike = ALIKE.into_iter().find(|words| is_among(words, word));
+            verb.or(alike).unwrap_or(if is_among("return look", word) { "read" } else { word }).hash(&mut hasher);
             hasher.finish()
         };
         let text = text.to_lowercase();
         let words = text
             .split(|letter: char| !letter.is_alphanumeric())
-            .filter(|word| !word.is_empty() && !FILLERS.contains(word));
+            .filter(|word| !word.is_empty() && !is_among(FILLERS, word));
         let mut hashes: Vec<u64> = words.map(hash).collect();
         hashes.sort_unstable();
         hashes.dedup();

@@ -153,13 +153,20 @@ impl<'a> Attendant<'a> {
                     self.bench.step().await;
                 }
             };
-            let prompt = "Enter opens it in a browser. On another machine, paste the address that it ends on: ";
+            let prompt = if self.opens_login {
+                "If the browser is on another machine, paste the address that it ends on: "
+            } else {
+                "Press Enter to open it, or paste the address that it ends on: "
+            };
             let line = tokio::select! {
                 () = login => return console.tell_verbatim(""),
                 line = desktop::ask(prompt), if can_paste => line,
             };
             match line.as_deref().map(str::trim) {
                 Ok("") => browse(),
+                Ok(pasted) if !pasted.contains("state=") => {
+                    console.error("that address has no state in it; paste the whole of it")
+                }
                 Ok(pasted) => {
                     self.bench.client.paste_redirect(pasted);
                     can_paste = false;

@@ -8,7 +8,7 @@ use super::attendant::{Attendant, STDERR_LINES};
 use super::{Context, Exit, reach};
 use crate::cost::result::price;
 use crate::os::files;
-use crate::protocol::json::MAX_DEPTH;
+use crate::protocol::json::{MAX_DEPTH, Spellings};
 use crate::protocol::{CALL_TOOL, Json, ListKind, Request};
 use crate::render::{Doc, Role, result, text};
 use crate::schema::arguments::{self, Assignment};
@@ -24,13 +24,14 @@ pub fn assignments(words: &[String]) -> Result<Vec<Assignment>> {
 }
 
 /// `JSON`, `@FILE` or `-`.
-fn json_operand(word: &str) -> Result<Value> {
+fn json_operand(word: &str, spellings: &mut Spellings) -> Result<Value> {
     let text = match word.strip_prefix('@') {
         _ if word == "-" || word == "@-" => files::read_all(std::io::stdin()).context("standard input")?,
         Some(file) => files::read_text(file).with_context(|| file.to_owned())?,
         None => word.to_owned(),
     };
-    let name = if word.starts_with('@') { &word[1..] } else { "the JSON" };
+    spellings.learn(&text);
+    let name = word.strip_prefix('@').unwrap_or("the JSON");
     match Json::parse(text.as_str()) {
         Ok(json) if json.is_too_deep() => bail!("{name} nests deeper than the limit of {MAX_DEPTH} levels"),
         Ok(json) => Ok(json.value().clone()),
@@ -39,13 +40,16 @@ fn json_operand(word: &str) -> Result<Value> {
 }
 
 pub async fn named(cx: &Context<'_>, args: &args::Call, kind: ListKind) -> Result<Exit> {
-    let base = match args.args.as_deref().map(json_operand).transpose().context("--args")? {
-        None => Map::new(),
-        Some(Value::Object(members)) => members,
-        Some(_) => bail!("--args takes a JSON object"),
-    };
+    let mut spellings = Spellings::default();
+    args.assignments.iter().filter_map(|word| word.split_once('=')).for_each(|(_, value)| spellings.learn(value));
+    let base =
+        match args.args.as_deref().map(|word| json_operand(word, &mut spellings)).transpose().context("--args")? {
+            None => Map::new(),
+            Some(Value::Object(members)) => members,
+            Some(_) => bail!("--args takes a JSON object"),
+        };
     let given = assignments(&args.assignments)?;
-    run(cx, &args.server, &[kind], |session| {
+    run(cx, &args.server, &[kind], spellings, |session| {
         reach::answered(session, kind)?;
         let entries = &session.listing(kind).entries;
         let entry = session.listing(kind).find(&args.name);
@@ -76,24 +80,27 @@ pub async fn named(cx: &Context<'_>, args: &args::Call, kind: ListKind) -> Resul
 }
 
 pub async fn read(cx: &Context<'_>, args: &args::Read) -> Result<Exit> {
-    run(cx, &args.server, &[], |_| Ok(Request::read(&args.uri))).await
+    run(cx, &args.server, &[], Spellings::default(), |_| Ok(Request::read(&args.uri))).await
 }
 
 pub async fn send(cx: &Context<'_>, args: &args::Send) -> Result<Exit> {
-    let params = args.params.as_deref().map_or_else(|| Ok(json!({})), json_operand)?;
+    let mut spellings = Spellings::default();
+    let params = args.params.as_deref().map_or_else(|| Ok(json!({})), |word| json_operand(word, &mut spellings))?;
     // A tool's definition says which of its arguments travel as headers too.
     let lists: &[ListKind] = if args.method == CALL_TOOL { &[ListKind::Tools] } else { &[] };
-    run(cx, &args.server, lists, |_| Ok(Request::new(&args.method, params))).await
+    run(cx, &args.server, lists, spellings, |_| Ok(Request::new(&args.method, params))).await
 }
 
 async fn run(
     cx: &Context<'_>,
     server: &ServerArgs,
     lists: &[ListKind],
+    spellings: Spellings,
     request: impl FnOnce(&Session) -> Result<Request>,
 ) -> Result<Exit> {
     assignments(&cx.flags.answer).context("--answer")?;
     let mut attendant = cx.attendant(cx.live(server.server.as_deref(), &server.words)?, lists)?;
+    attendant.bench.client.spellings = spellings;
     if !lists.is_empty() {
         std::thread::spawn(Checker::warm_up);
     }

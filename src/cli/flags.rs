@@ -41,7 +41,22 @@ pub fn setup(flags: &Common, settings: &Loaded<Settings>, secrets: &Secrets) -> 
         record: flags.record.clone(),
         is_unrecorded: flags.no_record,
         watched: flags.watch.clone(),
+        shaping_flags: shaping(flags),
     })
+}
+
+fn shaping(flags: &Common) -> Vec<String> {
+    let valued = [
+        ("--protocol", flags.protocol.as_slice()),
+        ("--transport", flags.transport.as_slice()),
+        ("--without", &flags.without),
+        ("--meta", &flags.meta),
+        ("--root", &flags.root),
+    ];
+    let valued =
+        valued.into_iter().flat_map(|(flag, values)| values.iter().map(move |value| format!("{flag}={value}")));
+    let authorities = flags.ca_cert.iter().map(|file| format!("--ca-cert={}", file.display()));
+    valued.chain(authorities).chain(flags.clean_env.then(|| "--clean-env".into())).collect()
 }
 
 fn overrides(flags: &Common) -> Result<Overrides> {

@@ -80,19 +80,29 @@ pub async fn login(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
     let mut attendant = cx.attendant(server, &[ListKind::Tools])?;
     attendant.opens_login = true;
     attendant.attend(async |attendant| super::reach::answered(attendant.session(), ListKind::Tools)).await?;
-    match Login::load(&address)? {
-        Some(login) => cx.console.note(format!("Logged in to {address} through {}.", login.issuer)),
-        None => cx.console.note(format!("{address} asked for no login.")),
-    }
-    Ok(Exit::Good)
+    let issuer = Login::load(&address)?.map(|login| login.issuer);
+    let said = issuer
+        .as_ref()
+        .map_or(format!("{address} asked for no login."), |issuer| format!("Logged in to {address} through {issuer}."));
+    conclude(cx, &said, &json!({ "logged_in": issuer.is_some(), "issuer": issuer }))
 }
 
 pub fn logout(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
     let address = address_of(&cx.live(subject.named(), &subject.server.words)?)?;
-    cx.console.note(if Login::forget(&address)? {
+    let was_stored = Login::forget(&address)?;
+    let said = if was_stored {
         format!("Forgot the login for {address}.")
     } else {
         format!("No login for {address} was stored.")
-    });
+    };
+    conclude(cx, &said, &json!({ "forgotten": was_stored }))
+}
+
+fn conclude(cx: &Context<'_>, said: &str, document: &Value) -> Result<Exit> {
+    if cx.console.is_json {
+        cx.console.print_json(document)?
+    } else {
+        cx.console.note(said)
+    }
     Ok(Exit::Good)
 }

@@ -38,6 +38,15 @@ pub async fn answer(cx: &Context<'_>, client: &mut Client, question: &Question) 
         let what = problems.first().map_or("pass --answer action=accept".into(), |it| {
             format!("{it}; pass --answer {}=VALUE", it.path.join("."))
         });
+        let strays: Vec<&str> = cx
+            .flags
+            .answer
+            .iter()
+            .filter_map(|word| word.split([':', '=']).next())
+            .filter(|name| !root.lists(name))
+            .collect();
+        let what =
+            if strays.is_empty() { what } else { format!("{what} (it does not ask for {})", strays.join(" or ")) };
         let message = excerpt(question.params.value()["message"].as_str().unwrap_or(&question.method), 120);
         let why = Failure::new(
             Cause::Cancelled,
@@ -93,5 +102,5 @@ async fn ask(
             }
         }
     }
-    Ok(!desktop::ask("Send this answer? [Y/n] ").await?.trim().to_lowercase().starts_with('n'))
+    Ok(matches!(desktop::ask("Send this answer? [Y/n] ").await?.trim().to_lowercase().as_str(), "" | "y" | "yes"))
 }

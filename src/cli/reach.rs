@@ -95,6 +95,13 @@ impl<'a> Context<'a> {
     }
 
     pub fn attendant(&'a self, server: Server, lists: &[ListKind]) -> Result<Attendant<'a>> {
+        match server.endpoint.peer().url {
+            Some(_) if !self.flags.env.is_empty() => self.console.warn("-e has no effect on a server reached by URL"),
+            None if !self.flags.header.is_empty() => {
+                self.console.warn("-H has no effect on a server started as a command")
+            }
+            _ => {}
+        }
         let options = Options { lists: lists.into(), ..self.setup.options.clone() };
         Ok(Attendant::start(self, server, options, self.setup.keeper(false)?))
     }
@@ -150,15 +157,18 @@ impl<'a> Context<'a> {
     pub async fn all_servers(&self) -> Result<Vec<Configured>> {
         let found = hosts::discover();
         found.problems.iter().for_each(|problem| self.console.warn(problem.to_string()));
-        let (mut servers, mut seen, mut doc) = (Vec::new(), Vec::new(), Doc::of(Role::Plain, "This starts or dials:"));
+        let (mut servers, mut doc) = (Vec::new(), Doc::of(Role::Plain, "This starts or dials:"));
         for entry in found.servers.into_iter().filter(|entry| !entry.is_disabled()) {
-            match server::preview(&entry, &self.setup.secrets).map(|shown| (entry.name.clone(), shown)) {
-                Ok(known) if seen.contains(&known) => {}
-                Ok((name, shown)) => {
-                    doc.put(Role::Key, format!("  {name}  "))
+            match server::preview(&entry, &self.setup.secrets) {
+                Ok(_)
+                    if servers
+                        .iter()
+                        .any(|known: &Configured| known.name == entry.name && known.is_same_as(&entry)) => {}
+                Ok(shown) => {
+                    doc.put(Role::Key, format!("  {}  ", entry.name))
                         .put(Role::Plain, &shown)
                         .line(Role::Dim, format!("  {}", files::short(&entry.file)));
-                    seen.push((name, shown));
+
                     servers.push(entry);
                 }
                 Err(error) => self.console.warn(error.to_string()),

@@ -21,7 +21,7 @@ use self::journal::Journal;
 use crate::event::redact::Secrets;
 use crate::event::{Cause, Failure, Note, Origin, Time, What};
 use crate::os::clock;
-use crate::protocol::json::object;
+use crate::protocol::json::{Spellings, object};
 use crate::protocol::{CALL_TOOL, DISCOVER, Id, ListKind, Message, Revision, frame, headers, meta};
 use crate::session::{CallId, Connection, QuestionId, Seen, Session};
 use crate::transport::{Endpoint, Incoming, Link};
@@ -49,6 +49,7 @@ pub struct Client {
     /// The address where the user must log in, while they must.
     pub login: Option<String>,
     subscriptions: BTreeSet<String>,
+    pub spellings: Spellings,
 }
 
 #[derive(Debug)]
@@ -85,6 +86,7 @@ impl Client {
             held: HashMap::new(),
             login: None,
             subscriptions: BTreeSet::new(),
+            spellings: Spellings::default(),
         };
         client.connect();
         client
@@ -202,7 +204,7 @@ impl Client {
     }
 
     fn transmit(&mut self, call: Option<CallId>, message: &Value, headers: Vec<(String, String)>) {
-        let bytes = bytes::Bytes::from(message.to_string());
+        let bytes = bytes::Bytes::from(self.spellings.write(message));
         self.link.iter().for_each(|link| link.send(bytes.clone(), headers.clone()));
         self.emit(call, What::Sent(bytes));
     }
@@ -283,6 +285,7 @@ impl Client {
                     None => self.handle_list_response(id),
                 }
             }
+            (Message::Response { id: None, .. }, _) => seen.call.into_iter().for_each(|call| self.advance(call)),
             (Message::Response { .. }, _) => {}
             (Message::Request { .. }, _) => self.handle_questions(),
             (Message::Notification { method, .. }, _) => match seen.call {

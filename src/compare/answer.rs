@@ -245,7 +245,7 @@ fn may_be_id(old: &str, new: &str) -> bool {
 
 /// `1.0` and `1` are one number; two integers that only a float would confuse are not.
 fn is_same_number(old: &Value, new: &Value) -> bool {
-    let is_decimal = |number: &Value| number.to_string().contains(['.', 'e']);
+    let is_decimal = |number: &Value| number.to_string().contains(['.', 'e', 'E']);
     (is_decimal(old) || is_decimal(new)) && old.as_f64() == new.as_f64()
 }
 

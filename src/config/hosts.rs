@@ -1,7 +1,7 @@
 //! Where each host keeps its servers, and finding the entries in those files.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
@@ -67,10 +67,15 @@ pub struct Found {
 
 pub fn discover() -> Found {
     let here = std::env::current_dir().unwrap_or_default();
-    let repository = here.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned);
+    // A project reaches up to its repository's root; outside a repository, to the home folder.
+    let depth = here.ancestors().position(|folder| folder.join(".git").exists()).map(|root| root + 1);
+    let depth = depth
+        .or_else(|| here.ancestors().position(|folder| Some(folder) == files::home().as_deref()))
+        .unwrap_or(1)
+        .max(1);
+    let project = here.ancestors().take(depth).map(|folder| (Some(folder.to_owned()), &IN_PROJECT[..]));
     let app_data = directories::BaseDirs::new().map(|dirs| dirs.config_dir().to_owned());
-    let places: [(Option<PathBuf>, &[(&str, Dialect)]); 4] =
-        [(Some(here), &IN_PROJECT), (repository, &IN_PROJECT), (files::home(), &IN_HOME), (app_data, &IN_APP_DATA)];
+    let places = project.chain([(files::home(), &IN_HOME[..]), (app_data, &IN_APP_DATA[..])]);
     let (mut found, mut seen) = (Found::default(), Vec::new());
     for (base, names) in places {
         for path in names.iter().filter_map(|(name, _)| Some(base.as_ref()?.join(name))) {
@@ -129,9 +134,10 @@ pub fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
     let by_name = [("gemini", Dialect::Gemini), ("settings", Dialect::Gemini), ("desktop", Dialect::ClaudeDesktop)];
     let shared =
         by_name.into_iter().find(|(word, _)| name.contains(word)).map_or(Dialect::Other, |(_, dialect)| dialect);
-    let of_project = top
-        .get_object("projects")
-        .and_then(|projects| here.ancestors().find_map(|it| projects.get_object(&it.to_string_lossy())));
+    let of_project = top.get_object("projects").and_then(|projects| {
+        let mut known = here.ancestors().filter_map(|it| projects.get_object(&it.to_string_lossy()));
+        known.find(|project| project.get_object("mcpServers").is_some_and(|servers| !servers.properties.is_empty()))
+    });
     let holders = [
         (of_project, "mcpServers", shared),
         (Some(top), "mcpServers", shared),
@@ -139,6 +145,7 @@ pub fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
         (top.get_object("mcp"), "servers", Dialect::VsCode),
         (Some(top), "context_servers", Dialect::Zed),
     ];
+    let excluded = top.get_object("mcp").and_then(|gemini| gemini.get_array("excluded"));
     let mut servers: Vec<Configured> = Vec::new();
     for (holder, key, dialect) in holders {
         let Some((holder, entries)) = holder.and_then(|holder| Some((holder, holder.get_object(key)?))) else {
@@ -147,7 +154,16 @@ pub fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
         let inputs = holder.get("inputs").map(|inputs| Value::from(inputs.value.clone())).unwrap_or_default();
         let earlier = servers.len();
         for entry in &entries.properties {
-            let server = configured(dialect, entry.name.as_str(), entry.start(), entry.value.clone().into(), &inputs);
+            let mut server =
+                configured(dialect, entry.name.as_str(), entry.start(), entry.value.clone().into(), &inputs);
+            if server.entry.is_object()
+                && excluded
+                    .iter()
+                    .flat_map(|names| &names.elements)
+                    .any(|it| it.as_string_lit().is_some_and(|it| it.value == server.name))
+            {
+                server.entry["disabled"] = true.into();
+            }
             // As in the hosts: a project's entry hides the user's, and of two equal keys the last counts.
             match servers.iter().position(|known| known.name == server.name) {
                 Some(known) if known >= earlier => servers[known] = server,

@@ -1,5 +1,6 @@
 //! Our settings and saved state, and the servers in hosts' config files, which are only ever read.
 
+mod env_file;
 pub mod hosts;
 pub mod server;
 pub mod settings;
@@ -10,6 +11,7 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
+pub use self::env_file::read_env_file;
 use crate::os::files;
 
 /// What is wrong with a file, and where.
@@ -35,22 +37,6 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, FileError> {
     toml::from_str(text)
         .map_err(|error| FileError::new(path, error.span().map(|span| line_at(text, span.start)), error.message()))
-}
-
-pub fn read_env_file(path: &Path) -> Result<Vec<(String, String)>, FileError> {
-    let text = files::read_text(path).map_err(|error| FileError::new(path, None, error))?.replace("\r\n", "\n");
-    let explain = |error| match error {
-        dotenvy::Error::LineParse(part, _) => {
-            let line = part.lines().next().and_then(|part| text.find(part)).map(|offset| line_at(&text, offset));
-            FileError::new(
-                path,
-                line,
-                "expected NAME=VALUE; quote a value that has spaces or backslashes, as in NAME='a b'",
-            )
-        }
-        other => FileError::new(path, None, other),
-    };
-    dotenvy::from_read_iter(text.as_bytes()).map(|pair| pair.map_err(explain)).collect()
 }
 
 /// JSON as people save it: with comments and trailing commas.

@@ -46,6 +46,18 @@ impl Configured {
         self.entry["disabled"] == true || self.entry["enabled"] == false
     }
 
+    /// Whether two entries start the same thing. The order of variables and the files' places make no difference.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let essence = |server: &Self| {
+            let mut definition = server.preview().ok()?;
+            definition.env.sort();
+            definition.headers.sort();
+            definition.cwd.take_if(|_| server.entry["cwd"].is_null());
+            Some(definition)
+        };
+        essence(self) == essence(other)
+    }
+
     /// The definition with inputs left as they are written, for showing and comparing.
     pub fn preview(&self) -> Result<Definition, FileError> {
         self.definition(&mut |input| Ok(format!("${{input:{}}}", input.id)))
@@ -86,7 +98,10 @@ impl Configured {
         let words = std::iter::once(program.into()).chain(each(&launch["args"]).map(plain));
         let command = words.map(|word| variables.expand(&word)).collect::<Result<_, _>>()?;
         let mut path = |key: &str| {
-            entry[key].as_str().map(|path| variables.expand(path).map(|it| self.workspace.join(it))).transpose()
+            entry[key]
+                .as_str()
+                .map(|path| variables.expand(path).map(|it| self.workspace.join(crate::os::files::typed_path(&it))))
+                .transpose()
         };
         let (cwd, env_file) = (path("cwd")?, path("envFile")?);
         let mut env = env_file

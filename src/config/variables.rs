@@ -48,7 +48,10 @@ impl Variables<'_, '_> {
         Ok(match (dialect, name.split_once(':').unwrap_or((name, ""))) {
             (VsCode | Other, ("input", id)) => {
                 let input = each(inputs).find(|input| input["id"] == id).unwrap_or(&Value::Null);
-                let description = input["description"].as_str().unwrap_or(id);
+                let options: Vec<_> =
+                    each(&input["options"]).map(|option| plain(option.get("value").unwrap_or(option))).collect();
+                let options = if options.is_empty() { String::new() } else { format!(" ({})", options.join(", ")) };
+                let description = &format!("{}{options}", input["description"].as_str().unwrap_or(id));
                 Some((self.ask)(&Input {
                     id,
                     description,

@@ -94,7 +94,7 @@ impl Trimmer {
             return;
         };
         let fix = format!(
-            "Say it once, in the server's instructions. The worst stands in {count} tools: \"{}\"",
+            "Say it once, in the server's instructions. The worst is said {count} times: \"{}\"",
             excerpt(worst, 70)
         );
         let mut said = HashSet::new();

@@ -113,5 +113,5 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>
 
 /// A path typed where no shell expands `~`.
 pub fn typed_path(text: &str) -> PathBuf {
-    text.strip_prefix("~/").and_then(|rest| Some(home()?.join(rest))).unwrap_or_else(|| text.into())
+    Path::new(text).strip_prefix("~").ok().and_then(|rest| Some(home()?.join(rest))).unwrap_or_else(|| text.into())
 }

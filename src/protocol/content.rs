@@ -34,6 +34,11 @@ impl Blob<'_> {
         BASE64_STANDARD.decode(self.base64.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>())
     }
 
+    /// In bytes, once decoded.
+    pub fn size(&self) -> usize {
+        self.base64.trim_end_matches('=').len() * 3 / 4
+    }
+
     pub fn is_image(&self) -> bool {
         self.mime.starts_with("image/")
     }

@@ -1,6 +1,7 @@
 //! JSON kept as the text that crossed the wire, and parsed only when something looks inside.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, LazyLock, OnceLock};
 
@@ -145,6 +146,30 @@ impl<'de> Deserialize<'de> for RawMembers<'de> {
             }
         }
         input.deserialize_map(Collect)
+    }
+}
+
+/// serde_json keeps a number's digits, but writes `1E5` as `1e+5`. This remembers how the user spelled such numbers.
+#[derive(Clone, Debug, Default)]
+pub struct Spellings(HashMap<String, String>);
+
+impl Spellings {
+    /// Takes note of the numbers in what was typed: JSON, or one bare number.
+    pub fn learn(&mut self, typed: &str) {
+        let scientific = tokens(typed).filter(|token| token.len() < 64 && token.contains(['e', 'E']));
+        self.0.extend(
+            scientific
+                .filter_map(|token| Some((token.parse::<serde_json::Number>().ok()?.to_string(), token.to_owned()))),
+        );
+    }
+
+    pub fn write(&self, value: &Value) -> String {
+        let text = value.to_string();
+        if self.0.is_empty() {
+            text
+        } else {
+            tokens(&text).map(|token| self.0.get(token).map_or(token, String::as_str)).collect()
+        }
     }
 }
 

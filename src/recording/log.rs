@@ -116,7 +116,12 @@ fn summarise(message: Option<&Message>, body: &[u8]) -> Summary {
         }
         payload => excerpt(payload.map_or("", |json| json.text()), PREVIEW),
     };
-    let is_error = matches!(message, Message::Response { answer: Err(_), .. });
+    let is_error = match message {
+        Message::Response { answer: Ok(result), .. } => {
+            result.text().len() < 1 << 20 && result.members().get("isError").is_some_and(|flag| flag.text() == "true")
+        }
+        other => other.method().is_none(),
+    };
     Summary {
         method: message.method().map(str::to_owned),
         id: message.id().cloned(),

@@ -43,7 +43,7 @@ pub fn totals(doc: &mut Doc, totals: &Totals, pricing: Pricing) {
 
 pub fn ranking(doc: &mut Doc, rows: &[(&str, usize)]) {
     let (width, largest) =
-        (text::widest(rows.iter().map(|(name, _)| *name), 40), rows.iter().map(|row| row.1).max().unwrap_or(0));
+        (text::widest(rows.iter().map(|(name, _)| *name), 200), rows.iter().map(|row| row.1).max().unwrap_or(0));
     let (digits, whole) = (count(largest).len(), rows.iter().map(|row| row.1).sum::<usize>().max(1));
     for (name, tokens) in rows {
         doc.flow(Flow::Cut)

@@ -1,4 +1,4 @@
-//! Styles Markdown in place. Lines stay as they were written, since much that looks like Markdown is not.
+//! Styles Markdown in place. Lines, links and backticks stay as they were written, so they read without colour too.
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
@@ -9,6 +9,15 @@ const MAX_BYTES: usize = 1 << 20;
 
 impl Doc {
     pub fn markdown(&mut self, text: &str) -> &mut Self {
+        self.styled(text, false)
+    }
+
+    /// For text that only looks like Markdown: it may be code, so every character stays.
+    pub fn like_markdown(&mut self, text: &str) -> &mut Self {
+        self.styled(text, true)
+    }
+
+    fn styled(&mut self, text: &str, keeps_markers: bool) -> &mut Self {
         if text.len() > MAX_BYTES {
             return self.line(Role::Plain, text);
         }
@@ -21,14 +30,18 @@ impl Doc {
                     (Role::Accent, source.len() - source.trim_start_matches(['#', ' ']).len(), 0)
                 }
                 Event::Start(Tag::Strong) if source.starts_with("**") => (Role::Strong, 2, 2),
-                Event::Start(Tag::Emphasis) => (Role::Emphasis, 0, 0),
+                Event::Start(Tag::Emphasis)
+                    if source.starts_with('*') && text[..range.start].ends_with([' ', '\n']) =>
+                {
+                    (Role::Emphasis, 1, 1)
+                }
                 Event::Start(Tag::TableHead) => (Role::Strong, 0, 0),
                 Event::Start(Tag::BlockQuote(_)) => (Role::Dim, 0, 0),
                 Event::Start(Tag::Link { .. }) => (Role::Link, 0, 0),
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) | Event::Code(_) => (Role::Code, 0, 0),
                 _ => continue,
             };
-            roles[range.clone()].fill(None);
+            roles[range.clone()].fill(keeps_markers.then_some(role));
             roles[range.start + opening..range.end - closing].fill(Some(role));
         }
         let mut at = 0;

@@ -89,12 +89,7 @@ fn blob_line(blob: &Blob<'_>) -> String {
     let pixels =
         blob.is_image().then(|| blob.dimensions()).flatten().map(|(width, height)| format!(", {width}×{height}"));
     let uri = blob.uri.map(|uri| format!("{uri}: ")).unwrap_or_default();
-    format!(
-        "[{uri}{}, {}{}]",
-        blob.mime,
-        text::size(blob.base64.trim_end_matches('=').len() * 3 / 4),
-        pixels.unwrap_or_default()
-    )
+    format!("[{uri}{}, {}{}]", blob.mime, text::size(blob.size()), pixels.unwrap_or_default())
 }
 
 /// The answer alone. Unless `is_formatted`, as for a pipe, text stays as it was sent.
@@ -125,15 +120,12 @@ pub fn body(doc: &mut Doc, outcome: &Outcome, is_formatted: bool) {
                 }
                 let json = Json::embedded(text);
                 is_twinned |= structured.is_some_and(|data| is_twin(data, text, json.as_ref()));
-                let is_markdown = || {
-                    mime.map_or_else(
-                        || LOOKS_LIKE_MARKDOWN.is_match(&text[..text.floor_char_boundary(64 << 10)]),
-                        |it| it.contains("markdown"),
-                    )
-                };
+                let looks_like_markdown =
+                    || mime.is_none() && LOOKS_LIKE_MARKDOWN.is_match(&text[..text.floor_char_boundary(64 << 10)]);
                 match json {
                     Some(json) if is_formatted => doc.json(json.text()),
-                    _ if is_formatted && is_markdown() => doc.markdown(text),
+                    _ if is_formatted && mime.is_some_and(|mime| mime.contains("markdown")) => doc.markdown(text),
+                    _ if is_formatted && looks_like_markdown() => doc.like_markdown(text),
                     _ if is_formatted && text.is_empty() => doc.line(Role::Dim, "(empty text)"),
                     _ => doc.line(Role::Plain, text),
                 };
@@ -256,10 +248,9 @@ pub fn question(question: &Question) -> Doc {
     }
     if let Some(address) = params["url"].as_str() {
         let host = url::Url::parse(address).ok().and_then(|url| url.host_str().map(str::to_owned));
-        doc.put(Role::Plain, "It wants you to visit ")
-            .put(Role::Warn, host.unwrap_or_else(|| "this address".into()))
-            .line(Role::Plain, ":");
-        doc.line(Role::Link, address);
+        doc.put(Role::Plain, "It wants you to visit a page on ")
+            .put(Role::Warn, host.unwrap_or_else(|| "no host".into()));
+        doc.line(Role::Plain, ". Accepting asks once more, then opens your browser.").line(Role::Link, address);
     }
     doc
 }

@@ -47,6 +47,21 @@ pub fn cut(text: &str, columns: usize) -> String {
     text.graphemes(true).take_while(fits).chain((columns > 0).then_some("…")).collect()
 }
 
+/// Like [`cut`], but what goes is the middle: names and addresses of one family differ at their ends.
+pub fn cut_middle(text: &str, columns: usize) -> String {
+    let text = inline(text);
+    if text.width() <= columns {
+        return text.into_owned();
+    }
+    let mut used = 0;
+    let fits = |letter: &&str| {
+        used += letter.width();
+        used <= columns * 2 / 3
+    };
+    let start = text.len() - text.graphemes(true).rev().take_while(fits).map(str::len).sum::<usize>();
+    cut(&text, columns - text[start..].width()) + &text[start..]
+}
+
 /// Exactly as wide as asked.
 pub fn fit(text: &str, columns: usize) -> String {
     let text = cut(text, columns);
@@ -90,7 +105,7 @@ pub fn share(tokens: usize, window: usize) -> String {
 
 pub fn duration(span: Duration) -> String {
     match span.as_secs() {
-        0 if span.as_micros() < 1000 => format!("{:.1} ms", span.as_secs_f64() * 1000.0),
+        0 if span.as_micros() < 9950 => format!("{:.1} ms", span.as_secs_f64() * 1000.0),
         0 => format!("{} ms", span.as_millis()),
         1..60 => format!("{:.1} s", span.as_secs_f64()),
         seconds @ 60..3600 if seconds % 60 == 0 => format!("{} min", seconds / 60),

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Field, Kind};
-use crate::protocol::json::MAX_DEPTH;
+use crate::protocol::json::{Json, MAX_DEPTH};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ArgumentError {
@@ -13,9 +13,9 @@ pub enum ArgumentError {
     NotJson { name: String, reason: String },
     #[error("{name}: cannot read {file}: {reason}; for text that starts with @, write @@")]
     Unreadable { name: String, file: String, reason: String },
-    #[error("{0} is given both as a value and as an object with members")]
+    #[error("{0} cannot be set: a part of its path already has a plain value, or an index skips an item")]
     Conflict(String),
-    #[error("a name nests deeper than the limit of {MAX_DEPTH} levels")]
+    #[error("an argument nests deeper than the limit of {MAX_DEPTH} levels")]
     TooDeep,
 }
 
@@ -54,14 +54,29 @@ impl Assignment {
         };
         let not_json =
             |error: serde_json::Error| ArgumentError::NotJson { name: name.into(), reason: error.to_string() };
-        let given =
-            if is_json { Given::Json(serde_json::from_str(&text).map_err(not_json)?) } else { Given::Text(text) };
+        let given = if is_json {
+            let json = Some(Json::parse(text).map_err(not_json)?).filter(|json| !json.is_too_deep());
+            Given::Json(json.ok_or(ArgumentError::TooDeep)?.value().clone())
+        } else {
+            Given::Text(text)
+        };
         Ok(Self { name: name.into(), given })
     }
 }
 
 /// Applies assignments on top of `base`, whose members they replace.
-pub fn build(root: &Field, mut base: Map<String, Value>, assignments: &[Assignment]) -> Result<Value, ArgumentError> {
+pub fn build(root: &Field, base: Map<String, Value>, assignments: &[Assignment]) -> Result<Value, ArgumentError> {
+    // A first reading shows which variant of each union is meant, and that decides the types in the second.
+    let first = build_like(&Value::Null, root, base.clone(), assignments)?;
+    build_like(&first, root, base, assignments)
+}
+
+fn build_like(
+    like: &Value,
+    root: &Field,
+    mut base: Map<String, Value>,
+    assignments: &[Assignment],
+) -> Result<Value, ArgumentError> {
     let mut grouped: Vec<(&str, Vec<&Given>)> = Vec::new();
     for Assignment { name, given } in assignments {
         match grouped.iter_mut().find(|(known, _)| known == name) {
@@ -76,13 +91,14 @@ pub fn build(root: &Field, mut base: Map<String, Value>, assignments: &[Assignme
             return Err(ArgumentError::TooDeep);
         }
         let mut whole = Value::Object(base);
-        assign(Some(root), &mut whole, name, &values).ok_or_else(|| ArgumentError::Conflict(name.into()))?;
+        assign(Some(root), like, &mut whole, name, &values).ok_or_else(|| ArgumentError::Conflict(name.into()))?;
         base = std::mem::take(whole.as_object_mut().ok_or(ArgumentError::TooDeep)?);
     }
     Ok(Value::Object(base))
 }
 
-fn assign(field: Option<&Field>, into: &mut Value, name: &str, values: &[&Given]) -> Option<()> {
+fn assign(field: Option<&Field>, like: &Value, into: &mut Value, name: &str, values: &[&Given]) -> Option<()> {
+    let field = field.map(|field| field.variant_tagged(like));
     // A listed name with a dot in it wins over nesting, the longest first.
     let ends = std::iter::once(name.len()).chain(name.rmatch_indices('.').map(|(at, _)| at));
     let listed = ends.into_iter().find(|end| field.is_some_and(|field| field.lists(&name[..*end])));
@@ -107,7 +123,7 @@ fn assign(field: Option<&Field>, into: &mut Value, name: &str, values: &[&Given]
         }
     };
     match rest.strip_prefix('.') {
-        Some(rest) => assign(member.as_ref(), slot, rest, values),
+        Some(rest) => assign(member.as_ref(), index.map_or(&like[head], |(index, _)| &like[index]), slot, rest, values),
         None => {
             *slot = value_of(member.as_ref(), values);
             Some(())
@@ -131,10 +147,16 @@ fn value_of(field: Option<&Field>, values: &[&Given]) -> Value {
     let mut items = Vec::new();
     for given in values {
         match array.map(|array| read(Some(array), given)) {
+            Some(Value::Array(one)) if array.is_some_and(|array| is_one_item(array, &one)) => items.push(one.into()),
             Some(Value::Array(whole)) => items.extend(whole),
             Some(_) => items.push(read(array.map(|array| array.item(items.len())).as_ref(), given)),
             None => items.push(read(field.filter(|field| !matches!(field.kind, Kind::Any)), given)),
         }
     }
     Value::Array(items)
+}
+
+/// In a list of lists, `[1, 2]` can only be an item.
+fn is_one_item(array: &Field, given: &[Value]) -> bool {
+    matches!(array.item(0).kind, Kind::Array) && !given.iter().all(Value::is_array)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::reference;
-use crate::protocol::json::{each, object, pairs, plain};
+use crate::protocol::json::{Json, each, object, pairs, plain};
 
 /// How many schemas may be merged to resolve one field. Past it the field takes any value.
 pub const MAX_EXPANSION: usize = 1000;
@@ -122,6 +122,18 @@ impl Field {
             Kind::Union(variants) => variants,
             _ => std::slice::from_ref(self),
         }
+    }
+
+    /// The one variant whose constants an object carries, or else the whole field.
+    pub fn variant_tagged(&self, object: &Value) -> &Self {
+        let is_tagged = |variant: &&Self| {
+            let tags = pairs(object).filter_map(|(name, value)| {
+                Some((variant.member(name).filter(|it| matches!(it.kind, Kind::Choice(_)))?, value))
+            });
+            tags.map(|(tag, value)| tag.holds(value)).reduce(|one, other| one && other) == Some(true)
+        };
+        let mut tagged = self.alternatives().iter().filter(|_| matches!(self.kind, Kind::Union(_))).filter(is_tagged);
+        tagged.next().filter(|_| tagged.next().is_none()).unwrap_or(self)
     }
 
     /// The field as a form offers it: "anything" becomes a choice of JSON's types.
@@ -244,7 +256,12 @@ impl Field {
             .any(|it| matches!(it.kind, Kind::Integer) || it.choices().iter().any(|it| it.value.is_number()));
         let fits =
             |value: &Value| self.holds(value) || self.nullable && value.is_null() || is_numeric && value.is_number();
-        serde_json::from_str(literal).ok().filter(fits).unwrap_or(as_text)
+        Json::parse(literal)
+            .ok()
+            .filter(|json| !json.is_too_deep())
+            .map(|json| json.value().clone())
+            .filter(fits)
+            .unwrap_or(as_text)
     }
 
     /// The type in a few words: `string`, `"a" | "b"`, `integer[]`.

@@ -65,14 +65,24 @@ impl Checker {
             }
             part.as_object_mut().into_iter().for_each(|it| it.retain(|key, _| key != "$ref" && key != "$dynamicRef"));
         });
-        let built = jsonschema::options().offline().build(&usable);
-        let validator = built
-            .map_err(|error| {
-                warnings
-                    .push(format!("the schema is invalid, so values are not checked: {}", word_schema_error(&error)))
-            })
-            .ok();
-        Self { validator, warnings }
+        // An invalid keyword is left out, so that it does not switch off the checks of everything else.
+        let validator = (0..MAX_PROBLEMS).find_map(|_| {
+            let error = match jsonschema::options().offline().build(&usable) {
+                Ok(validator) => return Some(Some(validator)),
+                Err(error) => error,
+            };
+            warnings
+                .push(format!("the schema is invalid, and this part is not checked: {}", word_schema_error(&error)));
+            let pointer = error.instance_path().to_string();
+            let mut places = pointer
+                .rmatch_indices('/')
+                .map(|(at, _)| (&pointer[..at], pointer[at + 1..].split('/').next().unwrap_or_default()));
+            let mut remove = |(parent, key): (&str, &str)| {
+                usable.pointer_mut(parent)?.as_object_mut()?.shift_remove(&key.replace("~1", "/").replace("~0", "~"))
+            };
+            places.find_map(&mut remove).is_none().then_some(None)
+        });
+        Self { validator: validator.flatten(), warnings }
     }
 
     /// Loads the meta-schemas, which the first check would otherwise wait for.
@@ -163,8 +173,7 @@ fn unknown_names(field: &Field, value: &Value, path: &mut Vec<String>, problems:
 }
 
 fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
-    let pointer = error.instance_path().to_string();
-    let path: Vec<String> = pointer.split('/').skip(1).map(|part| part.replace("~1", "/").replace("~0", "~")).collect();
+    let path = parts_of(&error.instance_path().to_string());
     let below = |name: &str| [path.as_slice(), &[name.to_owned()]].concat();
     let shown = || excerpt(&error.instance().to_string(), 40);
     let message = match error.kind() {
@@ -190,6 +199,27 @@ fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
                 here(inner) && (is_constant(inner) || matches!(inner.kind(), ValidationErrorKind::Type { .. }))
             };
             let meant = context.iter().filter(|branch| !branch.iter().any(wrong_shape));
+            let tags = |branch: &[ValidationError<'_>]| {
+                branch.iter().find_map(|inner| match inner.kind() {
+                    ValidationErrorKind::Constant { expected_value } => {
+                        Some((inner.instance_path().to_string(), plain(expected_value).into_owned()))
+                    }
+                    _ => None,
+                })
+            };
+            // Every variant rejects the same tag.
+            if let Some(tags) = context
+                .iter()
+                .map(|branch| tags(branch))
+                .collect::<Option<Vec<_>>>()
+                .filter(|tags| tags.len() > 1 && tags.iter().all(|tag| tag.0 == tags[0].0))
+            {
+                let values: Vec<&str> = tags.iter().map(|(_, value)| value.as_str()).collect();
+                return problems.push(Problem {
+                    path: parts_of(&tags[0].0),
+                    message: format!("must be one of {}", excerpt(&values.join(", "), 400)),
+                });
+            }
             if let Some(branch) = meant.min_by_key(|branch| (branch.iter().any(is_constant), branch.len())) {
                 return branch.iter().for_each(|inner| word(inner, problems));
             }
@@ -205,4 +235,8 @@ fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
         _ => error.masked_with(shown()).to_string(),
     };
     problems.push(Problem { path, message });
+}
+
+fn parts_of(pointer: &str) -> Vec<String> {
+    pointer.split('/').skip(1).map(|part| part.replace("~1", "/").replace("~0", "~")).collect()
 }

@@ -25,6 +25,13 @@ pub enum ListingState {
     Unanswered(String),
 }
 
+impl ListingState {
+    /// Why the listing is not complete, once that is final.
+    pub fn trouble(&self) -> Option<&str> {
+        if let Self::Broken(why) | Self::Unanswered(why) = self { Some(why) } else { None }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Page {
     pub cursor: Option<Value>,
@@ -128,7 +135,10 @@ impl Listing {
             }
             (_, Some(cursor)) => {
                 faults.push(Fault::new(FaultKind::CursorLoop, format!("{} gave {cursor} again", kind.method())));
-                ListingState::Broken(format!("{} may be incomplete", kind.method()))
+                ListingState::Broken(format!(
+                    "{} may be incomplete: a cursor repeats; leave nextCursor out of the last page",
+                    kind.method()
+                ))
             }
             _ if next.is_none() => ListingState::Complete,
             _ if self.pages.len() >= MAX_PAGES => {

@@ -19,6 +19,8 @@ pub struct Connection {
     pub greeting: Json,
     pub client_capabilities: Value,
     pub closed: Option<Failure>,
+    /// The latest request did not get through, although nothing has closed.
+    pub is_unreachable: bool,
     pub stderr: Tail,
     pub running: BTreeSet<CallId>,
     /// Notifications and requests that the server sent, by method.
@@ -55,6 +57,7 @@ impl Connection {
             greeting: Value::Null.into(),
             client_capabilities: Value::Null,
             closed: None,
+            is_unreachable: false,
             stderr: Tail::default(),
             running: BTreeSet::new(),
             used: BTreeSet::new(),

@@ -81,6 +81,7 @@ impl Fold<'_> {
     }
 
     fn note(&mut self, note: &Note) {
+        self.connection().is_unreachable = matches!(note, Note::Abandoned(failure) | Note::Lost { failure, .. } if failure.cause == Cause::Unreachable);
         match note {
             Note::Opened(peer) => self.connection().peer = peer.clone(),
             Note::Http(_) => {}
@@ -337,6 +338,18 @@ impl Fold<'_> {
     }
 
     fn response(&mut self, id: Option<&Id>, answer: &Result<Json, Json>) -> Option<Pending> {
+        // A server that could not read a request answers without an id. With one call waiting, it is that one.
+        let is_unread = answer.as_ref().is_err_and(|error| {
+            [code::PARSE_ERROR, code::INVALID_REQUEST].iter().any(|code| error.value()["code"] == *code)
+        });
+        let waiting: Vec<Id> = self
+            .connection()
+            .pending
+            .iter()
+            .filter(|(_, it)| id.is_none() && is_unread && it.call.is_some())
+            .map(|(id, _)| id.clone())
+            .collect();
+        let id = id.or(waiting.first().filter(|_| waiting.len() == 1));
         let Some((id, request)) = id.and_then(|id| self.connection().pending.remove_entry(id)) else {
             match (id, answer) {
                 (Some(id), _) if self.connection().answered.contains(id) => {

@@ -130,12 +130,9 @@ impl Dialler {
         let (mut url, mut redirects, mut logins) = (url.clone(), 0, 0);
         loop {
             let token = if has_own_token { None } else { self.authorizer.lock().await.token() };
-            sent.extend(
-                token
-                    .as_ref()
-                    .and_then(|token| format!("Bearer {token}").try_into().ok())
-                    .map(|value| (AUTHORIZATION, value)),
-            );
+            if let Some(value) = token.as_ref().and_then(|token| format!("Bearer {token}").try_into().ok()) {
+                sent.insert(AUTHORIZATION, value);
+            }
             let mut request = self.client.request(method.clone(), url.clone()).headers(sent.clone());
             if let Some(body) = &body {
                 request = request.body(body.clone());
@@ -169,7 +166,7 @@ impl Dialler {
                 _ => {
                     return Ok(Err(Refusal {
                         status,
-                        failure: explain::refused(&url, status, target.as_ref(), &body),
+                        failure: explain::refused(&response, target.as_ref(), sent.contains_key(AUTHORIZATION), &body),
                         body,
                     }));
                 }

@@ -64,12 +64,22 @@ impl Authorizer {
             return Ok(());
         }
         let url = &self.remote.url;
-        let needs_login = Failure::new(
-            Cause::Unauthorized,
-            format!(
-                "HTTP {status}: the server needs a login; run `mcploupe login {url}`, or pass a token with -H 'Authorization: Bearer …'"
-            ),
-        );
+        let asked = WWWAuthenticateParams::parse(challenge, url).scope.filter(|_| status == StatusCode::FORBIDDEN);
+        let granted = self.login.iter().flat_map(|login| login.scopes.iter().map(String::as_str));
+        let scopes = asked.as_ref().map(|asked| {
+            granted
+                .chain(asked.split_whitespace())
+                .collect::<std::collections::BTreeSet<_>>()
+                .into_iter()
+                .collect::<Vec<_>>()
+                .join(",")
+        });
+        let scopes = scopes
+            .map(|scopes| format!(" --scope {}", shlex::try_quote(&scopes).unwrap_or_default()))
+            .unwrap_or_default();
+        let advice = format!("run `mcploupe login {url}{scopes}`, or pass a token with -H 'Authorization: Bearer …'");
+        let mut needs_login =
+            Failure::new(Cause::Unauthorized, format!("HTTP {status}: the server needs a login; {advice}"));
         let can_refresh = may_refresh
             && status == StatusCode::UNAUTHORIZED
             && self.login.as_ref().is_some_and(|it| it.refresh_token.is_some());
@@ -90,7 +100,10 @@ impl Authorizer {
         let refreshed = match known.clone().filter(|_| can_refresh) {
             Some(login) => refresh(&mut manager, login)
                 .await
-                .inspect_err(|_| tracing::info!("the refresh token was not accepted"))
+                .inspect_err(|error| {
+                    needs_login.message =
+                        format!("HTTP {status}, and the login could not be refreshed ({error}); {advice}")
+                })
                 .ok(),
             None => None,
         };

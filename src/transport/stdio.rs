@@ -56,8 +56,11 @@ impl Drop for Process {
 pub fn spawn(program: &Program) -> Result<Process, Failure> {
     let failure = |why: String| Failure::new(Cause::Unreachable, why);
     let (name, arguments) = program.command.split_first().ok_or_else(|| failure("the command is empty".into()))?;
-    let cwd = std::path::absolute(program.cwd.as_deref().unwrap_or(".".as_ref())).ok().filter(|cwd| cwd.is_dir());
-    let cwd = cwd.ok_or_else(|| failure(format!("cannot start {name}: its working directory does not exist")))?;
+    let folder = program.cwd.as_deref().unwrap_or(".".as_ref());
+    let cwd = std::path::absolute(folder).ok().filter(|cwd| cwd.is_dir());
+    let cwd = cwd.ok_or_else(|| {
+        failure(format!("cannot start {name}: its working directory {} does not exist", folder.display()))
+    })?;
     let given_path = program.env.iter().rfind(|(key, _)| key.eq_ignore_ascii_case("PATH")).map(|(_, path)| path.into());
     // Windows does not find `npx.cmd` for `npx` by itself.
     let path = which::which_in(name, given_path.or(std::env::var_os("PATH")), &cwd).unwrap_or_else(|_| name.into());

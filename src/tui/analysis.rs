@@ -1,6 +1,6 @@
 //! What is worked out from the session on other threads: prices, changes, savings and findings.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::job::{Job, stamp};
@@ -37,6 +37,7 @@ pub struct Facts {
     pub cost: ResultCost,
     pub next_page: Option<Request>,
     pub has_image: bool,
+    pub is_off_schema: bool,
 }
 
 #[derive(Default)]
@@ -57,6 +58,7 @@ pub struct Analysis {
     /// The tokens of every answer so far.
     pub results_total: usize,
     pub call_count: usize,
+    pub has_read: bool,
     /// Rises whenever any of the above changes.
     pub edition: u64,
     reviewer: Arc<Mutex<Reviewer>>,
@@ -79,7 +81,11 @@ fn editions(session: &Session) -> [u64; 4] {
 fn facts(call: &Call, pricing: Pricing) -> Option<(CallId, Facts)> {
     let answer = call.answer()?.value();
     let has_image = content::blocks(answer).iter().any(|block| matches!(block, Block::Blob(blob) if blob.is_image()));
-    Some((call.id, Facts { cost: result::price(answer, pricing), next_page: leads::next_page(call), has_image }))
+    let is_off_schema = call.output_check().is_some_and(|check| !check.problems.is_empty());
+    Some((
+        call.id,
+        Facts { cost: result::price(answer, pricing), next_page: leads::next_page(call), has_image, is_off_schema },
+    ))
 }
 
 impl Analysis {
@@ -88,7 +94,15 @@ impl Analysis {
     }
 
     /// Takes in what has been worked out, and starts what is out of date. `name` is the server's name in its host.
-    pub fn update(&mut self, session: &Session, name: &str, pricing: Pricing, probes: &[Probe], wants_savings: bool) {
+    /// Savings are worked out only when there is a set of `unticked` tools to leave out of them.
+    pub fn update(
+        &mut self,
+        session: &Session,
+        name: &str,
+        pricing: Pricing,
+        probes: &[Probe],
+        unticked: Option<&BTreeSet<String>>,
+    ) {
         self.collect(pricing);
         if session.connections.is_empty() {
             return;
@@ -124,9 +138,10 @@ impl Analysis {
             }
         });
         let tools = session.listing(ListKind::Tools);
-        if wants_savings {
-            self.savings_job.want(stamp((tools.edition, pricing.family.name())), || {
-                let tools = tools.entries.clone();
+        if let Some(unticked) = unticked {
+            self.savings_job.want(stamp((tools.edition, pricing.family.name(), unticked)), || {
+                let tools: Vec<_> =
+                    tools.entries.iter().filter(|tool| !unticked.contains(&tool.key)).cloned().collect();
                 move || savings(&tools, pricing.family)
             });
         }
@@ -139,6 +154,7 @@ impl Analysis {
             != self.totalled
         {
             self.call_count = session.history().count();
+            self.has_read = session.history().any(|call| call.request.list() == Some(ListKind::Resources));
             let answered = session.history().filter(|call| call.answer().is_some());
             self.results_total =
                 answered.filter_map(|call| self.facts.get(&call.id)).map(|facts| facts.cost.tokens).sum();

@@ -93,6 +93,8 @@ impl Dashboard {
 
     /// The focused form's values, unless the user must mend something first.
     fn checked_values(&mut self, is_forced: bool) -> Option<Value> {
+        let spellings = self.form_in_focus()?.spellings();
+        self.source.client_mut()?.spellings = spellings;
         let form = self.focused_form()?;
         let values = form.value();
         let unfilled = placeholder_in(&values.to_string())
@@ -127,7 +129,7 @@ impl Dashboard {
         }
     }
 
-    /// A changed definition gives a new form with the old values; a removed one closes it.
+    /// A changed definition gives a new form with the old values. A removed one keeps its form, since the user may be typing.
     pub fn follow_definition(&mut self) {
         let Some((entry, form)) = &self.desk.form else { return };
         match self.selected_entry().filter(|selected| selected.key == entry.key) {
@@ -140,10 +142,7 @@ impl Dashboard {
                 fresh.continue_from(form);
                 self.desk.form = Some((now, fresh));
             }
-            None => {
-                self.tell(format!("{} is no longer listed; its draft is kept", entry.key));
-                self.close_form();
-            }
+            None => {}
         }
     }
 

@@ -5,15 +5,14 @@ use ratatui::layout::Rect;
 
 use super::actions::{Action, Tab, bindings};
 use super::dashboard::{Dashboard, Focus, TICK, lists_of};
-use super::form_draw::put_row;
+use super::form_draw::{put_row, wrapped};
 use super::layout::{cut_row, width_of};
 use crate::event::Cause;
 use crate::os::{clock, files};
-use crate::protocol::ListKind;
+use crate::protocol::{FaultKind, ListKind};
 use crate::render::rows::Row;
 use crate::render::text::{self, count, plural};
-use crate::render::{Role, definition, diff, result};
-use crate::session::ListingState;
+use crate::render::{Doc, Role, diff, result};
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 
@@ -23,7 +22,7 @@ impl Dashboard {
     }
 
     /// A row at each end of a line. The left one gives way.
-    fn put_ends(&self, buffer: &mut Buffer, line: Rect, left: Row, right: Row) {
+    pub fn put_ends(&self, buffer: &mut Buffer, line: Rect, left: Row, right: Row) {
         let width = usize::from(line.width).saturating_sub(2);
         let right = cut_row(right, width);
         let room = width.saturating_sub(width_of(&right) + usize::from(!right.is_empty()) * 2);
@@ -35,6 +34,19 @@ impl Dashboard {
             &self.theme,
             &right,
         );
+    }
+
+    /// HTTP has no connection to lose, so only the latest request tells.
+    fn is_unreachable(&self) -> bool {
+        self.source.client().is_some_and(|client| client.is_ready())
+            && self.session().connection().is_some_and(|connection| connection.is_unreachable)
+    }
+
+    /// A key, with the step back that it needs while letters are text.
+    fn way_to(&self, action: Action) -> String {
+        self.keymap
+            .key(action, self.is_typing())
+            .unwrap_or_else(|| format!("{} then {}", self.key(Action::Back), self.key(action)))
     }
 
     fn state(&self) -> (Role, String) {
@@ -55,6 +67,7 @@ impl Dashboard {
         match self.source.client() {
             None => (Role::Dim, "no server".into()),
             Some(client) if client.login.is_some() => (Role::Warn, "○ needs a login".into()),
+            Some(_) if self.is_unreachable() => (Role::Bad, "✗ unreachable".into()),
             Some(client) if client.is_ready() => (Role::Good, "● connected".into()),
             Some(client) => match client.end() {
                 Some(end) => {
@@ -68,7 +81,7 @@ impl Dashboard {
     pub fn draw_header(&self, buffer: &mut Buffer, line: Rect) {
         let (server, pricing, is_wide) = (self.session().server(), self.setup.pricing, line.width >= 110);
         let mut right = Row::new();
-        if self.desk.analysis.prices.is_some() && server.is_some() {
+        if self.desk.analysis.prices.as_ref().is_some_and(|prices| prices.totals.count > 0) {
             let total = if self.tab == Tab::Cost {
                 self.ticked_totals()
             } else {
@@ -84,10 +97,11 @@ impl Dashboard {
         let transport = self.session().connection().map_or("", |connection| &connection.peer.transport);
         let revision =
             server.and_then(|server| server.revision.as_ref()).map(|it| format!("  {it}")).unwrap_or_default();
-        let version = server.map(|server| format!(" {}", text::cut(server.version(), 12))).unwrap_or_default();
-        let mut left = vec![(Role::Plain, version), (Role::Dim, format!("  {transport}{revision}  ")), self.state()];
-        let room = usize::from(line.width).saturating_sub(width_of(&left) + width_of(&right) + 4).max(8);
-        left.insert(0, (Role::Strong, text::cut(server.map_or("mcploupe", |server| server.name()), room)));
+        let mut left = vec![(Role::Dim, format!("  {transport}{revision}  ")), self.state()];
+        let room = usize::from(line.width).saturating_sub(width_of(&left) + width_of(&right) + 4);
+        let (name, version) = server.map_or(("mcploupe", ""), |server| (server.name(), server.version()));
+        let title = text::cut_middle(format!("{name} {version}").trim_end(), room.max(4));
+        left.insert(0, (Role::Strong, title));
         let watched =
             self.source.live().and(self.setup.watched.first()).map(|path| format!("  watching {}", files::short(path)));
         let opened = self.source.tape().map(|tape| {
@@ -123,7 +137,14 @@ impl Dashboard {
         };
         let fits = |labels: &[Row]| labels.iter().map(|label| width_of(label)).sum::<usize>() <= line.width.into();
         let full = Tab::ALL.map(|tab| label(tab, true));
-        let labels = if fits(&full) { full } else { Tab::ALL.map(|tab| label(tab, tab == self.tab)) };
+        let tight = full.clone().map(|mut label| {
+            label[2].1.pop();
+            label
+        });
+        let labels = [full, tight]
+            .into_iter()
+            .find(|labels| fits(labels))
+            .unwrap_or_else(|| Tab::ALL.map(|tab| label(tab, tab == self.tab)));
         let gap = u16::from(line.width >= 100);
         let mut x = line.x;
         self.areas.tabs.clear();
@@ -157,14 +178,11 @@ impl Dashboard {
         if client.is_some_and(|client| client.questions().next().is_some()) && self.desk.focus != Focus::Question {
             return vec![(
                 Role::Warn,
-                format!("? The server is asking something; {} goes there", self.key(Action::ShowQuestion)),
+                format!("? The server is asking something; {} goes there", self.way_to(Action::ShowQuestion)),
             )];
         }
         if let Some(end) = client.and_then(|client| client.end()).filter(|_| self.trouble().is_none()) {
-            let restart = self
-                .keymap
-                .key(Action::Restart, self.is_typing())
-                .unwrap_or_else(|| format!("{} then {}", self.key(Action::Back), self.key(Action::Restart)));
+            let restart = self.way_to(Action::Restart);
             return vec![(Role::Bad, format!("✗ {}", end.message)), (Role::Plain, format!("; {restart} restarts it"))];
         }
         if let Some((awaited, connection)) = client.and_then(|client| client.awaited()).zip(session.connection()) {
@@ -187,10 +205,16 @@ impl Dashboard {
             ];
         }
         let mut listings = self.lists().iter().map(|kind| session.listing(*kind));
-        if let Some(listing) = listings.find(|it| {
-            matches!(it.state, ListingState::Broken(_) | ListingState::Unanswered(_)) && !it.entries.is_empty()
-        }) {
-            return vec![(Role::Bad, format!("✗ {}", definition::paging(listing)))];
+        if let Some(listing) = listings.find(|it| it.state.trouble().is_some() && !it.entries.is_empty()) {
+            let hint = if self.is_unreachable() {
+                format!("{} reconnects", self.way_to(Action::Restart))
+            } else {
+                format!("{} shows more", self.way_to(Action::Info))
+            };
+            return vec![
+                (Role::Bad, format!("✗ {}", listing.state.trouble().unwrap_or_default())),
+                (Role::Plain, format!(" ({hint})")),
+            ];
         }
         if let Some((saved, live)) = self.desk.saved.as_ref().zip(self.source.live()) {
             let held = live
@@ -207,23 +231,21 @@ impl Dashboard {
         match session.faults.get(self.desk.seen_faults..).unwrap_or_default() {
             [] => Row::new(),
             [first, rest @ ..] => {
-                let more = if rest.is_empty() { String::new() } else { format!(" +{}", rest.len()) };
+                let more = if rest.is_empty() { "details".to_owned() } else { format!("{} more", rest.len()) };
                 let (what, fix) = first.fault.kind.explanation();
-                let what =
-                    if first.fault.kind == crate::protocol::FaultKind::BadEntry { &first.fault.detail } else { what };
+                let what = if first.fault.kind == FaultKind::BadEntry { &first.fault.detail } else { what };
                 vec![
-                    (Role::Warn, format!("!{more} ({}) ", self.key(Action::Info))),
-                    (Role::Plain, what.to_owned()),
-                    (Role::Dim, format!("; {fix}")),
+                    (Role::Warn, format!("! {what}")),
+                    (Role::Plain, format!("; {fix}")),
+                    (Role::Dim, format!(" ({} shows {more})", self.way_to(Action::Info))),
                 ]
             }
         }
     }
 
-    pub fn draw_status(&self, buffer: &mut Buffer, line: Rect) {
-        let changed = ListKind::ALL.into_iter().find(|kind| !self.changes(*kind).is_empty());
-        let left = self.status();
-        let right = changed.map(|kind| {
+    /// One line, or two where that is what it takes: each with its left and right end.
+    pub fn status_lines(&self, width: u16) -> Vec<(Row, Row)> {
+        let changed = ListKind::ALL.into_iter().find(|kind| !self.changes(*kind).is_empty()).map(|kind| {
             let is_breaking = self.changes(kind).iter().any(|change| change.is_breaking());
             (
                 Role::Warn,
@@ -235,10 +257,22 @@ impl Dashboard {
                 ),
             )
         });
-        let has_room = self.notice.is_none()
-            && !self.is_filtering
-            && (left.is_empty() || line.width >= 110 || self.desk.saved.is_some());
-        self.put_ends(buffer, line, left, right.filter(|_| has_room).into_iter().collect());
+        let (mut doc, right): (Doc, Row) = (Doc::default(), changed.into_iter().collect());
+        self.status().into_iter().for_each(|(role, text)| _ = doc.put(role, text::cut(&text, 400)));
+        // What changes with every tick keeps to one line, or the panes would jump.
+        let is_ticking = self.notice.is_none() && self.next_tick().is_some();
+        let mut lines: Vec<(Row, Row)> = if is_ticking { vec![self.status()] } else { wrapped(&doc, width - 1, 2) }
+            .into_iter()
+            .map(|left| (left, Row::new()))
+            .collect();
+        let has_room = lines.len() == 2
+            || !is_ticking
+                && lines.last().is_some_and(|(left, _)| width_of(left) + width_of(&right) + 4 <= width.into());
+        match lines.last_mut() {
+            Some((_, end)) if has_room || right.is_empty() || width >= 140 => *end = right,
+            _ => lines.push((Row::new(), right)),
+        }
+        lines
     }
 
     pub fn draw_footer(&self, buffer: &mut Buffer, line: Rect) {
@@ -261,16 +295,33 @@ impl Dashboard {
             None => {
                 let shown =
                     bindings().filter(|it| !it.hint.is_empty() && self.applies(it.action) && self.is_hinted(it.action));
-                let (kept, hints): (Vec<_>, Vec<_>) =
+                let (kept, mut hints): (Vec<_>, Vec<_>) =
                     shown.partition(|it| matches!(it.action, Action::Back | Action::Help));
+                // What the moment calls for comes before what is always there.
+                hints.sort_by_key(|it| {
+                    !matches!(
+                        it.action,
+                        Action::Answer
+                            | Action::Send
+                            | Action::Open
+                            | Action::Cancel
+                            | Action::NextPage
+                            | Action::ShowQuestion
+                            | Action::Restart
+                    )
+                });
                 (hints.into_iter().filter_map(hint).collect(), kept.into_iter().filter_map(hint).collect())
             }
         };
         if self.overlay.is_none() && self.form_in_focus().is_some_and(|form| form.is_json) {
-            hints = [(Action::EditJson, "back to the form"), (Action::Editor, "$EDITOR")]
-                .into_iter()
-                .map(|(action, word)| (self.key(action), word))
-                .collect();
+            hints = [
+                (Action::EditJson, "form, to send"),
+                (Action::ForceSend, "send unchecked"),
+                (Action::Editor, "$EDITOR"),
+            ]
+            .into_iter()
+            .map(|(action, word)| (self.key(action), word))
+            .collect();
         }
         let row = |hints: &[(String, &str)]| {
             hints

@@ -1,6 +1,6 @@
 //! The dashboard's state, and what follows by itself from each event.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -77,7 +77,7 @@ pub struct Desk {
     pub result: Pager,
     /// The last read that each template led to.
     pub template_reads: HashMap<String, CallId>,
-    pub unticked: HashSet<String>,
+    pub unticked: BTreeSet<String>,
     /// The editions of the listings whose changes are old news.
     pub seen_editions: [u64; 4],
     pub seen_faults: usize,
@@ -108,6 +108,8 @@ pub struct Dashboard {
     pub notice: Option<(Role, String)>,
     pub areas: Areas,
     pub has_mouse: bool,
+    /// The terminal may not show what we think it does.
+    pub needs_wipe: bool,
     pub errand: Option<Errand>,
     pub is_leaving: bool,
     /// Earlier servers that are being closed, each with what went wrong in keeping its session.
@@ -136,6 +138,7 @@ impl Dashboard {
             overlay: None,
             notice: None,
             has_mouse: true,
+            needs_wipe: false,
             errand: None,
             is_leaving: false,
             closing: Vec::new(),
@@ -286,7 +289,13 @@ impl Dashboard {
             .filter(|live| !live.is_probing)
             .and_then(|live| live.prober.as_ref())
             .map_or(&[][..], |prober| &prober.done);
-        self.desk.analysis.update(session, name, self.setup.pricing, probes, self.tab == Tab::Cost);
+        self.desk.analysis.update(
+            session,
+            name,
+            self.setup.pricing,
+            probes,
+            (self.tab == Tab::Cost).then_some(&self.desk.unticked),
+        );
         self.refresh_roster();
         self.follow_definition();
         self.follow_question();

@@ -187,7 +187,7 @@ impl Dashboard {
             if results > 0 {
                 doc.line(Role::Plain, format!("results in this session: {}", text::tokens(results)));
             }
-            savings.iter().for_each(|savings| cost::savings(doc, savings, all.tools));
+            savings.iter().for_each(|savings| cost::savings(doc, savings, totals.tools));
         })
     }
 

@@ -29,6 +29,19 @@ impl TextField {
         Self(area)
     }
 
+    /// What is typed next replaces the text, unless a key has moved the cursor first.
+    pub fn selected(mut self) -> Self {
+        if !self.0.is_empty() {
+            self.0.set_selection_style(Style::new().add_modifier(Modifier::UNDERLINED | Modifier::BOLD));
+            self.0.select_all();
+        }
+        self
+    }
+
+    pub fn deselect(&mut self) {
+        self.0.cancel_selection();
+    }
+
     pub fn masked(mut self) -> Self {
         self.0.set_mask_char('•');
         self
@@ -64,6 +77,7 @@ impl TextField {
         let line = self.0.cursor().0;
         let has_room = if is_down { line + 1 < self.0.lines().len() } else { line > 0 };
         if has_room {
+            self.deselect();
             self.0.move_cursor(if is_down { CursorMove::Down } else { CursorMove::Up });
         }
         has_room

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::field::{TextField, typed};
 use crate::protocol::Json;
-use crate::protocol::json::MAX_DEPTH;
+use crate::protocol::json::{MAX_DEPTH, Spellings, visible};
 use crate::schema::form::{Form, Name, Node, Part, Row};
 use crate::schema::{Checker, Field, Problem};
 
@@ -54,6 +54,18 @@ impl FormView {
 
     pub fn value(&self) -> Value {
         self.form.value()
+    }
+
+    pub fn spellings(&self) -> Spellings {
+        let mut spellings = Spellings::default();
+        self.rows.iter().for_each(|row| spellings.learn(&self.form.node(&row.place).text()));
+        self.json.iter().for_each(|json| spellings.learn(&json.text()));
+        spellings
+    }
+
+    /// The value as it will cross the wire.
+    pub fn text(&self) -> String {
+        visible(&self.spellings().write(&self.value())).into_owned()
     }
 
     pub fn load(&mut self, value: &Value) {
@@ -107,7 +119,7 @@ impl FormView {
         let text = self.row().zip(self.node()).map(|(row, node)| {
             if row.part == Part::Key { node.key().unwrap_or_default().to_owned() } else { node.text() }
         });
-        self.editor = TextField::new(&text.unwrap_or_default());
+        self.editor = TextField::new(&text.unwrap_or_default()).selected();
     }
 
     /// False at either end. An arrow moves within a text of several lines first.
@@ -120,8 +132,11 @@ impl FormView {
     }
 
     pub fn click(&mut self, line: u16) {
-        if let Some((_, row)) = self.drawn.iter().rfind(|(start, _)| *start <= line) {
-            self.go(*row);
+        match self.drawn.iter().rfind(|(start, _)| *start <= line) {
+            // A second click moves a choice on, or adds to a list.
+            Some((_, row)) if *row == self.cursor && !self.is_on_text() => self.input(KeyCode::Right.into()),
+            Some((_, row)) => self.go(*row),
+            None => {}
         }
     }
 
@@ -231,7 +246,12 @@ impl FormView {
         self.check();
     }
 
-    /// Pasted text, or a line break. It never sends.
+    pub fn break_line(&mut self) {
+        self.editor.deselect();
+        self.insert("\n");
+    }
+
+    /// Pasted text. It never sends.
     pub fn insert(&mut self, text: &str) {
         if let Some(json) = self.json.as_mut().filter(|_| self.is_json) {
             json.insert(text);

@@ -55,7 +55,8 @@ fn options(names: &[String], chosen: usize, width: usize) -> Styled {
 }
 
 fn unset(node: &Node) -> (Role, String) {
-    (Role::Dim, node.declared().default().map_or("unset".into(), |default| format!("unset, default {default}")))
+    let kind = if node.field().choices().is_empty() { format!("  {}", node.field().label()) } else { String::new() };
+    (Role::Dim, node.declared().default().map_or("unset".into(), |default| format!("unset, default {default}")) + &kind)
 }
 
 impl FormView {
@@ -105,13 +106,13 @@ impl FormView {
             }
             (_, State::Text(typed)) => vec![(Role::Plain, text::cut(&quoted(typed), width))],
             _ if !choices.is_empty() => {
-                let names: Vec<String> = choices
-                    .iter()
-                    .map(|choice| choice.title.clone().unwrap_or_else(|| plain(&choice.value).into()))
-                    .collect();
+                let are_words = choices.iter().all(|choice| choice.value.as_str().is_some_and(|text| !text.is_empty()));
+                let spell = |value: &Value| if are_words { plain(value).into_owned() } else { value.to_string() };
+                let names: Vec<String> =
+                    choices.iter().map(|choice| choice.title.clone().unwrap_or_else(|| spell(&choice.value))).collect();
                 let (role, state) = unset(node);
                 chosen.map_or_else(
-                    || vec![(role, text::cut(&format!("{state}  ‹{}›", names.join(" ")), width))],
+                    || vec![(role, text::cut(&format!("{state}  {}", names.join(" | ")), width))],
                     |chosen| options(&names, chosen, width),
                 )
             }
@@ -143,6 +144,8 @@ impl FormView {
         let Some((row, node)) = self.row().zip(self.node()) else { return doc };
         let how = match row.part {
             Part::Variant => "←→ choose  ",
+            Part::Value if node.state == State::Text(String::new()) => "sent as an empty string  ",
+            Part::Value if node.name == Name::Item && !node.has_value() => "left out while unset  ",
             _ if self.is_text(row) => "",
             _ if node.is_container() => "space adds  ",
             _ => "←→ choose  ",

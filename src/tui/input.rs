@@ -146,9 +146,14 @@ impl Dashboard {
                 self.desk.form.iter_mut().for_each(|(_, form)| _ = form.step(rows > 0, false))
             }
             (Some(Focus::List), None) => {
+                let is_again =
+                    self.desk.focus == Focus::List && self.roster().index_at(mouse.row) == Some(self.roster().cursor);
                 self.close_form();
                 let (grows, roster) = (self.grows(), self.roster());
                 roster.index_at(mouse.row).into_iter().for_each(|index| roster.go(index, grows));
+                if is_again {
+                    self.perform(Action::Open, KeyCode::Null.into());
+                }
             }
             (Some(pane), None) => {
                 (self.desk.focus, self.is_filtering) = (pane, false);
@@ -241,7 +246,7 @@ impl Dashboard {
             | Action::Theme
             | Action::Mouse
             | Action::Show(_) => true,
-            Action::Model | Action::Host | Action::Window | Action::PageDown | Action::PageUp => true,
+            Action::Redraw | Action::Model | Action::Host | Action::Window | Action::PageDown | Action::PageUp => true,
         }
     }
 
@@ -251,6 +256,9 @@ impl Dashboard {
             Action::Model | Action::Host => self.tab == Tab::Cost,
             Action::Probe => self.tab == Tab::Check,
             Action::Palette => !self.is_typing(),
+            Action::Unset => self.form_in_focus().and_then(|form| form.node()).is_some_and(|node| node.has_value()),
+            Action::Filter | Action::Sort | Action::NextPane => self.selected().is_some(),
+            Action::Restart => self.source.client().is_some_and(|client| client.end().is_some()),
             Action::Suggest => self.form_in_focus().is_some_and(|form| form.is_on_text()),
             Action::Cancel => self.desk.focus != Focus::Question,
             Action::Copy => self.desk.focus != Focus::List || self.tab == Tab::Calls,

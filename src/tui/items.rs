@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 use super::actions::Tab;
 use super::dashboard::Dashboard;
 use super::job::stamp;
+use super::layout::width_of;
 use super::roster::{Events, Item, ranked};
 use crate::audit::groups;
 use crate::compare::catalog::Change;
+use crate::event::Cause;
 use crate::protocol::{Entry, ListKind};
 use crate::recording::format::Kind;
 use crate::recording::log::Log;
@@ -22,7 +24,7 @@ const SLICE: Duration = Duration::from_millis(8);
 
 /// The two ends of a line, with the first cut to make room for the second.
 fn spread(start: Row, (role, name): (Role, &str), end: Row, width: usize) -> Row {
-    let used: usize = start.iter().chain(&end).map(|(_, text)| text::widest([text.as_str()], usize::MAX)).sum();
+    let used = width_of(&start) + width_of(&end);
     [start, vec![(role, text::fit(name, width.saturating_sub(used)))], end].concat()
 }
 
@@ -73,6 +75,14 @@ impl Dashboard {
             return;
         }
         let mut items = self.items();
+        // The selection stays on an entry that has gone.
+        if let Some(selected @ (Item::Entry(entry) | Item::Removed(entry))) = &self.selected()
+            && !self.lists().is_empty()
+            && (self.desk.form.is_some() || self.source.live().is_some() && matches!(selected, Item::Entry(_)))
+            && !items.iter().any(|item| item.is_same_as(selected))
+        {
+            items.push(Item::Removed(entry.clone()));
+        }
         if is_sorted || self.tab == Tab::Cost {
             items.sort_by_cached_key(|item| {
                 std::cmp::Reverse(if let Item::Entry(entry) = item {
@@ -165,6 +175,9 @@ impl Dashboard {
 
     fn name_of(&self, item: &Item) -> String {
         match item {
+            Item::Entry(entry) if self.tab == Tab::Resources => {
+                format!("{} {}", entry.key, entry.value()["name"].as_str().unwrap_or_default())
+            }
             Item::Entry(entry) | Item::Removed(entry) => entry.key.clone(),
             Item::Call(id) => {
                 self.session().calls.get(*id).map(|call| replay::title(&call.request)).unwrap_or_default()
@@ -260,19 +273,20 @@ impl Dashboard {
                 self.lists().iter().map(|kind| prices.largest[*kind as usize]).max().unwrap_or(prices.largest[0]);
             let digits = count(largest).len() + 1;
             end.extend([
-                (Role::Bar, text::bar(tokens, largest, (width / 7).clamp(3, 10))),
+                (Role::Bar, text::bar(tokens, largest, (width / 8).clamp(3, 10))),
                 (Role::Plain, format!("{:>digits$}", count(tokens))),
             ]);
         }
         // A resource costs its listing, and then its contents when it is read.
-        if self.tab == Tab::Resources {
+        if self.tab == Tab::Resources && analysis.has_read {
             let read = self.last_call_of(entry).and_then(|call| analysis.facts.get(&call.id));
             end.push((
                 Role::Number,
                 format!(" {:<6}", read.map(|facts| format!("+{}", count(facts.cost.tokens))).unwrap_or_default()),
             ));
         }
-        spread(vec![(role, sign.into())], (if is_unticked { Role::Dim } else { Role::Plain }, &entry.key), end, width)
+        let name = text::cut_middle(&entry.key, width.saturating_sub(width_of(&end) + sign.chars().count()));
+        spread(vec![(role, sign.into())], (if is_unticked { Role::Dim } else { Role::Plain }, &name), end, width)
     }
 
     fn call_row(&self, call: &Call, name: &str, width: usize) -> Row {
@@ -284,6 +298,8 @@ impl Dashboard {
         };
         let state = match (call.outcome(), &call.task, call.progress.as_ref().and_then(|it| it.fraction())) {
             (Some(Outcome::Ok(_)), ..) => text::duration(call.took(call.started)),
+            (Some(Outcome::NoAnswer(failure)), ..) if failure.cause == Cause::Cancelled => "cancelled".into(),
+            (Some(_), Some(task), _) if task.state.status == "expired" => "expired".into(),
             (Some(outcome), ..) => outcome.label().trim_start_matches("✗ ").to_owned(),
             (None, _, Some(fraction)) => format!("{:.0}%", 100.0 * fraction),
             (None, task, _) => task.as_ref().map_or("…".into(), |task| text::cut(&task.state.status, 14)),

@@ -63,7 +63,7 @@ impl Dashboard {
             |server| server.given.clone(),
         );
         let target = server.filter(|server| server.source.is_some()).map(|server| server.identity());
-        let line = command_line(&call, &given, target, &mut self.setup.secrets.lock());
+        let line = command_line(&call, &given, target, &self.setup.shaping_flags, &mut self.setup.secrets.lock());
         self.copy_text("the command", &line);
         if self.notice.as_ref().is_some_and(|(role, _)| *role == Role::Plain) {
             self.tell(format!("Copied: {line}"));
@@ -104,7 +104,7 @@ impl Dashboard {
             Role::Dim,
             "A name goes with your saved recordings; a path, such as sessions/bug.jsonl, goes there.",
         );
-        let line = TextField::new(&format!("{server}-{}", clock::local(clock::now(), "%Y%m%d-%H%M")));
+        let line = TextField::new(&format!("{server}-{}", clock::local(clock::now(), "%Y%m%d-%H%M"))).selected();
         self.overlay = Some(Overlay::ask("Save the recording as", hint, line, |dashboard, name| {
             let (Some(log), secrets, name) =
                 (dashboard.source.log().cloned(), dashboard.setup.secrets.clone(), name.trim())
@@ -124,7 +124,7 @@ impl Dashboard {
         let mut parts = vec![(Choice::plain("the whole answer, as JSON"), None, "json".to_owned())];
         for (index, block) in content::blocks(answer.value()).into_iter().enumerate() {
             let (mime, bytes) = match block {
-                Block::Blob(blob) => (blob.mime, blob.base64.len() * 3 / 4),
+                Block::Blob(blob) => (blob.mime, blob.size()),
                 Block::Text { text, mime, .. } => (mime.unwrap_or("text/txt"), text.len()),
                 _ => continue,
             };
@@ -151,7 +151,7 @@ impl Dashboard {
         let (choices, parts): (Vec<Choice>, Vec<(Option<usize>, String)>) =
             parts.into_iter().map(|(choice, block, extension)| (choice, (block, extension))).unzip();
         self.overlay = Some(Overlay::menu("Save which part?", choices, move |dashboard, index| {
-            let (block, line) = (parts[index].0, TextField::new(&format!("result.{}", parts[index].1)));
+            let (block, line) = (parts[index].0, TextField::new(&format!("result.{}", parts[index].1)).selected());
             dashboard.overlay = Some(Overlay::ask("Save as", Doc::default(), line, move |dashboard, name| {
                 let write = move |path: &Path| files::replace(path, |out| out.write_all(&bytes_of(&answer, block)?));
                 dashboard.write_file(files::typed_path(name.trim()), Box::new(write));

@@ -9,7 +9,7 @@ use super::actions::Tab;
 use super::dashboard::{Dashboard, Focus, View};
 use super::form_draw::{put_row, wrapped};
 use super::roster::Item;
-use crate::protocol::json::{is_invisible, visible};
+use crate::protocol::json::is_invisible;
 use crate::render::rows::Row;
 use crate::render::text::{self, count};
 use crate::render::{Doc, Role, Theme, definition, result};
@@ -110,12 +110,18 @@ impl Dashboard {
             );
         }
         let line = Constraint::Length(1);
-        let [header, tabs, body, status, footer] =
-            whole.layout(&Layout::vertical([line, line, Constraint::Fill(1), line, line]));
+        let said = self.status_lines(whole.width);
+        let [header, tabs, body, status, footer] = whole.layout(&Layout::vertical([
+            line,
+            line,
+            Constraint::Fill(1),
+            Constraint::Length(said.len() as u16),
+            line,
+        ]));
         self.draw_header(buffer, header);
         self.draw_tabs(buffer, tabs);
         self.draw_body(buffer, body);
-        self.draw_status(buffer, status);
+        status.rows().zip(said).for_each(|(line, (left, right))| self.put_ends(buffer, line, left, right));
         self.draw_footer(buffer, footer);
         self.overlay.iter_mut().for_each(|overlay| overlay.draw(buffer, body, &self.theme));
         // Text areas draw their text as it is, and that text may have come from a server.
@@ -126,6 +132,8 @@ impl Dashboard {
         {
             cell.set_symbol("\u{fffd}");
         }
+        // Terminals disagree on the width of joined emoji, and leave parts of them behind.
+        self.needs_wipe = buffer.content.iter().any(|cell| cell.symbol().len() > 7);
         self.picture.draw(buffer, self.overlay.is_some());
     }
 
@@ -163,8 +171,15 @@ impl Dashboard {
                 side.height
             }),
             None if !has_result => side.height,
-            None => (self.desk.about.rows_up_to(inner_width, side.height) + 2)
-                .min(side.height * if focus == Focus::About { 3 } else { 1 } / 4),
+            None => {
+                let unused = if self.shown_question().is_some() || self.picture.wanted.is_some() {
+                    0
+                } else {
+                    side.height.saturating_sub(self.desk.result.rows_up_to(inner_width, side.height).max(3) + 2)
+                };
+                (self.desk.about.rows_up_to(inner_width, side.height) + 2)
+                    .min(unused.max(side.height * if focus == Focus::About { 3 } else { 1 } / 4))
+            }
         };
         let upper = if !has_result && side.height - upper < 5 { side.height } else { upper.max(3) };
         let [upper, lower] = side.layout(&Layout::vertical([Constraint::Length(upper), Constraint::Fill(1)]));
@@ -190,7 +205,8 @@ impl Dashboard {
             .map(|total| format!("{} in all", text::tokens(total)));
         let aside = match tab {
             Tab::Cost => self.pricing_label(),
-            Tab::Resources => "≈ listed +read".into(),
+            Tab::Resources if self.desk.analysis.has_read => "≈ listed +read".into(),
+            Tab::Resources => "≈ to list".into(),
             Tab::Tools | Tab::Prompts => if self.roster().is_sorted { "≈ tokens ↓" } else { "≈ tokens" }.into(),
             _ => results.unwrap_or_default(),
         };
@@ -277,7 +293,7 @@ impl Dashboard {
         let Some((entry, form)) = &self.desk.form else { return String::new() };
         match entry.kind {
             crate::protocol::ListKind::Templates => entry.request(form.value()).subject().to_owned(),
-            _ => visible(&form.value().to_string()).into_owned(),
+            _ => form.text(),
         }
     }
 
@@ -297,14 +313,12 @@ impl Dashboard {
         } else {
             Vec::new()
         };
+        let is_gone = matches!(self.selected(), Some(Item::Removed(_)));
         let Some((entry, form)) = &mut self.desk.form else { return };
-        let mut inner = Pane {
-            title: vec![(Role::Strong, entry.key.clone())],
-            aside: vec![(Role::Dim, definition::traits(entry))],
-            foot,
-            is_focused,
-        }
-        .draw(buffer, area, &self.theme);
+        let aside =
+            if is_gone { (Role::Removed, "no longer listed".into()) } else { (Role::Dim, definition::traits(entry)) };
+        let mut inner = Pane { title: vec![(Role::Strong, entry.key.clone())], aside: vec![aside], foot, is_focused }
+            .draw(buffer, area, &self.theme);
         let whole = Rect { x: inner.x + 1, ..inner }.intersection(inner);
         inner.height = inner.height.saturating_sub(sent.len() as u16);
         (inner.bottom()..).zip(&sent).for_each(|(y, row)| put_row(buffer, whole, y, &self.theme, row));
@@ -340,8 +354,18 @@ impl Dashboard {
         let views = views.map(|(view, name)| {
             if view == self.view { (Role::Accent, format!("[{name}]")) } else { (Role::Dim, format!(" {name} ")) }
         });
+        let aside = match &call.task {
+            Some(task) if task.state.status == "expired" => ", the task expired",
+            _ if self.desk.analysis.facts.get(&call.id).is_some_and(|facts| facts.is_off_schema) => {
+                ", ✗ off its schema"
+            }
+            _ => "",
+        };
         (
-            [(result::role_of(outcome), outcome.label().into()), took].into_iter().chain(cost).collect(),
+            [(result::role_of(outcome), outcome.label().into()), (Role::Bad, aside.into()), took]
+                .into_iter()
+                .chain(cost)
+                .collect(),
             if call.answer().is_some() { views.into() } else { Row::new() },
         )
     }
@@ -372,8 +396,7 @@ impl Dashboard {
             Role::Warn,
             format!("? {} asks", self.source.session().server().map_or("the server", |server| server.name())),
         )];
-        let foot =
-            vec![(Role::Dim, "answers ".into()), (Role::Plain, visible(&asking.form.value().to_string()).into_owned())];
+        let foot = vec![(Role::Dim, "answers ".into()), (Role::Plain, asking.form.text())];
         let inner = Pane { title, aside: vec![(Role::Dim, question.method.clone())], foot, is_focused }.draw(
             buffer,
             area,

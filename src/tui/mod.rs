@@ -83,16 +83,16 @@ async fn show(dashboard: &mut Dashboard, stop: &Stop) -> Result<()> {
                 dashboard.picture.meet_terminal(screen.ask_about_images());
                 dashboard.prepare();
             }
-            screen.draw(|frame| dashboard.draw(frame))?;
-            (next_frame, is_stale) = (clock::now().after(FRAME), false);
-            // What was typed before a question was drawn must not answer it.
+            // What was typed before a question is drawn must not answer it.
             while dashboard.has_unarmed_question()
                 && let Some(event) = screen.typed_ahead().await
             {
                 dashboard.handle(event?);
-                is_stale = true;
+                dashboard.prepare();
             }
+            screen.draw(dashboard.needs_wipe, |frame| dashboard.draw(frame))?;
             dashboard.arm_question();
+            (next_frame, is_stale) = (clock::now().after(FRAME), false);
         }
         let timer = is_stale.then_some(next_frame).into_iter().chain(dashboard.next_tick()).min();
         tokio::select! {

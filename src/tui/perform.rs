@@ -11,7 +11,7 @@ use super::overlay::{Choice, Overlay};
 use super::roster::Item;
 use super::source::Source;
 use crate::app::prober::Prober;
-use crate::cost::{Host, window_size};
+use crate::cost::{Host, Pricing, window_size};
 use crate::protocol::{LOG_LEVELS, ListKind, Request};
 use crate::render::text::{self, plural};
 use crate::render::{Doc, Role, Theme, definition, replay};
@@ -25,7 +25,7 @@ impl Dashboard {
             Action::SetNull => with_form(FormView::set_null),
             Action::Unset => with_form(FormView::unset),
             Action::EditJson => with_form(FormView::toggle_json),
-            Action::BreakLine => with_form(|form| form.insert("\n")),
+            Action::BreakLine => with_form(FormView::break_line),
             Action::Editor => self.errand = self.form_in_focus().map(|form| Errand::Edit(form.json_text())),
             Action::Send | Action::ForceSend if self.desk.focus == Focus::Form => {
                 self.send_form(action == Action::ForceSend)
@@ -46,12 +46,12 @@ impl Dashboard {
             Action::ShowQuestion if self.desk.login_shown.is_some() => self.show_login(),
             Action::ShowQuestion => self.show_question(),
             Action::Cancel => {
-                let running = call.filter(|call| call.outcome().is_none()).map(|call| call.id).or(self
-                    .session()
-                    .running()
-                    .last()
-                    .map(|call| call.id));
-                self.source.client_mut().zip(running).into_iter().for_each(|(client, call)| client.cancel(call));
+                // With no running call in view, it is the one that the status line shows.
+                let running = call.filter(|call| call.outcome().is_none()).or(self.session().running().last().cloned());
+                if let Some((client, call)) = self.source.client_mut().zip(running) {
+                    client.cancel(call.id);
+                    self.tell(format!("Cancelled {}.", call.request.subject()));
+                }
             }
             Action::NextPage => {
                 _ = call
@@ -79,8 +79,8 @@ impl Dashboard {
                     self.selected_entry().map(|tool| tool.key.clone()).filter(|key| !self.desk.unticked.remove(key));
                 self.desk.unticked.extend(key);
             }
-            Action::Model => self.setup.pricing.family = self.setup.pricing.family.next(),
-            Action::Host => self.setup.pricing.host = Host::after(self.setup.pricing.host),
+            Action::Model => self.reprice(Pricing { family: self.setup.pricing.family.next(), ..self.setup.pricing }),
+            Action::Host => self.reprice(Pricing { host: Host::after(self.setup.pricing.host), ..self.setup.pricing }),
             Action::Window => self.ask_window(),
             Action::Probe => self.confirm_probe(),
             Action::Down | Action::Up | Action::PageDown | Action::PageUp | Action::Top | Action::Bottom => {
@@ -126,6 +126,7 @@ impl Dashboard {
                     "The mouse is the terminal's."
                 });
             }
+            Action::Redraw => self.needs_wipe = true,
             Action::Palette => self.show_palette(),
             Action::Help => self.show_help(),
             Action::Quit | Action::ForceQuit => self.is_leaving = true,
@@ -255,6 +256,11 @@ impl Dashboard {
             Ok(false) => self.tell("Unsubscribed."),
             Err(why) => self.complain(why),
         }
+    }
+
+    fn reprice(&mut self, pricing: Pricing) {
+        self.setup.pricing = pricing;
+        self.tell(format!("Counting for {}.", self.pricing_label()));
     }
 
     fn ask_window(&mut self) {

@@ -73,7 +73,9 @@ impl Dashboard {
             let name = given
                 .command
                 .iter()
-                .rfind(|word| !word.starts_with('-'))
+                .skip(1)
+                .find(|word| word.contains(['.', '/', '\\']))
+                .or(given.command.first())
                 .and_then(|word| word.rsplit(['/', '\\']).next())
                 .unwrap_or(&runs)
                 .to_owned();

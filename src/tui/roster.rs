@@ -24,7 +24,7 @@ pub enum Item {
 }
 
 impl Item {
-    fn is_same_as(&self, other: &Self) -> bool {
+    pub fn is_same_as(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Entry(one) | Self::Removed(one), Self::Entry(other) | Self::Removed(other)) => {
                 (one.kind, &one.key) == (other.kind, &other.key)

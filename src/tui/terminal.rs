@@ -7,7 +7,8 @@ use crossterm::event::{
     DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event, EventStream,
 };
 use crossterm::terminal::{
-    Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+    BeginSynchronizedUpdate, Clear, ClearType, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
+    disable_raw_mode, enable_raw_mode,
 };
 use crossterm::{cursor, execute};
 use futures::StreamExt;
@@ -58,8 +59,15 @@ impl Screen {
         Ok(Self { terminal: enter(has_mouse).inspect_err(|_| restore())?, events: None, has_mouse })
     }
 
-    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
-        self.terminal.draw(draw).map(drop)
+    /// Only what changed is sent, unless the screen is to be wiped first.
+    pub fn draw(&mut self, wipes: bool, draw: impl FnOnce(&mut Frame<'_>)) -> io::Result<()> {
+        if !wipes {
+            return self.terminal.draw(draw).map(drop);
+        }
+        execute!(io::stdout(), BeginSynchronizedUpdate)?;
+        self.terminal.resize(self.terminal.size()?.into())?;
+        self.terminal.draw(draw)?;
+        execute!(io::stdout(), EndSynchronizedUpdate)
     }
 
     pub async fn next_event(&mut self) -> io::Result<Event> {
@@ -80,18 +88,30 @@ impl Screen {
         if is_on { execute!(io::stdout(), EnableMouseCapture) } else { execute!(io::stdout(), DisableMouseCapture) }
     }
 
+    fn stop_reading(&mut self) {
+        self.events = None;
+        // Dropping the stream leaves a wake-up behind, and crossterm would lose a key that came along with it.
+        let _ = crossterm::event::poll(std::time::Duration::from_millis(1));
+    }
+
     /// Lends the terminal to another program, and draws afresh afterwards.
     pub async fn hand_over<T>(&mut self, work: impl Future<Output = T>) -> io::Result<T> {
-        self.events = None;
+        self.stop_reading();
         restore();
         let outcome = work.await;
         self.terminal = enter(self.has_mouse)?;
         Ok(outcome)
     }
 
-    pub fn ask_about_images(&mut self) -> Picker {
-        self.events = None;
-        Picker::from_query_stdio().unwrap_or_else(|_| Picker::halfblocks())
+    /// None under tmux, which may never answer, and whose settings the query would change.
+    pub fn ask_about_images(&mut self) -> Option<Picker> {
+        let is_multiplexed = std::env::var_os("TMUX").is_some()
+            || std::env::var("TERM").is_ok_and(|term| term.starts_with("tmux") || term.starts_with("screen"));
+        if is_multiplexed {
+            return None;
+        }
+        self.stop_reading();
+        Picker::from_query_stdio().ok()
     }
 }
 

@@ -8,7 +8,8 @@ fn desk() -> Desk {
     let address =
         json!({ "type": "object", "properties": { "zip": { "type": "string" }, "floor": { "type": "integer" } } });
     let properties = json!({
-        "code": { "type": "string" }, "count": { "type": "integer", "default": 3 }, "price": { "type": "number" }, "loose": {},
+        "code": { "type": "string" }, "count": { "type": "integer", "default": 3 }, "price": { "type": "number" }, "loose": {}, "odd": { "type": "int" },
+        "pet": { "oneOf": [{ "properties": { "kind": { "const": "cat" }, "tag": { "type": "integer" } } }, { "properties": { "kind": { "const": "dog" }, "tag": { "type": "string" } } }] },
         "size": { "enum": ["small", "large"] }, "maybe": { "anyOf": [{ "type": "boolean" }, { "type": "null" }] },
         "ids": { "type": "array", "items": { "type": "integer" } }, "home": { "$ref": "#/$defs/Address" },
     });
@@ -30,6 +31,8 @@ fn the_schema_decides_each_type_and_nothing_else_is_sent() {
             r#"{"code":"a=b","count":123456789012345678901234567890,"price":1.10}"#,
         ),
         ("maybe=null loose:=[1]", r#"{"maybe":null,"loose":[1]}"#),
+        ("price=2.5E-3 loose:=[1e5]", r#"{"price":2.5E-3,"loose":[1e5]}"#),
+        ("pet.tag=1 pet.kind=cat", r#"{"pet":{"tag":1,"kind":"cat"}}"#),
         ("ids=1 ids=2", r#"{"ids":[1,2]}"#),
         ("ids=[3,4]", r#"{"ids":[3,4]}"#),
         ("home.zip=01234 home.floor=2", r#"{"home":{"zip":"01234","floor":2}}"#),
@@ -37,7 +40,8 @@ fn the_schema_decides_each_type_and_nothing_else_is_sent() {
         ("--args @all.json code=", r#"{"count":1,"code":""}"#),
         ("count=many --force", r#"{"count":"many"}"#),
     ] {
-        assert_eq!(desk.run(&format!("call t {words} -- fixture catalog=catalog")).exits(0).out.trim_end(), sent);
+        desk.run(&format!("call t {words} --record tape.jsonl -- fixture catalog=catalog")).exits(0);
+        assert!(desk.read("tape.jsonl").contains(&format!("\"arguments\":{sent},")), "{words}");
     }
 }
 
@@ -48,6 +52,7 @@ fn what_the_schema_rejects_is_refused_by_name_and_not_sent() {
         ("cuont=1", "did you mean count?"),
         ("home.zpi=1", "home.zpi"),
         ("size=smal", "did you mean small?"),
+        ("pet.kind=cow", "pet.kind: must be one of cat, dog"),
         ("count=1.5", "count: "),
         ("ids=1 ids=x", "ids.1"),
         ("loose:={", "not JSON"),

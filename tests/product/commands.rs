@@ -135,3 +135,16 @@ fn completions_and_the_man_page_know_the_commands() {
     Desk::new().run("completions bash").exits(0).prints("replay").prints("--budget");
     Desk::new().run("man").exits(0).prints(".TH mcploupe").prints("replay");
 }
+
+#[test]
+fn an_env_file_keeps_values_as_written() {
+    let desk = Desk::new();
+    desk.write("vars", "# mine\rSHOWN_A=pa$$word # why\rSHOWN_B = {\"a\":1}\rSHOWN_C=it's a#b\rSHOWN_D=\"C:\\Users\\nx\"\rSHOWN_E='two\rlines'\rSHOWN_F=");
+    let wanted = json!({ "SHOWN_A": "pa$$word", "SHOWN_B": "{\"a\":1}", "SHOWN_C": "it's a#b", "SHOWN_D": "C:\\Users\nx", "SHOWN_E": "two\nlines", "SHOWN_F": "" });
+    assert_eq!(
+        desk.run("call environment --json --env-file vars -- fixture").exits(0).json()["structuredContent"],
+        wanted
+    );
+    desk.write("vars", "A=1\nB=\"open\n");
+    desk.run("tools --env-file vars -- fixture").exits(2).tells("vars, line 2");
+}

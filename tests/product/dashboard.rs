@@ -42,7 +42,12 @@ fn the_shortest_path_sends_and_the_draft_stays() {
         screen.keys("<esc>q");
         screen.leaves_with(0);
         assert_eq!(desk.arguments(), vec![json!({ "a": 4000, "b": 242 }); 3]);
-        desk.screen("-- fixture journal=journal").shows("sum").keys("\r").shows("sends {\"a\":4000,\"b\":242}");
+        desk.screen("-- fixture journal=journal")
+            .shows("sum")
+            .keys("\r")
+            .shows("sends {\"a\":4000,\"b\":242}")
+            .keys("2\t<right>3")
+            .shows("{\"a\":2,\"b\":2423}");
     }
 }
 
@@ -95,7 +100,7 @@ fn a_result_leads_to_a_filled_form_a_link_and_its_next_page() {
         .keys("<c-t>\r\r")
         .shows("→ tickets://")
         .keys("\t\r")
-        .shows("Can you have a look?");
+        .shows("Thanks for the report");
     screen.keys("1/find\r\r").shows("page 1, more").keys("<c-g>").shows("page 2, more").shows("T-1006");
 }
 
@@ -103,7 +108,7 @@ fn a_result_leads_to_a_filled_form_a_link_and_its_next_page() {
 fn a_result_has_three_views_and_can_be_searched_and_folded() {
     let desk = Desk::new();
     let screen = desk.screen("demo");
-    screen.shows("find_tickets").keys("\r\r").shows("✓ ok").keys("\t\t\t\t\t").shows("\"total\": 400");
+    screen.shows("find_tickets").keys("\r\r").shows("page 1").keys("\t\t\t\t\t").shows("\"total\": 400");
     screen
         .keys("z")
         .shows("\"tickets\": [ 40 lines ]")
@@ -223,7 +228,7 @@ fn a_saved_recording_opens_at_its_end_and_goes_back_in_time() {
         .shows("sum")
         .keys("\r40\t2\r")
         .shows("✓ ok")
-        .keys("<esc>s<c-u>bug.jsonl\r")
+        .keys("<esc>sbug.jsonl\r")
         .shows("Saved bug.jsonl");
     assert!(desk.files("own/state/recordings").is_empty());
     let screen = desk.screen("open bug.jsonl");

@@ -35,7 +35,7 @@ fn malformed_entries_are_listed_as_sent() {
 
 #[test]
 fn a_cursor_that_repeats_ends_the_listing_with_each_tool_once() {
-    let ran = Desk::new().run("tools --json -- fixture fault=loop page=5").exits(1).tells("cursor repeats");
+    let ran = Desk::new().run("tools --json -- fixture fault=loop page=5").exits(1).tells("may be incomplete");
     assert_eq!(ran.json()["tools"].as_array().unwrap().len(), 18);
 }
 

@@ -40,7 +40,7 @@ fn handle(authority: &mut Authority, request: &Request) {
         "/registration" => {
             request.reply_json(201, &json!({ "client_id": "registered", "redirect_uris": message["redirect_uris"] }))
         }
-        "/token" => {
+        "/token" if request.method == "POST" => {
             authority.issued += 1;
             authority.valid = format!("access-c0ffee{}", authority.issued);
             authority.grants.push(parameter(&request.body, "grant_type"));
