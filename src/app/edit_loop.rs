@@ -1,9 +1,10 @@
 //! After a save: restart the server, then run the pinned calls and the last one again.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use crate::client::Client;
+use crate::compare::answer::{Comparer, Difference};
 use crate::protocol::{ListKind, Request};
 use crate::session::{Call, CallId, Session};
 
@@ -20,6 +21,8 @@ pub struct EditLoop {
     waiting: VecDeque<Pin>,
     /// The calls that the latest save caused.
     pub reruns: Vec<CallId>,
+    /// Every call that a save has caused.
+    pub all_reruns: BTreeSet<CallId>,
     /// The tools that were not run again, because they may write.
     pub held_back: Vec<String>,
 }
@@ -37,6 +40,13 @@ fn is_read_only(request: &Request, session: &Session) -> bool {
 /// The latest earlier call of the same request that was answered.
 pub fn previous<'a>(session: &'a Session, call: &Call) -> Option<&'a Arc<Call>> {
     session.calls[..call.id].iter().rfind(|earlier| earlier.request == call.request && earlier.answer().is_some())
+}
+
+/// What a replay would report. A subscription `is_strict`, since it is about every change.
+pub fn differences(earlier: &Call, call: &Call, is_strict: bool) -> Vec<Difference> {
+    Comparer::new(is_strict, &[], jiff::tz::TimeZone::system())
+        .map(|mut it| it.calls(earlier, call))
+        .unwrap_or_default()
 }
 
 impl EditLoop {
@@ -64,22 +74,22 @@ impl EditLoop {
         client.restart();
     }
 
-    /// Sends the next call once the one before has ended; true when this finishes the round.
-    pub fn advance(&mut self, client: &mut Client) -> bool {
+    /// Sends the next call once the one before has ended.
+    pub fn advance(&mut self, client: &mut Client) {
         let is_busy = |client: &Client, reruns: &[CallId]| {
             reruns.last().is_some_and(|id| client.session().calls[*id].outcome().is_none())
         };
-        let had_work = !self.waiting.is_empty();
+
         while client.has_listed()
             && !is_busy(client, &self.reruns)
             && let Some(pin) = self.waiting.pop_front()
         {
             if pin.may_write || is_read_only(&pin.request, client.session()) {
                 self.reruns.extend(client.call((*pin.request).clone()));
+                self.all_reruns.extend(self.reruns.last());
             } else {
                 self.held_back.push(pin.request.subject().to_owned());
             }
         }
-        had_work && self.waiting.is_empty()
     }
 }

@@ -7,11 +7,13 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
 use crate::compare::answer::essence;
-use crate::event::redact::placeholder_in;
+use crate::event::redact::{could_be, placeholder_in};
 use crate::protocol::frame::{self, Frame};
-use crate::protocol::json::{excerpt, object, pairs};
+use crate::protocol::json::{excerpt, object, pairs, plain};
+use crate::protocol::listing::is_idempotency_key;
 use crate::protocol::{DISCOVER, Era, INITIALIZE, ListKind, Message, READ_RESOURCE, Request, Revision, code, meta};
 use crate::session::{Call, Outcome, Session};
+use crate::transport::{DEFAULT_MAX_MESSAGE, serve};
 
 /// The recorded calls of one request, and how many have been given out.
 struct Repeats {
@@ -41,16 +43,18 @@ fn text_of(request: &Request) -> String {
     format!("{} {}", request.method, request.params)
 }
 
-/// A secret's placeholder stands for any text.
+/// A secret's placeholder stands for any text, and one idempotency key for another.
 fn fits(recorded: &Value, asked: &Value) -> bool {
     match (recorded, asked) {
-        (Value::String(text), Value::String(_)) if placeholder_in(text).is_some() => true,
+        (Value::String(text), _) if placeholder_in(text).is_some() => could_be(text, &plain(asked)),
         (Value::Array(one), Value::Array(other)) => {
             one.len() == other.len() && one.iter().zip(other).all(|(one, other)| fits(one, other))
         }
         (Value::Object(one), Value::Object(other)) => {
             one.len() == other.len()
-                && one.iter().all(|(key, one)| other.get(key).is_some_and(|other| fits(one, other)))
+                && one
+                    .iter()
+                    .all(|(key, one)| other.get(key).is_some_and(|other| is_idempotency_key(key) || fits(one, other)))
         }
         (Value::Number(one), Value::Number(other)) => {
             one == other || (one.is_f64() || other.is_f64()) && one.as_f64() == other.as_f64()
@@ -199,10 +203,10 @@ impl Mock {
 
 /// Serves on standard input and output until the client leaves.
 pub async fn serve_stdio(mut mock: Mock) -> anyhow::Result<()> {
-    let mut frames = crate::transport::serve::stdin_frames(crate::transport::DEFAULT_MAX_MESSAGE);
+    let mut frames = serve::stdin_frames(DEFAULT_MAX_MESSAGE);
     while let Some(frame) = frames.recv().await {
         if let Some(answer) = mock.answer(&frame?) {
-            crate::transport::serve::write_line(std::io::stdout(), answer.as_bytes())?;
+            serve::write_line(std::io::stdout(), answer.as_bytes())?;
         }
     }
     Ok(())
@@ -210,5 +214,5 @@ pub async fn serve_stdio(mut mock: Mock) -> anyhow::Result<()> {
 
 pub fn router(mock: Mock) -> axum::Router {
     let mock = std::sync::Mutex::new(mock);
-    crate::transport::serve::answering(move |frame| mock.lock().ok()?.answer(frame))
+    serve::answering(move |frame| mock.lock().ok()?.answer(frame))
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::client::{Capabilities, Client};
 use crate::compare::answer::{Comparer, Difference};
-use crate::event::redact::{Redactor, Secrets};
+use crate::event::redact::{Redactor, Secrets, placeholders};
 use crate::protocol::json::{each, walk_mut};
 use crate::protocol::listing::is_idempotency_key;
 use crate::protocol::{Json, LIST_ROOTS, ListKind, Request, task};
@@ -17,6 +17,8 @@ use crate::session::{Call, CallId, Outcome, Question, QuestionId, Session, Stage
 
 pub struct Replayed {
     pub recorded: Arc<Call>,
+    /// What was sent in its place, without secrets.
+    pub sent: Request,
     pub took: Duration,
     pub is_answered: bool,
     pub differences: Vec<Difference>,
@@ -31,6 +33,10 @@ pub struct Replay {
     pub results: Vec<Replayed>,
     withheld: Vec<String>,
     secrets: Secrets,
+    /// The secrets that the server gave out this time, under their recorded names.
+    issued: Redactor,
+    /// The recorded connection that the live one stands for.
+    connection: usize,
     /// Idempotency keys, recorded to fresh.
     keys: HashMap<String, String>,
     sent: Option<CallId>,
@@ -59,15 +65,10 @@ impl Replay {
                 }
             }
             // A secret that the server gave out, it will give out again.
-            let has_secret = |answer: &&Json| crate::event::redact::placeholder_in(answer.text()).is_some();
-            issued.extend(
-                call.answer()
-                    .filter(has_secret)
-                    .into_iter()
-                    .flat_map(|answer| Redactor::default().fill(&mut answer.value().clone())),
-            );
+            issued.extend(call.answer().into_iter().flat_map(|answer| placeholders(answer.text())).map(str::to_owned));
         }
-        let (results, keys, used_answers) = Default::default();
+        let (results, keys, used_answers, issued) = Default::default();
+        let connection = calls[0].connection;
         Ok(Self {
             recording,
             calls,
@@ -76,6 +77,8 @@ impl Replay {
             results,
             withheld,
             secrets,
+            issued,
+            connection,
             keys,
             sent: None,
             used_answers,
@@ -127,6 +130,12 @@ impl Replay {
                         return Ok(false);
                     }
                 }
+                // Each recorded connection met a fresh process or session.
+                None if recorded.connection != self.connection => {
+                    self.connection = recorded.connection;
+                    client.options.capabilities = self.capabilities();
+                    client.restart();
+                }
                 None if client.declare(self.capabilities()) => {
                     let request = self.renewed(&recorded)?;
                     self.sent = Some(client.call(request).map_err(anyhow::Error::msg)?);
@@ -159,6 +168,7 @@ impl Replay {
     }
 
     fn filled(&self, mut value: Value) -> Result<Value> {
+        self.issued.fill(&mut value);
         let missing = self.secrets.lock().fill(&mut value);
         missing.first().map_or(Ok(value), |name| Err(unfilled(name)))
     }
@@ -192,11 +202,21 @@ impl Replay {
             redactor.json(&sent);
             let keys = self.keys.iter().filter(|(_, new)| sent.contains(*new));
             let text = keys.fold(redactor.json(json.text()).into_owned(), |text, (old, new)| text.replace(new, old));
+            let [then, now] =
+                [recorded.answer().map_or("", Json::text), &text].map(|text| placeholders(text).collect::<Vec<_>>());
+            let asked = recorded.request.params.to_string();
+            let given_out = then
+                .iter()
+                .zip(&now)
+                .filter(|(name, _)| then.len() == now.len() && placeholders(&asked).all(|echoed| echoed != **name));
+            given_out.for_each(|(then, now)| self.issued.equate(then, now, &redactor));
             *json = Json::parse(text).unwrap_or_else(|_| json.clone());
         }
         let differences = self.comparer.calls(&recorded, &fresh);
+        let sent = Request::new(&fresh.request.method, self.secrets.lock().value(&fresh.request.params));
         self.results.push(Replayed {
             recorded,
+            sent,
             took: fresh.took(fresh.started),
             is_answered: fresh.answer().is_some(),
             differences,

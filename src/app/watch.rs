@@ -1,11 +1,13 @@
 //! Tells when the user has saved a file, and stays quiet about ignored files and our own.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use ignore::WalkBuilder;
 use ignore::overrides::OverrideBuilder;
+use notify::event::ModifyKind;
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::mpsc;
 
@@ -15,7 +17,10 @@ use crate::os::{clock, files};
 /// An editor's save is several events, and a formatter may follow it.
 const DEBOUNCE: Duration = Duration::from_millis(40);
 /// What tools and editors write by themselves, whether or not a .gitignore says so.
-const NEVER_SAVED: [&str; 14] = [
+const NEVER_SAVED: [&str; 17] = [
+    "*-journal",
+    "*-wal",
+    "*-shm",
     ".git",
     ".jj",
     ".hg",
@@ -32,13 +37,28 @@ const NEVER_SAVED: [&str; 14] = [
     ".DS_Store",
 ];
 
+/// A burst, such as a checkout, puts the restart off for this long at most.
+const LONGEST_BURST: Duration = Duration::from_secs(1);
+/// Whenever one of these changes, it is the user who changed it.
+const CODE: &str = "py js mjs cjs ts mts tsx jsx rs go java kt cs rb php swift c cc cpp h ex exs sh";
+
+pub enum Noticed {
+    Saved(PathBuf),
+    /// The server writes this file itself, so restarting for it would never end.
+    Written(PathBuf),
+}
+
 pub struct Watcher {
     system: RecommendedWatcher,
     events: mpsc::UnboundedReceiver<notify::Event>,
     roots: Vec<PathBuf>,
     own: Vec<PathBuf>,
-    /// The file last saved, and when the save counts as over.
-    saved: Option<(PathBuf, Time)>,
+    /// The file last saved, when the burst began, and when it counts as over.
+    saved: Option<(PathBuf, Time, Time)>,
+    /// When the server last began to work, and when it stopped.
+    work: (SystemTime, Option<SystemTime>),
+    /// How often in a row each file has changed while the server worked.
+    suspects: HashMap<PathBuf, usize>,
 }
 
 fn walker(root: &Path) -> Result<WalkBuilder> {
@@ -64,6 +84,8 @@ impl Watcher {
             roots: paths.iter().map(real).collect::<Result<_>>()?,
             own: Vec::new(),
             saved: None,
+            work: (SystemTime::UNIX_EPOCH, Some(SystemTime::UNIX_EPOCH)),
+            suspects: HashMap::new(),
         };
         own.iter().for_each(|path| watcher.exclude(path));
         for root in watcher.roots.clone() {
@@ -105,33 +127,66 @@ impl Watcher {
         !is_temporary && !self.own.iter().any(|own| path.starts_with(own)) && self.roots.iter().any(is_watched)
     }
 
-    /// Waits for a save, and names the file. Cancelling it loses nothing.
-    pub async fn saved(&mut self) -> PathBuf {
+    /// Says whether the server is starting or answering a call.
+    pub fn set_working(&mut self, is_working: bool) {
+        match (is_working, self.work.1) {
+            // A file's time comes from a coarser clock.
+            (true, Some(_)) => self.work = (SystemTime::now() - Duration::from_millis(10), None),
+            (false, None) => self.work.1 = Some(SystemTime::now()),
+            _ => {}
+        }
+    }
+
+    /// Waits for a save. Cancelling it loses nothing.
+    pub async fn next(&mut self) -> Noticed {
         loop {
             tokio::select! {
-                Some(event) = self.events.recv() => self.note(event),
-                () = clock::until(self.saved.as_ref().map(|(_, time)| *time)) => {
-                    if let Some((path, _)) = self.saved.take() {
-                        return path;
+                Some(event) = self.events.recv() => {
+                    if let Some(path) = self.note(event) {
+                        return Noticed::Written(path);
+                    }
+                }
+                () = clock::until(self.saved.as_ref().map(|(.., over)| *over)) => {
+                    if let Some((path, ..)) = self.saved.take() {
+                        let is_suspect = self.changed_during_work(&path);
+                        let strikes = self.suspects.entry(path.clone()).or_default();
+                        *strikes = usize::from(is_suspect);
+                        return Noticed::Saved(path);
                     }
                 }
             }
         }
     }
 
-    fn note(&mut self, event: notify::Event) {
-        for path in event.paths {
-            if !self.counts(&path) {
-                continue;
-            }
+    fn changed_during_work(&self, path: &Path) -> bool {
+        let is_code = path.extension().is_some_and(|extension| CODE.split(' ').any(|known| known == extension));
+        // A file that is gone again, such as a database's journal, has its folder's time.
+        let time = path.ancestors().find_map(|place| place.metadata().ok()?.modified().ok());
+        !is_code && time.is_some_and(|time| time >= self.work.0 && self.work.1.is_none_or(|end| time <= end))
+    }
+
+    /// Gives a file that has just turned out to be the server's own.
+    fn note(&mut self, event: notify::Event) -> Option<PathBuf> {
+        let mut written = None;
+        for path in event.paths.into_iter().filter(|path| self.counts(path)).collect::<Vec<_>>() {
             if path.is_dir() {
                 let _ =
                     self.add_folders(&path).inspect_err(|error| tracing::warn!("cannot watch a new folder: {error}"));
-            } else {
-                // Not put off by later events, or a file that is written all the time would never count as saved.
-                let time = self.saved.take().map_or_else(|| clock::now().after(DEBOUNCE), |(_, time)| time);
-                self.saved = Some((path, time));
+                if !matches!(event.kind, EventKind::Modify(ModifyKind::Name(_)) | EventKind::Create(_))
+                    || path.read_dir().is_ok_and(|mut it| it.next().is_none())
+                {
+                    continue;
+                }
+            }
+            let is_suspect = self.changed_during_work(&path);
+            match self.suspects.get_mut(&path).filter(|strikes| **strikes > 0 && is_suspect) {
+                Some(strikes) => written = (std::mem::replace(strikes, 2) == 1).then_some(path).or(written),
+                None => {
+                    let began = self.saved.take().map_or_else(clock::now, |(_, began, _)| began);
+                    self.saved = Some((path, began, clock::now().after(DEBOUNCE).min(began.after(LONGEST_BURST))));
+                }
             }
         }
+        written
     }
 }

@@ -66,6 +66,12 @@ pub async fn diff(cx: &Context<'_>, args: &Diff) -> Result<Exit> {
     if kinds.is_empty() {
         bail!("{} and {} have no listing in common to compare", args.old, args.new);
     }
+    for kind in ListKind::ALL
+        .into_iter()
+        .filter(|kind| !is_known(kind) && [&old, &new].iter().any(|it| !it.listing(*kind).entries.is_empty()))
+    {
+        cx.console.warn(format!("{}s are not compared: only one side has listed them", kind.noun()));
+    }
     let (mut changes, mut is_complete) = (Vec::new(), true);
     for kind in kinds {
         is_complete &= cx.is_complete(&old, kind)? & cx.is_complete(&new, kind)?;

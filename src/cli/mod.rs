@@ -24,7 +24,7 @@ use self::args::{Cli, Command, Common, Subject};
 use self::console::Console;
 use crate::app::setup::Setup;
 use crate::app::target::Target;
-use crate::app::watch::Watcher;
+use crate::app::watch::{Noticed, Watcher};
 use crate::config::settings::{self, Loaded, Settings};
 use crate::event::{Cause, Failure};
 use crate::os::files;
@@ -136,10 +136,17 @@ impl Context<'_> {
             replay.junit.iter().chain(replay.update.then_some(&replay.file)).for_each(|path| watcher.exclude(path));
         }
         loop {
+            watcher.set_working(true);
             let exit = self.exit_of(self.run(command).await);
-            tokio::select! {
-                path = watcher.saved() => self.console.note(format!("\n{} was saved", files::short(&path))),
-                () = self.stop.wait() => return Ok(exit),
+            watcher.set_working(false);
+            loop {
+                tokio::select! {
+                    noticed = watcher.next() => match noticed {
+                        Noticed::Saved(path) => break self.console.note(format!("\n{} was saved", files::short(&path))),
+                        Noticed::Written(path) => self.console.note(format!("the server writes {}, so that is not taken for a save", files::short(&path))),
+                    },
+                    () = self.stop.wait() => return Ok(exit),
+                }
             }
         }
     }

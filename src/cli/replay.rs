@@ -11,9 +11,10 @@ use crate::app::server::{Given, Server};
 use crate::app::{recent, target};
 use crate::client::Options;
 use crate::compare::answer::Comparer;
-use crate::event::Peer;
+use crate::event::{Failure, Peer};
 use crate::os::files;
 use crate::protocol::ListKind;
+use crate::recording::reader::Reader;
 use crate::recording::writer;
 use crate::render::text::{self, plural};
 use crate::render::{Doc, Role, replay};
@@ -21,6 +22,9 @@ use crate::session::Session;
 
 pub async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
     let recording = target::recorded(&args.file)?;
+    if args.junit.as_ref().is_some_and(|path| Reader::open(path).is_ok()) {
+        bail!("--junit names a recording, which the report would replace");
+    }
     let peer = recording.server().map(|server| server.peer.clone());
     let lists = ListKind::ALL
         .into_iter()
@@ -58,7 +62,7 @@ pub async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
         attendant.until(advance).await
     };
     let outcome = attendant.attend(send).await;
-    if has_begun {
+    if has_begun || outcome.as_ref().is_err_and(|error| error.is::<Failure>()) {
         report(cx, args, &replay)?;
     }
     outcome?;
@@ -69,7 +73,12 @@ pub async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
     if let Some(log) = attendant.bench.keeper.log.as_ref().filter(|_| !is_same) {
         writer::save(&args.file, log.events(), &cx.setup.secrets)
             .with_context(|| format!("cannot update {}", files::short(&args.file)))?;
-        cx.console.note(format!("updated {}", files::short(&args.file)));
+        let dropped = if replay.left_out > 0 {
+            format!(", without its {}", plural(replay.left_out, "unanswered call"))
+        } else {
+            String::new()
+        };
+        cx.console.note(format!("updated {}{dropped}", files::short(&args.file)));
     }
     Ok(Exit::good_if(is_same || args.update))
 }

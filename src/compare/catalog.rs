@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::cost::Family;
 use crate::cost::definition::entry_tokens;
-use crate::protocol::json::pairs;
+use crate::protocol::json::{each, pairs};
 use crate::protocol::{Entry, ListKind};
 use crate::schema::{Field, Kind};
 
@@ -127,7 +127,13 @@ impl Walk {
             self.bounds(&before.schema, &after.schema, path);
             match before.kind {
                 Kind::Object => self.members(before, after, path),
-                Kind::Array => self.field(&before.item(0), &after.item(0), &format!("{path}[]")),
+                Kind::Array => {
+                    let fixed = each(&before.schema["prefixItems"]).len().max(each(&after.schema["prefixItems"]).len());
+                    for index in 0..=fixed {
+                        let place = if index < fixed { index.to_string() } else { String::new() };
+                        self.field(&before.item(index), &after.item(index), &format!("{path}[{place}]"));
+                    }
+                }
                 _ => {}
             }
         }
@@ -136,10 +142,15 @@ impl Walk {
     fn bounds(&mut self, old: &Value, new: &Value, path: &str) {
         const LOWER: [&str; 5] = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
         const UPPER: [&str; 5] = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
-        for keyword in LOWER.into_iter().chain(UPPER).chain(["pattern", "multipleOf"]).filter(|it| old[it] != new[it]) {
+        for keyword in
+            LOWER.into_iter().chain(UPPER).chain(["pattern", "multipleOf", "format"]).filter(|it| old[it] != new[it])
+        {
             let is_tighter = match (old[keyword].as_f64(), new[keyword].as_f64()) {
                 (Some(old), Some(new)) if LOWER.contains(&keyword) => new > old,
                 (Some(old), Some(new)) if UPPER.contains(&keyword) => new < old,
+                (None, Some(least)) if keyword.starts_with("min") && keyword != "minimum" => least > 0.0,
+                (None, Some(_)) if keyword == "minimum" && old["exclusiveMinimum"] == new[keyword] => false,
+                (None, Some(_)) if keyword == "maximum" && old["exclusiveMaximum"] == new[keyword] => false,
                 _ => !new[keyword].is_null(),
             };
             let show = |value: &Value| if value.is_null() { "none".to_owned() } else { value.to_string() };
@@ -171,7 +182,14 @@ impl Walk {
                 format!("{} is new{}", self.noun(&below(name)), if is_demanded { " and required" } else { "" }),
             );
         }
-        if self.is_input && old.schema.get("additionalProperties").is_some() && old.is_open() && !new.is_open() {
+        if [old, new].iter().all(|field| field.schema["additionalProperties"].is_object()) {
+            self.field(&old.entry(), &new.entry(), &below("*"));
+        }
+        if self.is_input
+            && old.is_open()
+            && !new.is_open()
+            && (old.schema.get("additionalProperties").is_some() || old.schema.get("properties").is_none())
+        {
             self.say(true, format!("{} no longer takes unlisted names", self.noun(path)));
         }
     }

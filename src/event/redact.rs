@@ -11,7 +11,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use regex::Regex;
 use serde_json::Value;
 
-use super::secret::{looks_random, sounds_secret};
+use super::secret::{is_plain, is_secret, looks_random, sounds_secret};
 use super::{Event, Exchange, Note, Peer, What};
 use crate::protocol::json::{pattern, tokens, walk_mut};
 
@@ -25,17 +25,32 @@ const COMMON: [&str; 20] = [
     "true", "false", "null", "none", "text", "string", "object", "array", "number", "integer", "boolean", "required",
     "optional", "enabled", "disabled", "password", "secret", "token", "bearer", "basic",
 ];
+/// The encoding of a secret that was a JSON number.
+const NUMBER: &str = "number";
 const URL_SAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-const ENCODINGS: [&str; 11] =
-    ["", "json", "ascii", "url", "form", "base64", "base64-1", "base64-2", "base64url", "base64url-1", "base64url-2"];
+const ENCODINGS: [&str; 12] = [
+    "",
+    "json",
+    "json-2",
+    "ascii",
+    "url",
+    "form",
+    "base64",
+    "base64-1",
+    "base64-2",
+    "base64url",
+    "base64url-1",
+    "base64url-2",
+];
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{\{secret:([\w.-]+)(?:\|([\w-]+))?\}\}"));
-/// `name=value`, `"name": "value"` at any depth of escaping, a bearer token, or a password in a URL.
+/// `name=value`, `name: value` and `"name": "value"` at any depth of escaping, a bearer token, or a password in a URL.
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r#"(?-u:(?<name>[\w-]+))(?:\\*["']\s*:\s*\\*["'](?<quoted>[^"'\\]+)|=\\*["']?(?<bare>[^\s&"'\\,;)]+))"#,
+        r"(?-u:(?<name>[\w-]*(?i:token|key|secret|pass|pwd|auth|credential|cookie|jwt|verifier|assertion|_pat|dsn)[\w-]*))",
+        r#"(?:\\*["'] ?: ?\\*["'](?<quoted>[^"'\\]+)|(?<glue>=|: | = )\\*["']?(?:(?i-u:basic|bearer|token) )?(?<bare>[^\s&"'\\,;)]+))"#,
         r"|(?-u:(?i:bearer) (?<bearer>[\w.~+/=-]{12,}))",
-        r#"|://[^\s/:@"\\]*:(?<password>[^\s/@"\\]+)@"#,
+        r#"|://(?<login>[^\s/:@"\\]*:(?<password>[^\s"\\]+))@"#,
     ))
 });
 /// A cheap test that spares most messages the pattern above. It passes over `progressToken`.
@@ -62,6 +77,8 @@ pub struct Redactor {
     /// Every spelling that is searched for, and its placeholder.
     spellings: Vec<(String, String)>,
     searcher: Option<AhoCorasick>,
+    /// The names in the recording that is being added to, whose values we cannot know.
+    reserved: BTreeSet<String>,
 }
 
 impl Redactor {
@@ -90,6 +107,14 @@ impl Redactor {
         }
         self.names.insert(value.to_owned(), name.clone());
         self.values.insert(name.clone(), value.to_owned());
+        // A server may print a key line by line, or one key of a list.
+        let parts = value
+            .split(['\n', '\r', ',', ';'])
+            .map(str::trim)
+            .filter(|part| part.len() < value.len() && !part.starts_with("-----"));
+        for part in parts.filter(|part| *part == value.trim() || looks_random(part)).take(MAX_SEARCHED) {
+            self.add(&format!("{name}-part"), part);
+        }
         placeholder(&name, "")
     }
 
@@ -97,16 +122,38 @@ impl Redactor {
     pub fn learn_variable(&mut self, name: &str, value: &str, gave: bool) {
         let is_path = value.starts_with(['/', '~']) && !looks_random(value.trim_start_matches('/'))
             || value.starts_with("/home/");
-        if !value.is_empty() && (sounds_secret(name) && !is_path || gave && looks_random(value)) {
+        let is_generated = || {
+            !value.contains([' ', '/', '{'])
+                && looks_random(&value.replace(|letter: char| "!#$%&*,;?@^".contains(letter), ""))
+        };
+        if is_secret(name, value) && !is_path || gave && (looks_random(value) || is_generated()) {
             self.add(name, value);
-        } else if gave || value.contains('@') {
+        } else if gave {
+            self.learn_url(value);
+        } else if value.contains('@') {
             self.learn_from(value);
         }
     }
 
+    pub fn reserve(&mut self, text: &str) {
+        self.reserved.extend(placeholders(text).map(str::to_owned));
+    }
+
+    /// A secret that was found in a message. Under a reserved name it may be another one, so it gets `NAME.2`.
+    fn add_found(&mut self, name: &str, value: &str) {
+        let numbered = (2..).map(|number| format!("{name}.{number}"));
+        let free = std::iter::once(name.to_owned()).chain(numbered).find(|name| !self.reserved.contains(name));
+        self.add(&free.unwrap_or_default(), value);
+    }
+
     pub fn learn_header(&mut self, name: &str, value: &str) {
         let credential = credential_of(value);
-        if !credential.is_empty() && (sounds_secret(name) || looks_random(credential)) {
+        let is_privileged = ["admin", "auth", "key", "token", "secret", "session", "sign"]
+            .iter()
+            .any(|word| name.to_lowercase().contains(word));
+        if !credential.is_empty()
+            && (sounds_secret(name) || looks_random(credential) || is_privileged && !is_plain(credential))
+        {
             self.add(&name.to_lowercase(), credential);
         }
     }
@@ -148,23 +195,35 @@ impl Redactor {
             return;
         }
         for found in CREDENTIAL.captures_iter(text) {
-            let named = found.name("name").map(|name| name.as_str().trim_start_matches('-'));
             let group = |name| found.name(name).map(|group| group.as_str());
-            let (name, value) = match (named, group("bearer"), group("password")) {
+            let (name, value) = match (group("name"), group("bearer"), group("login").zip(group("password"))) {
                 (Some(name), ..) => {
-                    let value = group("quoted").or(group("bare")).unwrap_or_default();
-                    if !sounds_secret(name) {
-                        self.learn_from(value);
+                    let value = credential_of(group("quoted").or(group("bare")).unwrap_or_default());
+                    // Prose and source code name secrets all the time, without holding one.
+                    let may_be_a_word = group("quoted").is_some()
+                        || group("glue") == Some("=")
+                            && name.to_lowercase().ends_with("password")
+                            && !value.contains(['.', '_']);
+                    if !is_secret(name, value) || is_plain(value) && !may_be_a_word {
                         continue;
                     }
-                    (name, credential_of(value))
+                    (name.trim_start_matches('-'), value)
                 }
                 (_, Some(token), _) if looks_random(token) => ("bearer", token),
-                (.., Some(password)) => ("url-password", password),
+                // Digits and a slash are a port and a path.
+                (.., Some((_, password)))
+                    if password.trim_start_matches(|it: char| it.is_ascii_digit()).starts_with('/') =>
+                {
+                    continue;
+                }
+                (.., Some((login, password))) => {
+                    ("url-password", if password.len() < DISTINCTIVE { login } else { password })
+                }
                 _ => continue,
             };
-            if value.len() >= DISTINCTIVE - 2 && !value.contains(OPENING) && !value.starts_with(['<', '$', '{']) {
-                self.add(name, &percent_decode_str(value).decode_utf8_lossy());
+            if value.len() >= 4 && !value.contains(OPENING) && !value.starts_with(['<', '$', '{']) {
+                self.add_found(name, &percent_decode_str(value).decode_utf8_lossy());
+                self.add_found(name, value);
             }
         }
     }
@@ -185,7 +244,8 @@ impl Redactor {
             let (before, after) = (&text[..found.start()], &text[found.end()..]);
             let in_word = before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric);
             let placeholder = &self.spellings[found.pattern()].1;
-            if (found.len() >= DISTINCTIVE || !in_word || placeholder.contains('|')) && !before.ends_with(OPENING) {
+            let is_distinctive = found.len() >= DISTINCTIVE && !is_plain(&text[found.range()]);
+            if (is_distinctive || !in_word || placeholder.contains('|')) && !before.ends_with(OPENING) {
                 clean.extend([&text[copied..found.start()], placeholder]);
                 copied = found.end();
             }
@@ -197,7 +257,7 @@ impl Redactor {
     pub fn json<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
         let is_suspect = SUSPECT.is_match(text);
         if is_suspect {
-            strings(text).for_each(|(key, token)| self.learn_member(key, token));
+            self.learn_members(text, 0);
         } else if !text.contains('\\') && matches!(self.replace(text), Cow::Borrowed(_)) {
             return text.into();
         }
@@ -205,7 +265,10 @@ impl Redactor {
         for (key, token) in strings(text) {
             let value = decode(token);
             let replaced = match self.names.get(value.as_ref()) {
-                Some(name) if is_suspect && sounds_secret(key) => placeholder(name, "").into(),
+                Some(name) if is_suspect && sounds_secret(key) => {
+                    placeholder(name, if token.starts_with('"') { "" } else { NUMBER }).into()
+                }
+                _ if !token.starts_with('"') && token.len() < DISTINCTIVE => continue,
                 _ if matches!(key, "jsonrpc" | "method") || key == "id" && !token.starts_with('"') => continue,
                 _ => self.replace(&value),
             };
@@ -218,17 +281,25 @@ impl Redactor {
         if copied == 0 { text.into() } else { (clean + &text[copied..]).into() }
     }
 
-    fn learn_member(&mut self, key: &str, token: &str) {
-        let value = decode(token);
-        if token.starts_with('"')
-            && !value.is_empty()
-            && !value.contains(OPENING)
-            && SUSPECT.is_match(key)
-            && sounds_secret(key)
-        {
-            self.add(key, credential_of(&value));
-        } else {
-            self.learn_from(&value);
+    fn learn_members(&mut self, text: &str, depth: usize) {
+        // Lists of headers and variables put the name in one member and the value in the next.
+        let mut label = Cow::Borrowed("");
+        for (key, token) in strings(text) {
+            let value = decode(token);
+            let name = if key == "value" { label.as_ref() } else { key };
+            let is_candidate = token.starts_with('"') || name.to_lowercase().ends_with("password");
+            if is_candidate
+                && !value.contains(OPENING)
+                && SUSPECT.is_match(name)
+                && is_secret(name, credential_of(&value))
+            {
+                self.add_found(name, credential_of(&value));
+            } else if depth < 3 && SUSPECT.is_match(&value) && crate::protocol::Json::embedded(&value).is_some() {
+                self.learn_members(&value, depth + 1);
+            } else {
+                self.learn_from(&value);
+            }
+            label = if matches!(key, "name" | "key") { value } else { "".into() };
         }
     }
 
@@ -296,28 +367,55 @@ impl Redactor {
         Event { what, ..*event }
     }
 
+    /// `NAME.2` is `NAME` unless it is given a value of its own.
+    fn value_named(&self, name: &str) -> Option<&String> {
+        self.values
+            .get(name)
+            .or_else(|| self.values.get(name.rsplit_once('.').filter(|(_, number)| number.parse::<u32>().is_ok())?.0))
+    }
+
+    /// Declares that the secret which a recording calls `recorded` is this run's `fresh`.
+    pub fn equate(&mut self, recorded: &str, fresh: &str, from: &Self) {
+        self.values.extend(from.values.get(fresh).map(|value| (recorded.to_owned(), value.clone())));
+    }
+
     /// Puts known secrets back into a value; gives the names of those that are not known.
     pub fn fill(&self, value: &mut Value) -> BTreeSet<String> {
         let mut missing = BTreeSet::new();
         walk_mut("", value, &mut |_, value| {
             let Some(text) = value.as_str().filter(|text| text.contains(OPENING)) else { return };
             let filled =
-                PLACEHOLDER.replace_all(text, |found: &regex::Captures<'_>| match self.values.get(&found[1]) {
+                PLACEHOLDER.replace_all(text, |found: &regex::Captures<'_>| match self.value_named(&found[1]) {
                     Some(secret) => encode(secret, found.get(2).map_or("", |encoding| encoding.as_str())),
                     None => {
                         missing.insert(found[1].to_owned());
                         found[0].to_owned()
                     }
                 });
-            *value = filled.into_owned().into();
+            let number = text.ends_with("|number}}").then(|| filled.parse().ok()).flatten();
+            *value = number.map_or_else(|| filled.into_owned().into(), Value::Number);
         });
         missing
     }
 }
 
-/// The name in the first placeholder of a text.
+/// The names in a text's placeholders.
+pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
+    text.contains(OPENING)
+        .then(|| PLACEHOLDER.captures_iter(text))
+        .into_iter()
+        .flatten()
+        .filter_map(|found| Some(found.get(1)?.as_str()))
+}
+
 pub fn placeholder_in(text: &str) -> Option<&str> {
-    text.contains(OPENING).then(|| Some(PLACEHOLDER.captures(text)?.get(1)?.as_str())).flatten()
+    placeholders(text).next()
+}
+
+/// Whether a text could be this one before its secrets were replaced.
+pub fn could_be(redacted: &str, text: &str) -> bool {
+    let around: Vec<String> = PLACEHOLDER.split(redacted).map(regex::escape).collect();
+    Regex::new(&format!("^{}$", around.join("(?s:.+)"))).is_ok_and(|pattern| pattern.is_match(text))
 }
 
 /// A text with every placeholder made alike, for comparing texts whose secrets got different names.
@@ -372,7 +470,8 @@ fn encode(value: &str, encoding: &str) -> String {
         quoted[1..quoted.len() - 1].to_owned()
     };
     match encoding.split_once('-').unwrap_or((encoding, "0")) {
-        ("json", _) => escaped(),
+        ("json", "0") => escaped(),
+        ("json", _) => encode(&escaped(), "json"),
         ("ascii", _) => {
             let unit = |unit: u16| {
                 char::from_u32(unit.into()).filter(char::is_ascii).map_or(format!("\\u{unit:04x}"), String::from)

@@ -3,57 +3,76 @@
 use heck::ToSnakeCase;
 
 /// Words that make a token or key a position or a label rather than a credential.
-const HARMLESS: [&str; 16] = [
-    "page",
-    "next",
-    "prev",
-    "previous",
-    "continuation",
-    "continue",
-    "cursor",
-    "pagination",
-    "progress",
-    "sync",
-    "resume",
-    "idempotency",
-    "max",
-    "public",
-    "delta",
-    "scroll",
-];
-const KEY_KINDS: [&str; 12] = [
-    "api",
-    "access",
-    "secret",
-    "private",
-    "auth",
-    "signing",
-    "encryption",
-    "license",
-    "master",
-    "subscription",
-    "service",
-    "app",
-];
+const HARMLESS: &str = "page next prev previous continuation continue cursor pagination progress sync resume idempotency max public delta scroll \
+    start end after before offset marker has is num total";
+const KEY_KINDS: &str = "api access secret private auth signing encryption license master subscription service app";
+/// After a secret's name, these say something about it: `TOKEN_URL` is no secret, and `TOKEN_RO` is one.
+const ABOUT: &str = "url uri file path dir name id type ttl limit length count expiry expires header endpoint env enabled required method methods \
+    mode prefix hint policy scope scopes lifetime timeout budget usage size supported in at";
 
-/// Whether a variable, option, header or field of this name holds a secret.
-pub fn sounds_secret(name: &str) -> bool {
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Sound {
+    Harmless,
+    /// A `token` may be a currency, and `auth` a status.
+    Doubtful,
+    Secret,
+}
+
+fn sound_of(name: &str) -> Sound {
     let snake = name.to_snake_case();
     let words: Vec<&str> = snake.split('_').filter(|word| !word.bytes().all(|byte| byte.is_ascii_digit())).collect();
-    let Some((last, before)) = words.split_last() else { return false };
-    let qualified_by = |set: &[&str]| before.iter().any(|word| set.contains(word));
+    let Some((last, before)) = words.split_last() else { return Sound::Harmless };
+    let is_in = |set: &str, word: &str| set.split(' ').any(|known| known == word);
+    let qualified_by = |set: &str| before.iter().any(|word| is_in(set, word));
+    let if_it = |holds: bool, sound| if holds { sound } else { Sound::Harmless };
     match *last {
-        "token" => !qualified_by(&HARMLESS),
-        // `OPENAI_KEY` is a credential; a field `issue_key` is not.
-        "key" => qualified_by(&KEY_KINDS) || (is_variable(name) && !before.is_empty() && !qualified_by(&HARMLESS)),
-        "pwd" | "pass" | "pat" | "dsn" => is_variable(name) && !before.is_empty(),
-        "verifier" | "assertion" => qualified_by(&["code", "client"]),
-        "secret" | "passwd" | "passphrase" | "credential" | "credentials" | "authorization" | "cookie" | "auth"
-        | "bearer" | "jwt" | "authtoken" | "accesstoken" => true,
-        last => {
-            last.ends_with("password") || last.ends_with("apikey") || qualified_by(&["secret"]) && is_variable(name)
+        last if last.ends_with("password") => if_it(!qualified_by("has is"), Sound::Secret),
+        _ if qualified_by(HARMLESS) && !qualified_by("secret") => Sound::Harmless,
+        "token" if before.is_empty() && !is_variable(name) => Sound::Doubtful,
+        "key" | "keys" if qualified_by(KEY_KINDS) => Sound::Secret,
+        // `OPENAI_KEY` is a credential, `SORT_KEY` is not, and a field `issue_key` never is.
+        "key" | "keys" => if_it(is_variable(name) && !before.is_empty(), Sound::Doubtful),
+        "pwd" | "pass" | "pat" | "dsn" if is_variable(name) => if_it(!before.is_empty(), Sound::Secret),
+        "verifier" | "assertion" => if_it(qualified_by("code client"), Sound::Secret),
+        "pwd" | "pass" | "auth" | "authorization" | "cookie" | "credential" | "credentials" | "secrets" | "bearer"
+        | "jwt"
+            if !is_variable(name) =>
+        {
+            Sound::Doubtful
         }
+        last if is_in(
+            "token secret secrets passwd passphrase credential credentials authorization cookie auth bearer jwt authtoken accesstoken",
+            last,
+        ) =>
+        {
+            Sound::Secret
+        }
+        last if last.ends_with("apikey") => Sound::Secret,
+        last if is_in("value string confirmation", last) => if_it(qualified_by("secret password token"), Sound::Secret),
+        last => if_it(is_variable(name) && qualified_by("secret password token") && !is_in(ABOUT, last), Sound::Secret),
     }
+}
+
+/// Whether a variable, option, header or field of this name may hold a secret.
+pub fn sounds_secret(name: &str) -> bool {
+    sound_of(name) > Sound::Harmless
+}
+
+/// Whether this value under this name is a secret.
+pub fn is_secret(name: &str, value: &str) -> bool {
+    match sound_of(name) {
+        Sound::Harmless => false,
+        Sound::Doubtful => !is_plain(value) && !value.starts_with('/'),
+        Sound::Secret => !value.is_empty(),
+    }
+}
+
+/// A word, or a name from source code, as opposed to anything made to be hard to guess.
+pub fn is_plain(value: &str) -> bool {
+    value.len() < 20
+        && value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"_. ".contains(&byte))
+        && !looks_random(value)
+        || value.len() < 4
 }
 
 fn is_variable(name: &str) -> bool {
@@ -86,7 +105,11 @@ fn is_jumble(text: &str) -> bool {
     let count = letters.windows(2).filter(switches).count();
     let has_letters = letters.iter().filter(|byte| byte.is_ascii_alphabetic()).count() * 3 >= letters.len();
     let has_digits = letters.iter().any(u8::is_ascii_digit);
-    count >= 3 && has_letters && count * if has_digits { 6 } else { 4 } >= letters.len()
+    // camelCase switches too, but seldom has two capitals in a row.
+    let has_capitals = letters.windows(2).any(|pair| pair.iter().all(u8::is_ascii_uppercase));
+    count >= 3
+        && has_letters
+        && if has_digits { count * 6 >= letters.len() } else { has_capitals && count * 5 >= letters.len() }
 }
 
 #[cfg(test)]
@@ -94,12 +117,36 @@ mod tests {
     use super::*;
 
     #[test]
-    fn names_of_credentials_sound_secret_and_their_neighbours_do_not() {
-        for name in ["GITHUB_TOKEN", "apiKey", "x-api-key", "PGPASSWORD", "client_secret", "OPENAI_KEY", "DB_PASS"] {
-            assert!(sounds_secret(name), "{name}");
+    fn credentials_are_secret_and_their_neighbours_are_not() {
+        for name in [
+            "GITHUB_TOKEN",
+            "GITHUB_TOKEN_RO",
+            "apiKey",
+            "API_KEYS",
+            "x-api-key",
+            "PGPASSWORD",
+            "client_secret",
+            "SecretString",
+            "DB_PASS",
+        ] {
+            assert!(is_secret(name, "words"), "{name}");
         }
-        for name in ["next_page_token", "progressToken", "MAX_TOKENS", "issue_key", "PWD", "SSH_AUTH_SOCK", "key"] {
-            assert!(!sounds_secret(name), "{name}");
+        for name in ["token", "auth", "pass", "OPENAI_KEY"] {
+            assert!(is_secret(name, "hunter2") && !is_secret(name, "created_at"), "{name}");
+        }
+        for name in [
+            "next_page_token",
+            "after_token",
+            "progressToken",
+            "MAX_TOKENS",
+            "TOKEN_URL",
+            "issue_key",
+            "has_password",
+            "PWD",
+            "SSH_AUTH_SOCK",
+            "key",
+        ] {
+            assert!(!is_secret(name, "hunter2"), "{name}");
         }
     }
 
@@ -109,7 +156,7 @@ mod tests {
             assert!(looks_random(word), "{word}");
         }
         for word in
-            ["production", "T-1042", "2020-01-01T00", "/tmp/x8Rk2mQ7vLp4", "12345678", "getUserProfile", "v1.2.3"]
+            ["production", "T-1042", "2020-01-01T00", "/tmp/x8Rk2mQ7vLp4", "12345678", "getUserByIdOrName", "v1.2.3"]
         {
             assert!(!looks_random(word), "{word}");
         }

@@ -1,7 +1,7 @@
 //! Appends events to a recording as they happen. Redacting and writing have a thread of their own.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread::JoinHandle;
@@ -29,6 +29,8 @@ impl Recorder {
         let is_new = !path.metadata().is_ok_and(|existing| existing.len() > 0);
         if !is_new {
             Reader::open(path)?;
+            let lines = io::BufReader::new(File::open(path).map_err(failed)?).split(b'\n').map_while(Result::ok);
+            lines.for_each(|line| secrets.lock().reserve(&String::from_utf8_lossy(&line)));
         }
         let mut file = files::private().read(true).append(true).create(true).open(path).map_err(failed)?;
         let opening = if is_new { format::header() } else { line_break_for(&mut file).map_err(failed)?.to_owned() };

@@ -25,7 +25,7 @@ pub fn title(request: &Request) -> String {
 
 pub fn call(doc: &mut Doc, replayed: &Replayed) {
     let (role, sign) = if replayed.differences.is_empty() { (Role::Good, "✓ ") } else { (Role::Bad, "✗ ") };
-    doc.put(role, sign).hang().put(Role::Plain, text::inline(&title(&replayed.recorded.request)));
+    doc.put(role, sign).hang().put(Role::Plain, text::inline(&title(&replayed.sent)));
     doc.line(Role::Dim, format!("  {}", text::duration(replayed.took)))
         .indented(4, |doc| diff::answers(doc, &replayed.differences));
 }
@@ -46,6 +46,7 @@ pub fn summary(doc: &mut Doc, replay: &Replay) {
         (tolerated.timestamps, "timestamp", "passed as the time of the call"),
         (tolerated.ids, "id", "passed as renamed"),
         (tolerated.ignored, "difference", "ignored"),
+        (tolerated.secrets, "secret", "not compared"),
     ];
     for (count, noun, what) in notes.into_iter().filter(|(count, ..)| *count > 0) {
         doc.put(Role::Dim, format!("; {} {what}", plural(count, noun)));
@@ -61,13 +62,13 @@ pub fn json(replay: &Replay) -> Value {
                 .filter_map(|(side, value)| Some((side.to_owned(), value.clone()?)));
             Value::Object([("path".to_owned(), it.path.as_str().into())].into_iter().chain(sides).collect())
         });
-        json!({ "method": it.recorded.request.method, "params": it.recorded.request.params, "same": it.differences.is_empty(), "differences": differences.collect::<Value>() })
+        json!({ "method": it.recorded.request.method, "params": it.recorded.request.params, "sent": it.sent.params, "same": it.differences.is_empty(), "differences": differences.collect::<Value>() })
     };
     let (differing, tolerated) = (differing(replay), replay.comparer.tolerated);
     json!({
         "same": replay.results.len() - differing, "different": differing,
         "not_reached": replay.calls.len() - replay.results.len(), "left_out": replay.left_out,
-        "tolerated": { "timestamps": tolerated.timestamps, "ids": tolerated.ids, "ignored": tolerated.ignored },
+        "tolerated": { "timestamps": tolerated.timestamps, "ids": tolerated.ids, "ignored": tolerated.ignored, "secrets": tolerated.secrets },
         "calls": replay.results.iter().map(call).collect::<Value>(),
     })
 }

@@ -338,7 +338,7 @@ impl Node {
             // An object's variant line already stands for the object.
             (
                 Part::Value,
-                !is_root && !(is_union && matches!(self.field().kind, Kind::Object) && !self.children.is_empty()),
+                !(is_root || is_union && matches!(self.field().kind, Kind::Object) && !self.children.is_empty()),
             ),
         ];
         for (part, _) in parts.into_iter().filter(|(_, is_shown)| *is_shown) {

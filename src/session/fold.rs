@@ -15,8 +15,8 @@ use crate::protocol::frame::{Frame, describe_error};
 use crate::protocol::json::{MAX_DEPTH, Members, excerpt, pairs, plain};
 use crate::protocol::task::TaskState;
 use crate::protocol::{
-    CALL_TOOL, DISCOVER, Fault, FaultKind, GET_PROMPT, INITIALIZE, Id, Json, ListKind, Message, READ_RESOURCE, Request,
-    Revision, code, content, meta,
+    CALL_TOOL, DISCOVER, Fault, FaultKind, GET_PROMPT, INITIALIZE, Id, Json, LISTEN, ListKind, Message, READ_RESOURCE,
+    Request, Revision, code, content, meta,
 };
 
 /// Stderr is another pipe, so a line written just before an answer may be read just after it.
@@ -373,7 +373,9 @@ impl Fold<'_> {
             }
             (None, None, Err(error))
                 if !matches!(request.method.as_str(), INITIALIZE | DISCOVER)
-                    && !request.method.starts_with("tasks/") =>
+                    && !request.method.starts_with("tasks/")
+ // A server that shuts down ends its subscriptions with an error.
+ && (request.method != LISTEN || error.value()["code"] == code::METHOD_NOT_FOUND) =>
             {
                 self.fault(
                     FaultKind::Refused,

@@ -4,6 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::job::{Job, stamp};
+use super::source::Source;
+use crate::app::edit_loop;
 use crate::audit::mistakes::Probe;
 use crate::audit::{Finding, Reviewer, Scene, Severity};
 use crate::compare::catalog::{self, Change};
@@ -38,6 +40,8 @@ pub struct Facts {
     pub next_page: Option<Request>,
     pub has_image: bool,
     pub is_off_schema: bool,
+    /// It is a rerun, and its answer differs from the one before.
+    pub is_changed: bool,
 }
 
 #[derive(Default)]
@@ -78,13 +82,20 @@ fn editions(session: &Session) -> [u64; 4] {
     ListKind::ALL.map(|kind| session.listing(kind).edition)
 }
 
-fn facts(call: &Call, pricing: Pricing) -> Option<(CallId, Facts)> {
+fn facts(call: &Call, earlier: Option<&Call>, pricing: Pricing) -> Option<(CallId, Facts)> {
     let answer = call.answer()?.value();
     let has_image = content::blocks(answer).iter().any(|block| matches!(block, Block::Blob(blob) if blob.is_image()));
     let is_off_schema = call.output_check().is_some_and(|check| !check.problems.is_empty());
+    let is_changed = earlier.is_some_and(|earlier| !edit_loop::differences(earlier, call, false).is_empty());
     Some((
         call.id,
-        Facts { cost: result::price(answer, pricing), next_page: leads::next_page(call), has_image, is_off_schema },
+        Facts {
+            cost: result::price(answer, pricing),
+            next_page: leads::next_page(call),
+            has_image,
+            is_off_schema,
+            is_changed,
+        },
     ))
 }
 
@@ -93,16 +104,18 @@ impl Analysis {
         Self { reviewer: Arc::new(Mutex::new(reviewer)), ..Self::default() }
     }
 
-    /// Takes in what has been worked out, and starts what is out of date. `name` is the server's name in its host.
+    /// Takes in what has been worked out, and starts what is out of date.
     /// Savings are worked out only when there is a set of `unticked` tools to leave out of them.
-    pub fn update(
-        &mut self,
-        session: &Session,
-        name: &str,
-        pricing: Pricing,
-        probes: &[Probe],
-        unticked: Option<&BTreeSet<String>>,
-    ) {
+    pub fn update(&mut self, source: &Source, pricing: Pricing, unticked: Option<&BTreeSet<String>>) {
+        let (session, live, none) = (source.session(), source.live(), BTreeSet::new());
+        // A host makes its prefix from the name in its config.
+        let configured = live.and_then(|live| live.bench.server.source.as_ref()).map(|(_, name)| name.as_str());
+        let name = configured.or(session.server().map(|server| server.name())).unwrap_or("server");
+        let probes = live
+            .filter(|live| !live.is_probing)
+            .and_then(|live| live.prober.as_ref())
+            .map_or(&[][..], |prober| &prober.done);
+        let reruns = live.map_or(&none, |live| &live.edit_loop.all_reruns);
         self.collect(pricing);
         if session.connections.is_empty() {
             return;
@@ -147,8 +160,12 @@ impl Analysis {
         }
         self.facts_job.want(stamp((session.version, pricing_stamp(pricing))), || {
             let is_new = |call: &&Arc<Call>| call.answer().is_some() && !self.facts.contains_key(&call.id);
-            let calls: Vec<Arc<Call>> = session.history().filter(is_new).cloned().collect();
-            move || (pricing, calls.iter().filter_map(|call| facts(call, pricing)).collect())
+            let earlier =
+                |call: &Call| reruns.contains(&call.id).then(|| edit_loop::previous(session, call).cloned()).flatten();
+            let calls: Vec<_> = session.history().filter(is_new).map(|call| (call.clone(), earlier(call))).collect();
+            move || {
+                (pricing, calls.iter().filter_map(|(call, earlier)| facts(call, earlier.as_deref(), pricing)).collect())
+            }
         });
         if std::mem::replace(&mut self.totalled, stamp((self.edition, session.version, session.calls.len())))
             != self.totalled

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::actions::{Action, Tab};
-use super::dashboard::{Asking, Dashboard, Focus, lists_of};
+use super::dashboard::{Asking, Dashboard, Focus, Offers, lists_of};
 use super::form::FormView;
 use super::job::stamp;
 use super::overlay::{Choice, Overlay};
@@ -248,20 +248,20 @@ impl Dashboard {
     }
 
     pub fn follow_offers(&mut self) {
-        if let Some((name, values)) = self.desk.offers.0.take() {
-            (self.desk.offers.1, self.desk.offers.2) = (name, values);
+        if let Some(offers) = self.desk.offers_job.take() {
+            self.desk.offers = offers;
         }
         let (Some(name), session) = (self.field_name().cloned(), self.source.session()) else { return };
-        self.desk.offers.0.want(stamp((&name, session.version)), || {
+        self.desk.offers_job.want(stamp((&name, session.version)), || {
             let recent = leads::recent(session);
-            move || (name.clone(), leads::offered_for(&recent, &name))
+            move || Offers { values: leads::offered_for(&recent, &name), field: name }
         });
     }
 
     /// Values in earlier results that fit the field that has the cursor.
     pub fn offered(&self) -> &[String] {
         let takes_text = self.form_in_focus().and_then(FormView::node).is_some_and(|node| node.is_typed());
-        if takes_text && self.field_name() == Some(&self.desk.offers.1) { &self.desk.offers.2 } else { &[] }
+        if takes_text && self.field_name() == Some(&self.desk.offers.field) { &self.desk.offers.values } else { &[] }
     }
 
     /// The entry whose arguments the server can complete.

@@ -13,6 +13,7 @@ use crate::protocol::{FaultKind, ListKind};
 use crate::render::rows::Row;
 use crate::render::text::{self, count, plural};
 use crate::render::{Doc, Role, diff, result};
+use crate::session::CallId;
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 
@@ -223,10 +224,23 @@ impl Dashboard {
                 .first()
                 .map(|name| format!("; {name} may write, so it was not run again"))
                 .unwrap_or_default();
-            return vec![(
-                Role::Plain,
-                format!("{saved} saved; {} run again{held}", plural(live.edit_loop.reruns.len(), "call")),
-            )];
+            let is_changed = |call: &&CallId| {
+                self.desk.analysis.facts.get(call).is_some_and(|facts| facts.is_changed)
+                    || session.calls[**call].answer().is_none()
+            };
+            let changed: Vec<&str> = live
+                .edit_loop
+                .reruns
+                .iter()
+                .filter(is_changed)
+                .map(|call| session.calls[*call].request.subject())
+                .collect();
+            let changed = if changed.is_empty() { String::new() } else { format!(", changed: {}", changed.join(", ")) };
+            return vec![
+                (Role::Plain, format!("{saved} saved; {} run again", plural(live.edit_loop.reruns.len(), "call"))),
+                (Role::Warn, changed),
+                (Role::Plain, held),
+            ];
         }
         match session.faults.get(self.desk.seen_faults..).unwrap_or_default() {
             [] => Row::new(),

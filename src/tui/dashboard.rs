@@ -20,6 +20,7 @@ use super::source::{News, Source};
 use crate::app::drafts::Drafts;
 use crate::app::review;
 use crate::app::setup::Setup;
+use crate::app::watch::Noticed;
 use crate::event::Time;
 use crate::os::{clock, files};
 use crate::protocol::{Entry, ListKind, Request};
@@ -63,6 +64,13 @@ pub struct Asking {
     pub is_armed: bool,
 }
 
+/// Values in earlier results that fit a field.
+#[derive(Default)]
+pub struct Offers {
+    pub field: String,
+    pub values: Vec<String>,
+}
+
 /// All that belongs to one server or recording, and starts afresh with the next.
 #[derive(Default)]
 pub struct Desk {
@@ -83,7 +91,8 @@ pub struct Desk {
     pub seen_faults: usize,
     /// A request for completions, and the field that it is for.
     pub completing: Option<(CallId, Vec<String>)>,
-    pub offers: (Job<(String, Vec<String>)>, String, Vec<String>),
+    pub offers: Offers,
+    pub offers_job: Job<Offers>,
     /// A recorded call, to be put into its form once the server has listed.
     pub taken: Option<Arc<Request>>,
     pub login_shown: Option<String>,
@@ -240,7 +249,10 @@ impl Dashboard {
         match self.source.step().await {
             News::Events => {}
             News::Damaged(why) => self.complain(why),
-            News::Saved(path) => {
+            News::Watched(Noticed::Written(path)) => {
+                self.tell(format!("The server writes {}, so that is not taken for a save.", files::short(&path)))
+            }
+            News::Watched(Noticed::Saved(path)) => {
                 self.forget_changes();
                 (self.notice, self.desk.saved) = (None, Some(files::short(&path)));
                 self.source.live_mut().into_iter().for_each(|live| live.edit_loop.saved(&mut live.bench.client));
@@ -264,6 +276,10 @@ impl Dashboard {
         let has_probed =
             live.is_probing && live.prober.as_mut().is_some_and(|prober| prober.advance(&mut live.bench.client));
         live.is_probing &= !has_probed;
+        let client = &live.bench.client;
+        let is_working =
+            client.end().is_none() && (!client.has_listed() || client.session().running().next().is_some());
+        live.watcher.iter_mut().for_each(|watcher| watcher.set_working(is_working));
         live.bench.flush();
         if let Some(trouble) = live.bench.keeper.take_trouble() {
             self.complain(trouble);
@@ -282,18 +298,9 @@ impl Dashboard {
 
     /// Brings everything that is drawn up to date.
     pub fn prepare(&mut self) {
-        let (session, live) = (self.source.session(), self.source.live());
-        let configured = live.and_then(|live| live.bench.server.source.as_ref()).map(|(_, name)| name.as_str());
-        let name = configured.or(session.server().map(|server| server.name())).unwrap_or("server");
-        let probes = live
-            .filter(|live| !live.is_probing)
-            .and_then(|live| live.prober.as_ref())
-            .map_or(&[][..], |prober| &prober.done);
         self.desk.analysis.update(
-            session,
-            name,
+            &self.source,
             self.setup.pricing,
-            probes,
             (self.tab == Tab::Cost).then_some(&self.desk.unticked),
         );
         self.refresh_roster();

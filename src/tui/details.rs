@@ -8,7 +8,6 @@ use super::job::stamp;
 use super::roster::Item;
 use crate::app::edit_loop;
 use crate::audit::Finding;
-use crate::compare::answer::Comparer;
 use crate::cost::result::ResultCost;
 use crate::event::Cause;
 use crate::protocol::{Entry, ListKind};
@@ -43,8 +42,10 @@ impl Dashboard {
         });
         let has_failed =
             self.source.client().and_then(|client| client.end()).is_some_and(|end| end.cause != Cause::Quit);
+        let is_looking_back =
+            self.tab == Tab::Calls && self.desk.rosters.get(&self.tab).is_some_and(|roster| !roster.follows);
         let is_starting = self.session().server().is_none() && self.session().history().next().is_none();
-        (has_failed && !is_told_by_call && self.tab != Tab::Calls || is_starting).then_some(connection)
+        (has_failed && !is_told_by_call && !is_looking_back || is_starting).then_some(connection)
     }
 
     pub fn refresh_details(&mut self) {
@@ -274,7 +275,7 @@ impl Dashboard {
         let live = self.source.live().filter(|_| call.answer().is_some())?;
         let is_update =
             call.request.list() == Some(ListKind::Resources) && live.bench.client.is_subscribed(call.request.subject());
-        (is_update || live.edit_loop.reruns.contains(&call.id))
+        (is_update || live.edit_loop.all_reruns.contains(&call.id))
             .then(|| edit_loop::previous(self.session(), call))
             .flatten()
     }
@@ -338,11 +339,8 @@ impl Dashboard {
     }
 }
 
-/// A subscription is about every change; a rerun is about those that a replay would report.
 fn since(doc: &mut Doc, earlier: &Call, call: &Call, is_strict: bool) {
-    let differences = Comparer::new(is_strict, &[], jiff::tz::TimeZone::system())
-        .map(|mut it| it.calls(earlier, call))
-        .unwrap_or_default();
+    let differences = edit_loop::differences(earlier, call, is_strict);
     if differences.is_empty() {
         doc.line(Role::Good, "= the same as the previous answer");
     } else {

@@ -58,6 +58,9 @@ impl TextField {
 
     /// True if the text changed.
     pub fn input(&mut self, key: KeyEvent) -> bool {
+        if matches!(key.code, KeyCode::Right | KeyCode::End) {
+            self.deselect();
+        }
         match (typed(key), key.code) {
             (Some(letter), _) => self.0.insert_str(letter.to_string()),
             // As in a shell.

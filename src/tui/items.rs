@@ -292,6 +292,9 @@ impl Dashboard {
     fn call_row(&self, call: &Call, name: &str, width: usize) -> Row {
         let is_asking = self.session().open_questions().any(|question| question.call == Some(call.id));
         let (role, sign) = match call.outcome() {
+            Some(_) if self.desk.analysis.facts.get(&call.id).is_some_and(|facts| facts.is_changed) => {
+                (Role::Warn, "~")
+            }
             Some(outcome) => (result::role_of(outcome), if matches!(outcome, Outcome::Ok(_)) { "✓" } else { "✗" }),
             None if is_asking => (Role::Warn, "?"),
             None => (Role::Accent, self.spinner()),

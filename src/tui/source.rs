@@ -1,12 +1,11 @@
 //! Where the dashboard's events come from: a live server or a recording. Every view reads either the same way.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::app::edit_loop::EditLoop;
 use crate::app::player::Player;
 use crate::app::prober::Prober;
-use crate::app::watch::Watcher;
+use crate::app::watch::{Noticed, Watcher};
 use crate::app::workbench::Workbench;
 use crate::client::Client;
 use crate::event::Time;
@@ -43,13 +42,13 @@ pub struct Tape {
 
 pub enum News {
     Events,
-    Saved(PathBuf),
+    Watched(Noticed),
     Damaged(String),
 }
 
-async fn saved(watcher: &mut Option<Watcher>) -> PathBuf {
+async fn saved(watcher: &mut Option<Watcher>) -> Noticed {
     match watcher {
-        Some(watcher) => watcher.saved().await,
+        Some(watcher) => watcher.next().await,
         None => std::future::pending().await,
     }
 }
@@ -87,7 +86,7 @@ impl Source {
             Self::Nothing(_) => std::future::pending().await,
             Self::Tape(tape) => tape.step().await,
             Self::Live(live) => tokio::select! {
-                path = saved(&mut live.watcher) => News::Saved(path),
+                noticed = saved(&mut live.watcher) => News::Watched(noticed),
                 () = live.bench.step() => News::Events,
             },
         }

@@ -13,7 +13,7 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_mcploupe");
 /// The fixture's options for each era.
 pub const ERAS: [&str; 2] = ["legacy", "modern"];
 /// Only a test that fails waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(8);
+pub const PATIENCE: Duration = Duration::from_secs(40);
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

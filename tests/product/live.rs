@@ -106,11 +106,26 @@ fn a_save_restarts_and_runs_again_only_what_may_be_run() {
         .keys("n<esc>g");
     desk.write("src/build/out", "ignored");
     desk.write("src/edition", "second");
-    screen.shows("2.0.0").shows("+ structuredContent.total: 42").shows("lock may write").shows("tools changed: ~1");
+    screen
+        .shows("2.0.0")
+        .shows("+ structuredContent.total: 42")
+        .shows("changed: sum")
+        .shows("lock may write")
+        .shows("tools changed: ~1");
     let called: Vec<_> = desk.received("tools/call").iter().map(|call| call["params"]["name"].clone()).collect();
     assert_eq!(called, ["sum", "lock", "sum"]);
     desk.write("src/edition", "broken");
     screen.shows("LEDGER_PATH").shows("next save");
     desk.write("src/edition", "");
     screen.shows("+ structuredContent.sum: 42");
+}
+
+#[test]
+fn a_file_that_the_server_writes_does_not_restart_it_for_ever() {
+    let desk = Desk::new();
+    desk.write("src/edition", "");
+    let screen = desk.screen("--watch src -- fixture edition=src/edition journal=src/data.db");
+    screen.shows("The server writes src/data.db");
+    desk.write("src/edition", "second");
+    screen.shows("2.0.0");
 }

@@ -13,8 +13,11 @@ fn recorded(era: &str, calls: &[&str]) -> Desk {
     desk
 }
 
-/// Plays a host on a command's stdio; each step makes its arguments from the previous result. Gives the raw answers.
-fn as_host(desk: &Desk, line: &str, steps: &[(&str, fn(&Value) -> Value)]) -> Vec<String> {
+/// A tool, and how its arguments are made from the previous result.
+type Step = (&'static str, fn(&Value) -> Value);
+
+/// Plays a host on a command's stdio, and gives the raw answers.
+fn as_host(desk: &Desk, line: &str, steps: &[Step]) -> Vec<String> {
     let mut server = desk.start(line);
     let (mut input, mut output) =
         (server.0.stdin.take().unwrap(), BufReader::new(server.0.stdout.take().unwrap()).lines());
@@ -57,6 +60,50 @@ fn only_the_time_of_the_call_and_fresh_ids_pass_by_default() {
     desk.run("replay tape.jsonl --ignore due -- fixture edition=second").exits(0).prints("ignored");
 }
 
+/// Records a host that calls `canned` and then `mirror`, and replays that on a server with another canned answer.
+fn replayed_with(old: &Value, new: &Value) -> (Desk, Value) {
+    let desk = Desk::new();
+    desk.write("edition", old.to_string());
+    as_host(
+        &desk,
+        "mcploupe proxy --record tape.jsonl -- fixture edition=edition",
+        &[
+            ("canned", |_| json!({})),
+            ("mirror", |old| json!({ "id": old["id"], "user_id": old["id"], "token": old["access_token"] })),
+        ],
+    );
+    desk.write("edition", new.to_string());
+    let report = desk.run("replay tape.jsonl --yes --json -- fixture edition=edition journal=journal").json();
+    (desk, report["calls"][0]["same"].clone())
+}
+
+#[test]
+fn what_only_looks_like_a_renamed_id_is_a_difference() {
+    let [one, two] = ["0b1f6c52-7a3e-4c1d-9d55-1e2f3a4b5c6d", "9c8d7e6f-1a2b-4c3d-8e4f-5a6b7c8d9e0f"];
+    for (old, new, is_same) in [
+        (json!({ one: 1 }), json!({ two: 1 }), true),
+        (json!({ "job": "job-9f3ac01b" }), json!({ "job": "job-77aa88b1" }), true),
+        (json!({ "job": "job-9f3ac01b" }), json!({ "job": "run-77aa88b1" }), false),
+        (json!({ "all": [one, two] }), json!({ "all": [two, one] }), false),
+        (json!({ "all": [one, one] }), json!({ "all": [two, one.replace('0', "1")] }), false),
+        (json!({ "sha256": "9f3ac01b9f3ac01b" }), json!({ "sha256": "77aa88b177aa88b1" }), false),
+        (json!({ "colour": "#ff0000ff" }), json!({ "colour": "#00ff00ff" }), false),
+        (json!({ "p": 1.2345678e-7 }), json!({ "p": 9.9999999e-7 }), false),
+        (json!({ "auth": "granted" }), json!({ "auth": "denied" }), false),
+    ] {
+        assert_eq!(replayed_with(&old, &new).1, is_same, "{old} {new}");
+    }
+}
+
+#[test]
+fn a_small_id_is_carried_only_to_its_own_name_and_an_issued_secret_is_carried_too() {
+    let (desk, _) = replayed_with(
+        &json!({ "id": 1, "access_token": "first-9f3a" }),
+        &json!({ "id": 2, "access_token": "later-77aa" }),
+    );
+    assert_eq!(desk.arguments()[1], json!({ "id": 2, "user_id": 1, "token": "later-77aa" }));
+}
+
 #[test]
 fn a_difference_is_reported_in_each_format_and_update_accepts_it() {
     let desk = recorded("legacy", &["sum a=1 b=2", "mirror"]);
@@ -88,8 +135,7 @@ fn nothing_is_started_or_written_unasked() {
 #[test]
 fn the_proxy_changes_no_byte() {
     let desk = Desk::new();
-    let steps: [(&str, fn(&Value) -> Value); 1] =
-        [("mirror", |_| serde_json::from_str(r#"{"n":1.50,"s":"é"}"#).unwrap())];
+    let steps: [Step; 1] = [("mirror", |_| serde_json::from_str(r#"{"n":1.50,"s":"é"}"#).unwrap())];
     assert_eq!(
         as_host(&desk, "mcploupe proxy -- fixture fault=bom", &steps),
         as_host(&desk, "fixture fault=bom", &steps)

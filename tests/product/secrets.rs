@@ -45,6 +45,39 @@ fn secrets_in_fields_options_and_stderr_are_replaced_but_page_tokens_are_not() {
 }
 
 #[test]
+fn secrets_are_found_in_the_shapes_that_people_give_them() {
+    let desk = Desk::new();
+    let server = desk.script("server", "printf '%s\\n' \"$SHOWN_X\" \"$PRIVATE_KEY\" \"$LINE\" >&2; exec fixture");
+    for (given, secret) in [
+        ("-e SHOWN_X=postgres://bob:s3c@db/x", "s3c"),
+        ("-e SHOWN_X=postgres://bob:hun/ter@2Zq9@db/x", "2Zq9"),
+        ("-e 'SHOWN_X=x8Rk2!mQ7v#Lp4'", "mQ7v"),
+        ("-e SHOWN_X=https://hooks.example.test/T01/x8Rk2mQ7vLp4x8Rk2mQ7vLp4", "mQ7v"),
+        ("-e 'PRIVATE_KEY=-----BEGIN-----\nMIIEvQ7Kx2Lp9Zr4\n-----END-----'", "Kx2Lp9"),
+        ("-e 'LINE=sent Authorization: Basic dXNlcjpodW50ZXIy'", "dXNlcjpo"),
+        ("password:=12345678", "12345678"),
+        (r#"headers:='[{"name":"X-Api-Key","value":"plainwords"}]'"#, "plainwords"),
+        (r#"blob='{"password":"pass\"ord99xyz"}'"#, "ord99xyz"),
+    ] {
+        desk.write("tape.jsonl", "");
+        desk.run(&format!("call mirror {given} --record tape.jsonl -- {server}")).exits(0);
+        assert!(!desk.read("tape.jsonl").contains(secret), "{given}");
+    }
+}
+
+#[test]
+fn two_passwords_in_one_recording_stay_two() {
+    let desk = Desk::new();
+    for password in ["right-one", "wrong-one"] {
+        desk.run(&format!("call mirror password={password} token=USDC --record tape.jsonl -- fixture")).exits(0);
+    }
+    desk.run("replay tape.jsonl --secret password=aaaa --secret password.2=bbbb -- fixture journal=journal")
+        .exits(0)
+        .prints("2 secrets not compared");
+    assert_eq!(desk.arguments(), ["aaaa", "bbbb"].map(|password| json!({ "password": password, "token": "USDC" })));
+}
+
+#[test]
 fn the_dashboard_keeps_no_secret_and_copies_a_command_that_sends_the_same() {
     let desk = Desk::new();
     let mut screen = desk.screen("-e UPSTREAM=k7Qw2xV9mLr4 -- fixture journal=journal");
