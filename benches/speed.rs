@@ -15,7 +15,8 @@ use screen::Screen;
 use serde_json::{Value, json};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_mcploupe");
-const RUNS: usize = 5;
+/// Short work is repeated more often, since noise matters more to it.
+const RUNS: (usize, usize) = (21, 5);
 
 struct Bench {
     home: tempfile::TempDir,
@@ -156,7 +157,8 @@ impl Bench {
                 let mut bare = Bare::start(self.command(&self.server(tools)));
                 call.into_iter().for_each(|(tool, count)| bare.call(tool, count));
             };
-            let runs: Vec<_> = (0..RUNS)
+            let count = if tools == 14 && call.is_none_or(|(_, count)| count == 0) { RUNS.0 } else { RUNS.1 };
+            let runs: Vec<_> = (0..count)
                 .map(|_| [Some(timed(floor)), self.time(&ours), has_rival.then(|| self.time(&rival)).flatten()])
                 .collect();
             let [floor, time, rival] =
@@ -178,7 +180,7 @@ impl Bench {
             began.elapsed().as_secs_f64() * 1e3
         };
         let runs: Vec<_> =
-            (0..RUNS).map(|_| [timed(|| drop(Bare::start(self.command(&self.server(14))))), first_tool()]).collect();
+            (0..RUNS.0).map(|_| [timed(|| drop(Bare::start(self.command(&self.server(14))))), first_tool()]).collect();
         let [floor, ours] = [0, 1].map(|column| runs.iter().map(|run| run[column]).fold(f64::MAX, f64::min));
         println!("| launch to first tool on screen | {floor:.0} ms | {:.2}× | | |", ours / floor);
     }

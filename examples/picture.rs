@@ -13,7 +13,7 @@ use vt100::Color;
 const CELL: (f64, f64) = (8.4, 18.0);
 const MARGIN: f64 = 10.0;
 const README: [&str; 9] =
-    ["104", "26", "demo --theme dark", "", "tokens", "/triage\rT-1042\th\tbiling\r", "≈133", "", "Wire 16"];
+    ["112", "25", "demo --theme dark", "", "tokens", "/triage\rT-1042\th\tbiling\r", "≈133", "", "Wire 16"];
 const BASIC: [&str; 16] = [
     "000000", "cd3131", "0dbc79", "b5a000", "2472c8", "bc3fbc", "11a8cd", "e5e5e5", "666666", "f14c4c", "23d18b",
     "f5f543", "3b8eea", "d670d6", "29b8db", "ffffff",
@@ -65,7 +65,8 @@ fn svg(screen: &vt100::Screen, (columns, rows): (u16, u16)) -> String {
     let (mut under, mut over) = (String::new(), String::new());
     for row in 0..rows {
         let y = MARGIN + f64::from(row) * CELL.1;
-        let mut runs: Vec<(String, String, String)> = Vec::new();
+        // Each word is placed by itself, so that no font's widths can add up.
+        let mut words: Vec<(String, u16, String)> = Vec::new();
         for (column, cell) in (0..columns).filter_map(|column| Some((column, screen.cell(row, column)?))) {
             let (x, symbol) = (MARGIN + f64::from(column) * CELL.0, cell.contents().trim());
             let colours = (hex(cell.fgcolor(), usual_ink), hex(cell.bgcolor(), usual_paper));
@@ -80,22 +81,19 @@ fn svg(screen: &vt100::Screen, (columns, rows): (u16, u16)) -> String {
                 r##"fill="#{ink}"{}"##,
                 marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect::<String>()
             );
-            match (shape(symbol, x, y, &ink), runs.last_mut().filter(|run| run.0 == style)) {
+            let continues = |word: &&mut (String, u16, String)| {
+                word.0 == style && usize::from(column - word.1) == word.2.len() && word.2.is_ascii()
+            };
+            match (shape(symbol, x, y, &ink), words.last_mut().filter(continues)) {
                 _ if symbol.is_empty() => {}
                 (Some(shape), _) => under.push_str(&shape),
-                (_, Some((_, places, text))) => {
-                    (*places, *text) = (format!("{places} {x:.1}"), format!("{text}{symbol}"))
-                }
-                _ => runs.push((style, format!("{x:.1}"), symbol.to_owned())),
+                (_, Some((.., text))) => text.push_str(symbol),
+                _ => words.push((style, column, symbol.to_owned())),
             }
         }
-        for (style, places, text) in runs {
-            let _ = writeln!(
-                over,
-                r#"<text x="{places}" y="{}" {style}>{}</text>"#,
-                y + 13.5,
-                text.replace('&', "&amp;").replace('<', "&lt;")
-            );
+        for (style, column, text) in words {
+            let (x, text) = (MARGIN + f64::from(column) * CELL.0, text.replace('&', "&amp;").replace('<', "&lt;"));
+            let _ = writeln!(over, r#"<text x="{x:.1}" y="{}" {style}>{text}</text>"#, y + 13.5);
         }
     }
     let (width, height) = (f64::from(columns) * CELL.0 + 2.0 * MARGIN, f64::from(rows) * CELL.1 + 2.0 * MARGIN);

@@ -7,6 +7,7 @@ use http::{HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
 
 use crate::config::server::{AskInput, Configured, Definition};
+use crate::event::Peer;
 use crate::event::redact::Secrets;
 use crate::os::files;
 use crate::transport::{Endpoint, Program, Remote, login};
@@ -42,17 +43,20 @@ pub struct Given {
     pub headers: Vec<(String, String)>,
 }
 
+fn learn(env: &[(String, String)], headers: &[(String, String)], secrets: &Secrets) {
+    env.iter().for_each(|(name, value)| secrets.lock().learn_variable(name, value, true));
+    headers.iter().for_each(|(name, value)| secrets.lock().learn_header(name, value));
+}
+
 impl Overrides {
     pub fn teach(&self, secrets: &Secrets) {
-        let mut redactor = secrets.lock();
-        self.env.iter().for_each(|(name, value)| redactor.learn_variable(name, value, true));
-        self.headers.iter().for_each(|(name, value)| redactor.learn_header(name, value));
-        if let Some(secret) = &self.login.client_secret {
-            redactor.add("client_secret", secret);
-        }
-        for (name, value) in std::env::vars_os() {
-            redactor.learn_variable(&name.to_string_lossy(), &value.to_string_lossy(), false);
-        }
+        learn(&self.env, &self.headers, secrets);
+        self.login.client_secret.iter().for_each(|secret| _ = secrets.lock().add("client_secret", secret));
+        secrets.inherit(
+            std::env::vars_os()
+                .map(|(name, value)| (name.display().to_string(), value.display().to_string()))
+                .collect(),
+        );
     }
 }
 
@@ -112,22 +116,18 @@ impl Server {
 /// What a configured server would start or dial, with its secrets masked. Nothing is started or asked.
 pub fn preview(entry: &Configured, secrets: &Secrets) -> Result<String> {
     let Definition { command, env, url, headers, .. } = entry.preview()?;
-    let mut redactor = secrets.lock();
-    env.iter().for_each(|(name, value)| redactor.learn_variable(name, value, true));
-    headers.iter().for_each(|(name, value)| redactor.learn_header(name, value));
-    Ok(redactor.peer(&crate::event::Peer { transport: String::new(), command, url }).to_string())
+    learn(&env, &headers, secrets);
+    Ok(secrets.lock().peer(&Peer { transport: String::new(), command, url }).to_string())
 }
 
 fn endpoint(definition: Definition, may_inherit: bool, overrides: &Overrides, secrets: &Secrets) -> Result<Endpoint> {
     let Definition { command, env, cwd, url, is_sse, headers } = definition;
-    let mut redactor = secrets.lock();
-    env.iter().for_each(|(name, value)| redactor.learn_variable(name, value, true));
-    headers.iter().for_each(|(name, value)| redactor.learn_header(name, value));
+    learn(&env, &headers, secrets);
     let Some(url) = url else {
         let (env, inherits_env) = ([env, overrides.env.clone()].concat(), may_inherit && !overrides.is_env_clean);
         return Ok(Endpoint::Process(Program { command, env, inherits_env, cwd: overrides.cwd.clone().or(cwd) }));
     };
-    redactor.learn_url(&url);
+    secrets.lock().learn_url(&url);
     let url = url::Url::parse(&url).context("its url is not a URL")?;
     if !matches!(url.scheme(), "http" | "https") {
         bail!("its url is neither http nor https");

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::Found;
 use super::words::{
-    Bag, Naming, Verb, arguments, description_of, is_id, may_be, opening_verb, regex, schema_of, some_of, subject,
-    words_of,
+    Bag, Naming, Verb, arguments, description_of, is_among, is_id, may_be, opening_verb, regex, schema_of, some_of,
+    subject, words_of,
 };
 use crate::protocol::Entry;
 use crate::protocol::json::{each, excerpt, pairs, pattern};
@@ -55,13 +55,10 @@ fn undescribed(tool: &Entry) -> Vec<(String, &str)> {
 }
 
 fn is_cryptic(name: &str) -> bool {
-    const PLAIN: [&str; 24] = [
-        "id", "ids", "url", "uri", "key", "tag", "to", "cc", "bcc", "end", "max", "min", "sql", "day", "row", "lat",
-        "lon", "ip", "x", "y", "html", "xml", "css", "age",
-    ];
-    let is_short = |word: &String| {
-        !PLAIN.contains(&word.as_str()) && (word.len() <= 3 || !word.contains(['a', 'e', 'i', 'o', 'u', 'y']))
-    };
+    const PLAIN: &str = "id ids url uri key tag to cc bcc end max min sql day row lat lon ip x y html xml css age why who how new old all low top job \
+        log box map fee tax zip sku pid cwd dir env ref api app org pdf csv by at on";
+    let is_short =
+        |word: &String| !is_among(PLAIN, word) && (word.len() <= 3 || !word.contains(['a', 'e', 'i', 'o', 'u', 'y']));
     words_of(name).iter().all(is_short)
 }
 
@@ -93,8 +90,9 @@ fn choices_in(text: &str) -> Option<&str> {
         ]
         .map(|source| pattern(&source))
     });
-    let is_open_ended =
-        regex!(r"(?i)\be\.g\b|such as|for example|\blike\b|\betc\b|\.\.\.|…|separated|\bif the\b|\bor any\b");
+    let is_open_ended = regex!(
+        r"(?i)\be\.g\b|such as|for example|\blike\b|\betc\b|\.\.\.|…|separated|\bif the\b|\bor any\b|\bin the form"
+    );
     let has_a_list = regex!(r"[,|/\n]| or | and ");
     (has_a_list.is_match(text) && !is_open_ended.is_match(text))
         .then(|| LISTS.iter().find_map(|list| Some(list.captures(text)?.get(1)?.as_str())))
@@ -104,11 +102,14 @@ fn choices_in(text: &str) -> Option<&str> {
 pub fn prose_choices(tool: &Entry, found: &mut Found<'_>) {
     reference::visit(schema_of(tool), &mut |path, schema| {
         let Some(name) = path.last().filter(|_| may_be(schema, "string") || may_be(schema, "integer")) else { return };
+        // In the tool's own description, the list must follow the argument's name at once.
         let in_tool = || {
-            tool.description()
-                .split_inclusive(['.', '\n'])
-                .filter(|sentence| path.len() == 1 && words_of(sentence).join("_").contains(&words_of(name).join("_")))
-                .find_map(choices_in)
+            let mut mentions =
+                tool.description().match_indices(*name).map(|(at, _)| &tool.description()[at + name.len()..]);
+            let ties = regex!(
+                r"^[`'\x22]?(?: parameter| argument)?((?::| \(| is one of| (?:must|can|may) be| accepts)[^.\n]*)"
+            );
+            mentions.find_map(|after| choices_in(ties.captures(after)?.get(1)?.as_str())).filter(|_| path.len() == 1)
         };
         let is_free = || !regex!(r#""(enum|const|pattern|format|\$ref)":"#).is_match(&schema.to_string());
         if let Some(choices) = choices_in(description_of(schema))
@@ -216,11 +217,13 @@ pub fn similar_tools(tools: &[Arc<Entry>], _: &str, found: &mut Found<'_>) {
         let is_alike = |earlier: &usize| {
             let (other, (other_naming, other_gist, other_whole)) = (&tools[*earlier], &read[*earlier]);
             let shares_noun = || naming.nouns.iter().any(|noun| other_naming.nouns.contains(noun));
-            let takes_the_same = || arguments(other).map(|it| it.0).eq(arguments(tool).map(|it| it.0));
-            let are_lookups = reads(naming)
-                && reads(other_naming)
-                && (naming.verb == other_naming.verb || takes_the_same())
-                && shares_noun();
+            let takes_much_the_same = || {
+                let shared =
+                    arguments(tool).filter(|(name, _)| schema_of(other)["properties"].get(name).is_some()).count();
+                let counts = [tool, other].map(|tool| arguments(tool).count());
+                2 * shared >= counts[0].max(counts[1]) || counts[0] == counts[1]
+            };
+            let are_lookups = reads(naming) && reads(other_naming) && shares_noun() && takes_much_the_same();
             let needed = if are_lookups && naming.nouns == other_naming.nouns {
                 0.5
             } else if are_lookups {

@@ -187,7 +187,7 @@ fn definitions() -> Vec<Case> {
         (
             "prose-choices",
             ["One of: air, sea.", "Shipping speed: standard, express or overnight.", "Valid values are draft, sent and paid.", "Allowed: red, green, blue", "Accepts low, medium or high", "Order (asc/desc)", "Possible values: A, B, C (default A)", "'in stock' or 'sold out'", "One of:\n- air\n- sea"].map(described).into(),
-            ["The path; can be absolute or relative.", "Either name or email.", "Must be 10 or more.", "A colour, such as 'red' or 'blue'.", "Saved as page.{png|jpeg}"].map(described).into(),
+            ["The path; can be absolute or relative.", "Either name or email.", "Must be 10 or more.", "A colour, such as 'red' or 'blue'.", "Saved as page.{png|jpeg}", "In the format '/a' or '/a/b'."].map(described).into(),
         ),
         (
             "contradictory-annotation",

@@ -66,7 +66,16 @@ pub struct Secrets(Arc<Mutex<Redactor>>);
 
 impl Secrets {
     pub fn lock(&self) -> MutexGuard<'_, Redactor> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        let mut redactor = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        std::mem::take(&mut redactor.inherited)
+            .iter()
+            .for_each(|(name, value)| redactor.learn_variable(name, value, false));
+        redactor
+    }
+
+    /// The variables are looked at on first use, by when the server is starting up.
+    pub fn inherit(&self, variables: Vec<(String, String)>) {
+        self.lock().inherited = variables;
     }
 }
 
@@ -79,6 +88,7 @@ pub struct Redactor {
     searcher: Option<AhoCorasick>,
     /// The names in the recording that is being added to, whose values we cannot know.
     reserved: BTreeSet<String>,
+    inherited: Vec<(String, String)>,
 }
 
 impl Redactor {

@@ -99,9 +99,14 @@ impl Dashboard {
         let revision =
             server.and_then(|server| server.revision.as_ref()).map(|it| format!("  {it}")).unwrap_or_default();
         let mut left = vec![(Role::Dim, format!("  {transport}{revision}  ")), self.state()];
-        let room = usize::from(line.width).saturating_sub(width_of(&left) + width_of(&right) + 4);
-        let (name, version) = server.map_or(("mcploupe", ""), |server| (server.name(), server.version()));
-        let title = text::cut_middle(format!("{name} {version}").trim_end(), room.max(4));
+        let title = server.map_or("mcploupe".into(), |server| format!("{} {}", server.name(), server.version()));
+        let room = |right: &Row| usize::from(line.width).saturating_sub(width_of(&left) + width_of(right) + 4);
+        // The window's size gives way to the server's name.
+        if let Some((_, share)) = right.get(1).filter(|_| room(&right) < title.len()) {
+            right[1].1 = share.split(" of ").next().unwrap_or_default().to_owned();
+        }
+        let room = room(&right);
+        let title = text::cut_middle(title.trim_end(), room.max(4));
         left.insert(0, (Role::Strong, title));
         let watched =
             self.source.live().and(self.setup.watched.first()).map(|path| format!("  watching {}", files::short(path)));
@@ -137,15 +142,13 @@ impl Dashboard {
             ]
         };
         let fits = |labels: &[Row]| labels.iter().map(|label| width_of(label)).sum::<usize>() <= line.width.into();
-        let full = Tab::ALL.map(|tab| label(tab, true));
-        let tight = full.clone().map(|mut label| {
-            label[2].1.pop();
-            label
-        });
-        let labels = [full, tight]
-            .into_iter()
+        // Where not all counts fit, the least telling go first.
+        const DISPENSABLE: [Tab; 6] = [Tab::Wire, Tab::Prompts, Tab::Resources, Tab::Tools, Tab::Calls, Tab::Check];
+        let without = |count: usize| Tab::ALL.map(|tab| label(tab, !DISPENSABLE[..count].contains(&tab)));
+        let labels = (0..DISPENSABLE.len())
+            .map(without)
             .find(|labels| fits(labels))
-            .unwrap_or_else(|| Tab::ALL.map(|tab| label(tab, tab == self.tab)));
+            .unwrap_or_else(|| without(DISPENSABLE.len()));
         let gap = u16::from(line.width >= 100);
         let mut x = line.x;
         self.areas.tabs.clear();

@@ -285,7 +285,11 @@ impl Dashboard {
         if spare < 2 || sent.len() + 10 <= width.into() {
             Vec::new()
         } else {
-            wrapped(&Doc::of(Role::Dim, format!("sends {}", text::cut(&sent, 2000))), width.saturating_sub(1), spare)
+            wrapped(
+                &Doc::of(Role::Dim, format!("sends\u{a0}{}", text::cut(&sent, 2000))),
+                width.saturating_sub(1),
+                spare,
+            )
         }
     }
 

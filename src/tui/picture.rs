@@ -32,13 +32,13 @@ impl Picture {
     }
 
     pub fn meet_terminal(&mut self, picker: Option<Picker>) {
-        (self.has_asked, self.picker) = (true, picker);
+        (self.has_asked, self.picker) =
+            (true, picker.filter(|picker| picker.protocol_type() != ProtocolType::Halfblocks));
     }
 
     /// Takes the lower part of an area if there is an image to show; gives the rest.
     pub fn make_room(&mut self, area: Rect, text_rows: u16, has_colour: bool) -> Rect {
-        let can_show =
-            has_colour || self.picker.as_ref().is_some_and(|picker| picker.protocol_type() != ProtocolType::Halfblocks);
+        let can_show = has_colour || self.picker.is_some();
         let text = Rect { height: text_rows.min(area.height / 2), ..area };
         self.area = (can_show && self.wanted.is_some())
             .then(|| Rect { x: area.x + 1, y: text.bottom(), ..area }.intersection(area));
