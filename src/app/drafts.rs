@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::config::{FileError, state};
-use crate::event::redact::{Redactor, placeholder_in};
+use crate::event::placeholder::placeholder_in;
+use crate::event::redact::Redactor;
 use crate::protocol::Entry;
 use crate::protocol::json::walk_mut;
 

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde_json::{Map, Value, json};
 
 use crate::compare::answer::essence;
-use crate::event::redact::{could_be, placeholder_in};
+use crate::event::placeholder::{could_be, placeholder_in};
 use crate::protocol::frame::{self, Frame};
 use crate::protocol::json::{excerpt, object, pairs, plain};
 use crate::protocol::listing::is_idempotency_key;

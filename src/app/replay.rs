@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use crate::client::{Capabilities, Client};
 use crate::compare::answer::{Comparer, Difference};
-use crate::event::redact::{Redactor, Secrets, placeholders};
+use crate::event::placeholder::placeholders;
+use crate::event::redact::{Redactor, Secrets};
 use crate::protocol::json::{each, walk_mut};
 use crate::protocol::listing::is_idempotency_key;
 use crate::protocol::{Json, LIST_ROOTS, ListKind, Request, task};

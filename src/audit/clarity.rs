@@ -223,7 +223,7 @@ pub fn similar_tools(tools: &[Arc<Entry>], _: &str, found: &mut Found<'_>) {
                 let counts = [tool, other].map(|tool| arguments(tool).count());
                 2 * shared >= counts[0].max(counts[1]) || counts[0] == counts[1]
             };
-            let are_lookups = reads(naming) && reads(other_naming) && shares_noun() && takes_much_the_same();
+            let are_lookups = reads(naming) && reads(other_naming) && shares_noun();
             let needed = if are_lookups && naming.nouns == other_naming.nouns {
                 0.5
             } else if are_lookups {
@@ -235,6 +235,7 @@ pub fn similar_tools(tools: &[Arc<Entry>], _: &str, found: &mut Found<'_>) {
             gist.likeness(other_gist) >= needed
                 && whole.likeness(other_whole) >= needed - 0.2
                 && other.key != tool.key
+                && takes_much_the_same()
                 && !points_across()
         };
         if let Some(earlier) = (index.saturating_sub(COMPARED)..index).find(is_alike) {

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::Found;
 use super::words::{arguments, is_id, regex};
-use crate::event::redact::{Redactor, placeholder_in};
+use crate::event::placeholder::placeholder_in;
+use crate::event::redact::Redactor;
 use crate::event::secret::looks_random;
 use crate::protocol::frame::describe_error;
 use crate::protocol::json::{excerpt, pairs};

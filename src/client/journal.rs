@@ -37,10 +37,6 @@ impl Journal {
         seen
     }
 
-    pub fn has_fresh(&self) -> bool {
-        !self.fresh.is_empty()
-    }
-
     /// The events since the last time.
     pub fn take(&mut self) -> Vec<(Event, Vec<Seen>)> {
         std::mem::take(&mut self.fresh)

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-pub use options::{Capabilities, Options, Protocol};
+pub use options::{Capabilities, Options};
 
 use self::journal::Journal;
 use crate::event::redact::Secrets;

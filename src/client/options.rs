@@ -10,7 +10,7 @@ use crate::transport::DEFAULT_MAX_MESSAGE;
 #[derive(Clone, Debug)]
 pub struct Options {
     /// None detects the era.
-    pub protocol: Protocol,
+    pub protocol: Option<Revision>,
     /// Of silence; progress resets it.
     pub timeout: Duration,
     pub connect_timeout: Duration,
@@ -27,8 +27,6 @@ pub struct Options {
     /// Keep listings and subscribed resources up to date, and ask only for what the server declares.
     pub is_live: bool,
 }
-
-pub type Protocol = Option<Revision>;
 
 impl Default for Options {
     fn default() -> Self {

@@ -10,7 +10,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::event::Time;
-use crate::event::redact::{placeholder_in, without_names};
+use crate::event::placeholder::{placeholder_in, without_names};
 use crate::event::secret::looks_random;
 use crate::protocol::Json;
 use crate::protocol::json::{object, pattern, plain, walk, walk_mut};

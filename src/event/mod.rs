@@ -1,5 +1,7 @@
 //! The one stream of events that a live connection, a proxied one and a recording all yield.
 
+mod learn;
+pub mod placeholder;
 pub mod redact;
 pub mod secret;
 

@@ -36,7 +36,6 @@ pub mod meta {
     pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
     pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
     pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
-    pub const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 }
 
 /// JSON-RPC error codes.
@@ -47,7 +46,6 @@ pub mod code {
     pub const INVALID_PARAMS: i64 = -32602;
     pub const INTERNAL_ERROR: i64 = -32603;
     pub const HEADER_MISMATCH: i64 = -32020;
-    pub const MISSING_CAPABILITY: i64 = -32021;
     pub const UNSUPPORTED_VERSION: i64 = -32022;
     pub const URL_ELICITATION_REQUIRED: i64 = -32042;
 

@@ -4,6 +4,7 @@ pub mod call;
 pub mod catalog;
 pub mod connection;
 mod fold;
+mod fold_call;
 pub mod leads;
 pub mod tail;
 

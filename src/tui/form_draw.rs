@@ -2,10 +2,10 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::Line;
 use serde_json::Value;
 
 use super::form::FormView;
+use super::paint::{put_row, wrapped};
 use crate::protocol::json::plain;
 use crate::render::rows::Row as Styled;
 use crate::render::text::{self, plural};
@@ -15,30 +15,6 @@ use crate::schema::{Kind, Problem};
 
 const EDITOR_LINES: usize = 6;
 const HELP_LINES: usize = 3;
-
-/// Wrapped to a width, and no longer than a limit.
-pub fn wrapped(doc: &Doc, width: u16, limit: usize) -> Vec<Styled> {
-    let mut rows: Vec<Styled> = (0..doc.len())
-        .flat_map(|line| doc.rows(line, usize::from(width).saturating_sub(1).max(1), None))
-        .take(limit + 1)
-        .collect();
-    if rows.len() > limit {
-        rows.truncate(limit);
-        rows.last_mut().into_iter().for_each(|row| row.push((Role::Dim, "…".into())));
-    }
-    rows
-}
-
-pub fn put_row(buffer: &mut Buffer, area: Rect, y: u16, theme: &Theme, row: &Styled) {
-    if (area.top()..area.bottom()).contains(&y) {
-        buffer.set_line(
-            area.x,
-            y,
-            &row.iter().map(|(role, text)| theme.span(*role, text)).collect::<Line<'_>>(),
-            area.width,
-        );
-    }
-}
 
 /// The options side by side where they fit, else the chosen one between arrows.
 fn options(names: &[String], chosen: usize, width: usize) -> Styled {

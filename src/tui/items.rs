@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::actions::Tab;
 use super::dashboard::Dashboard;
 use super::job::stamp;
-use super::layout::width_of;
+use super::paint::width_of;
 use super::roster::{Events, Item, ranked};
 use crate::audit::groups;
 use crate::compare::catalog::Change;

@@ -2,8 +2,11 @@
 
 pub mod actions;
 mod analysis;
+mod applying;
+mod asking;
 mod calling;
 mod chrome;
+mod connecting;
 mod dashboard;
 mod details;
 mod field;
@@ -16,11 +19,15 @@ mod keeping;
 mod layout;
 mod overlay;
 mod pager;
+mod paint;
+mod panes;
 mod perform;
 mod picker;
 mod picture;
 mod roster;
 mod source;
+mod status;
+mod suggesting;
 mod terminal;
 
 use std::path::PathBuf;

@@ -7,9 +7,9 @@ use ratatui::widgets::{Clear, Widget};
 
 use super::dashboard::Dashboard;
 use super::field::TextField;
-use super::form_draw::{put_row, wrapped};
-use super::layout::Pane;
 use super::pager::Pager;
+use super::paint::Pane;
+use super::paint::{put_row, wrapped};
 use super::roster::ranked;
 use crate::render::{Doc, Role, Theme, text};
 

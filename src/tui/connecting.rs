@@ -1,0 +1,104 @@
+//! Taking up a server or a recording, logging in, and leaving in good order.
+
+use super::actions::Tab;
+use super::analysis::Analysis;
+use super::dashboard::{Dashboard, Desk};
+use super::field::TextField;
+use super::overlay::Overlay;
+use super::source::{Live, Source, Tape};
+use crate::app::drafts::Drafts;
+use crate::app::player::Player;
+use crate::app::server::Server;
+use crate::app::watch::Watcher;
+use crate::app::workbench::Workbench;
+use crate::app::{recent, review};
+use crate::client::Options;
+use crate::os::desktop;
+use crate::protocol::ListKind;
+use crate::render::{Doc, Role};
+use anyhow::Result;
+use std::path::Path;
+
+impl Dashboard {
+    pub fn connect(&mut self, server: Server, is_remembered: bool) -> Result<()> {
+        let setup = &self.setup;
+        let watcher =
+            (!setup.watched.is_empty()).then(|| Watcher::new(&setup.watched, &setup.own_files())).transpose()?;
+        let log_level = setup.options.log_level.clone().or(Some("debug".into()));
+        let options = Options { lists: ListKind::ALL.into(), is_live: true, log_level, ..setup.options.clone() };
+        let bench = Workbench::start(server, options, setup.keeper(true)?.with_log(), &setup.secrets);
+        if is_remembered && bench.server.source.is_none() {
+            let (given, secrets) = (bench.server.given.clone(), setup.secrets.clone());
+            self.closing.push(tokio::task::spawn_blocking(move || {
+                recent::add(&given, &secrets).err().map(|it| format!("{it:#}")).into_iter().collect()
+            }));
+        }
+        let drafts = Drafts::load(&bench.server.identity(), &self.setup.secrets.lock());
+        self.replace_source(Source::Live(Box::new(Live {
+            bench,
+            watcher,
+            edit_loop: Default::default(),
+            prober: None,
+            is_probing: false,
+        })));
+        self.desk.drafts = drafts.inspect_err(|error| self.complain(error)).unwrap_or_default();
+        self.tab = Tab::Tools;
+        Ok(())
+    }
+
+    pub fn open_recording(&mut self, path: &Path) -> Result<()> {
+        let (player, watcher) = (Player::open(path)?, Watcher::new(&[path.to_owned()], &[]).ok());
+        self.replace_source(Source::Tape(Box::new(Tape { player, watcher, is_reading: true, playing: None })));
+        Ok(())
+    }
+
+    fn replace_source(&mut self, source: Source) {
+        self.close_form();
+        let reviewer = review::reviewer().inspect_err(|error| self.complain(error)).unwrap_or_default();
+        let desk = std::mem::replace(&mut self.desk, Desk { analysis: Analysis::new(reviewer), ..Desk::default() });
+        let Source::Live(live) = std::mem::replace(&mut self.source, source) else { return };
+        let (mut bench, drafts, secrets) = (live.bench, desk.drafts, self.setup.secrets.clone());
+        self.closing.push(tokio::spawn(async move {
+            let unsaved =
+                drafts.save(&mut secrets.lock()).err().map(|error| format!("the drafts were not kept: {error}"));
+            bench.close().await;
+            unsaved.into_iter().chain(bench.keeper.take_trouble()).collect()
+        }));
+    }
+
+    /// Ends every server; gives what went wrong in keeping the sessions.
+    pub async fn leave(mut self) -> Vec<String> {
+        self.replace_source(Source::Nothing(Box::default()));
+        let mut notes: Vec<String> = self.saving.wait().and_then(Result::err).into_iter().collect();
+        for closing in self.closing {
+            notes.extend(closing.await.unwrap_or_default());
+        }
+        notes
+    }
+
+    pub fn follow_login(&mut self) {
+        let address = self.source.client().and_then(|client| client.login.clone());
+        if std::mem::replace(&mut self.desk.login_shown, address.clone()) != address {
+            self.overlay = None;
+            self.show_login();
+        }
+    }
+
+    pub fn show_login(&mut self) {
+        let Some(address) = self.desk.login_shown.clone() else { return };
+        let mut doc = Doc::of(Role::Plain, "Enter opens this address in your browser, and copies it:");
+        doc.line(Role::Link, &address)
+            .gap()
+            .line(Role::Plain, "On another machine, paste here the address that the login ends on.");
+        self.overlay =
+            Some(Overlay::ask("The server needs a login", doc, TextField::new(""), move |dashboard, pasted| {
+                if !pasted.trim().is_empty() {
+                    return dashboard.source.client().into_iter().for_each(|client| client.paste_redirect(&pasted));
+                }
+                if let Err(error) = desktop::copy(&address).and_then(|()| desktop::browse(&address)) {
+                    dashboard.complain(format!("cannot open a browser: {error}"));
+                }
+                dashboard.show_login();
+            }));
+    }
+}
