@@ -12,7 +12,7 @@ use crate::cost::definition::Definition;
 use crate::event::redact::Secrets;
 use crate::event::{Cause, Failure};
 use crate::protocol::Entry;
-use crate::protocol::json::excerpt;
+use crate::protocol::json::quotation;
 use crate::transport::{unreachable, web_client};
 
 /// The key for `--exact-url`. A provider's own variable never goes to another address.
@@ -120,7 +120,7 @@ impl Counter {
             let answer: Value = serde_json::from_str(&text).unwrap_or_default();
             let count =
                 answer["input_tokens"].as_u64().or(answer["totalTokens"].as_u64()).filter(|_| status.is_success());
-            let why = excerpt(answer["error"]["message"].as_str().unwrap_or(&text), 300);
+            let why = quotation(answer["error"]["message"].as_str().unwrap_or(&text), 300);
             let host = self.url.host_str().unwrap_or_default();
             return count.map(|count| count as usize).ok_or_else(|| {
                 anyhow!(Failure::new(Cause::Unusable, format!("{host} gave no count: HTTP {status}: {why}")))

@@ -9,7 +9,7 @@ use super::workbench::Keeper;
 use crate::client::Options;
 use crate::client::journal::Journal;
 use crate::event::redact::Secrets;
-use crate::event::{Failure, Note, Origin, Time, What};
+use crate::event::{Cause, Failure, Note, Origin, Time, What};
 use crate::os::clock;
 use crate::os::signals::Stop;
 use crate::protocol::frame::{self, Frame};
@@ -24,6 +24,8 @@ struct Proxy<'a> {
     endpoint: &'a Endpoint,
     link: Link,
     journal: Journal,
+    /// Why we closed the link, if the host did not ask for that.
+    reason: Option<Failure>,
 }
 
 /// Runs until either side ends, and says how the server's side did.
@@ -34,11 +36,17 @@ pub async fn run(
     secrets: Secrets,
     stop: &Stop,
 ) -> Failure {
-    let mut proxy = Proxy { endpoint, link: Link::open(endpoint, options.max_message), journal: Journal::new(secrets) };
+    let mut proxy = Proxy {
+        endpoint,
+        link: Link::open(endpoint, options.max_message),
+        journal: Journal::new(secrets),
+        reason: None,
+    };
     proxy.journal.open(endpoint.peer());
     let mut host = stdin_frames(options.max_message);
     let (mut last_moment, mut is_closing): (Option<Time>, bool) = (None, false);
     loop {
+        keeper.room().await;
         let mut end = None;
         tokio::select! {
             batch = proxy.link.receive() => batch.into_iter().for_each(|incoming| end = proxy.pass_down(incoming).or(end.take())),
@@ -56,7 +64,8 @@ pub async fn run(
         let is_idle = !proxy.journal.session.connection().is_some_and(|connection| connection.is_waiting());
         if !is_closing && last_moment.is_some_and(|moment| is_idle || moment <= clock::now()) {
             is_closing = true;
-            proxy.link.close(GRACE);
+            // A host that has sent a signal will soon kill us, which would leave the server behind.
+            proxy.link.close(if stop.code().is_some() { Duration::ZERO } else { GRACE });
         }
         keeper.keep(&mut proxy.journal);
         keeper.take_trouble().inspect(|trouble| warn(trouble));
@@ -113,10 +122,16 @@ impl Proxy<'_> {
                     let error = frame::response(Some(&id), Err(frame::error(code::INTERNAL_ERROR, &message)));
                     let _ = write_line(io::stdout(), error.to_string().as_bytes());
                 }
+                // A host on stdio begins a new session only with a new process.
+                if failure.cause == Cause::SessionExpired {
+                    self.reason = Some(failure.clone());
+                    self.link.close(Duration::ZERO);
+                }
                 Note::Lost { id: id.value(), failure }.into()
             }
             Incoming::Login(_) => return None,
             Incoming::Closed(failure) => {
+                let failure = self.reason.take().unwrap_or(failure);
                 self.journal.add(Origin::Host, None, Note::Closed(failure.clone()).into());
                 return Some(failure);
             }

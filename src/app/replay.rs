@@ -51,11 +51,13 @@ fn unfilled(name: &str) -> anyhow::Error {
 impl Replay {
     /// Refuses a recording that has nothing to send, or that needs a secret which we lack.
     pub fn new(recording: Session, comparer: Comparer, withheld: Vec<String>, secrets: Secrets) -> Result<Self> {
-        let (calls, left_out): (Vec<Arc<Call>>, Vec<_>) =
+        let (mut calls, left_out): (Vec<Arc<Call>>, Vec<_>) =
             recording.history().cloned().partition(|call| call.answer().is_some());
         if calls.is_empty() {
             bail!("there is nothing to replay: the recording has no answered call ({} unanswered)", left_out.len());
         }
+        // Connections that were recorded side by side are replayed one after another.
+        calls.sort_by_key(|call| call.connection);
         let mut issued = BTreeSet::new();
         for call in &calls {
             let answers =

@@ -48,6 +48,13 @@ impl Keeper {
         }
     }
 
+    /// Waits while the disk is far behind, so that a flooding server is slowed instead of filling the memory.
+    pub async fn room(&self) {
+        if let Some(recorder) = &self.recorder {
+            recorder.room().await;
+        }
+    }
+
     /// Why recording stopped, told once.
     pub fn take_trouble(&mut self) -> Option<String> {
         self.trouble.take().or_else(|| self.recorder.as_ref()?.take_trouble())
@@ -76,6 +83,7 @@ impl Workbench {
     /// Waits until something happens. Cancelling it loses nothing.
     pub async fn step(&mut self) {
         self.flush();
+        self.keeper.room().await;
         self.client.step().await;
         self.flush();
     }

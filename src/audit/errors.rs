@@ -8,7 +8,7 @@ use crate::event::placeholder::placeholder_in;
 use crate::event::redact::Redactor;
 use crate::event::secret::looks_random;
 use crate::protocol::frame::describe_error;
-use crate::protocol::json::{excerpt, pairs};
+use crate::protocol::json::{pairs, quotation};
 use crate::protocol::{code, content};
 use crate::session::{Call, Outcome, leads};
 
@@ -19,11 +19,11 @@ const READ_BYTES: usize = 16 << 10;
 pub fn text_of(call: &Call) -> String {
     let Some(answer) = call.answer().map(|answer| answer.value()) else { return String::new() };
     let texts: Vec<&str> = content::texts(answer).map(|text| &text[..text.floor_char_boundary(READ_BYTES)]).collect();
-    if texts.is_empty() { excerpt(&answer.to_string(), READ_BYTES) } else { texts.join("\n") }
+    if texts.is_empty() { quotation(&answer.to_string(), READ_BYTES) } else { texts.join("\n") }
 }
 
 pub fn quoted(call: &Call) -> String {
-    format!("\"{}\"", excerpt(&text_of(call), 80))
+    format!("\"{}\"", quotation(&text_of(call), 80))
 }
 
 /// Whether a successful result says that it failed.
@@ -79,7 +79,7 @@ pub fn fixable_protocol_error(call: &Call, found: &mut Found<'_>) {
     if !is_about_protocol && (code == code::INVALID_PARAMS || blames_input) {
         found.say(
             call.request.subject(),
-            format!("bad input was answered with protocol error {}", excerpt(&describe_error(error.value()), 100)),
+            format!("bad input was answered with protocol error {}", quotation(&describe_error(error.value()), 100)),
         );
     }
 }

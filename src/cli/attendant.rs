@@ -100,7 +100,7 @@ impl<'a> Attendant<'a> {
         if let Some(address) = self.bench.client.login.clone() {
             self.log_in(&address).await;
         } else if let Some(question) = question {
-            questions::answer(self.cx, &mut self.bench.client, &question).await?;
+            questions::answer(self.cx, &mut self.bench, &question).await?;
         } else {
             tokio::select! {
                 biased;

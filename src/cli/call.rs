@@ -1,9 +1,11 @@
 //! `call`, `prompt`, `read` and `send`: one request, followed to its end.
 
+use std::sync::LazyLock;
+
 use anyhow::{Context as _, Result, anyhow, bail};
 use serde_json::{Map, Value, json};
 
-use super::args::{self, ServerArgs};
+use super::args::{self, Cli, Command, ServerArgs};
 use super::attendant::{Attendant, STDERR_LINES};
 use super::{Context, Exit, reach};
 use crate::cost::result::price;
@@ -15,18 +17,33 @@ use crate::schema::arguments::{self, Assignment};
 use crate::schema::{Checker, Field, suggestion};
 use crate::session::{Call, Outcome, Session};
 
-pub fn assignments(words: &[String]) -> Result<Vec<Assignment>> {
-    let read = |file: &str| {
-        if file == "-" { files::read_all(std::io::stdin()) } else { files::read_text(file) }
-            .map_err(|error| error.to_string())
+/// Read once, since `--watch` and every round of input need it again.
+static STDIN: LazyLock<Result<String, String>> =
+    LazyLock::new(|| files::read_all(std::io::stdin()).map_err(|error| format!("standard input: {error}")));
+
+/// Reads standard input if an operand names it. Before signals are caught, Ctrl-C ends the wait.
+pub fn read_ahead(cli: &Cli) {
+    let (whole, assigned) = match &cli.command {
+        Some(Command::Call(call) | Command::Prompt(call)) => (call.args.as_deref(), call.assignments.as_slice()),
+        Some(Command::Send(send)) => (send.params.as_deref(), &[][..]),
+        _ => (None, &[][..]),
     };
+    let mut words = assigned.iter().chain(cli.common().into_iter().flat_map(|flags| &flags.answer));
+    if matches!(whole, Some("-" | "@-")) || words.any(|word| word.split_once('=').is_some_and(|(_, it)| it == "@-")) {
+        LazyLock::force(&STDIN);
+    }
+}
+
+pub fn assignments(words: &[String]) -> Result<Vec<Assignment>> {
+    let read =
+        |file: &str| if file == "-" { STDIN.clone() } else { files::read_text(file).map_err(|it| it.to_string()) };
     Ok(words.iter().map(|word| Assignment::parse(word, read)).collect::<Result<_, _>>()?)
 }
 
 /// `JSON`, `@FILE` or `-`.
 fn json_operand(word: &str, spellings: &mut Spellings) -> Result<Value> {
     let text = match word.strip_prefix('@') {
-        _ if word == "-" || word == "@-" => files::read_all(std::io::stdin()).context("standard input")?,
+        _ if word == "-" || word == "@-" => STDIN.clone().map_err(anyhow::Error::msg)?,
         Some(file) => files::read_text(file).with_context(|| file.to_owned())?,
         None => word.to_owned(),
     };

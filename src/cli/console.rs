@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::Value;
 
 use crate::event::redact::Secrets;
+use crate::event::{Cause, Failure};
 use crate::protocol::json::visible;
 use crate::render::{Doc, Role, Theme, text};
 
@@ -31,6 +32,11 @@ fn width() -> usize {
         .unwrap_or(80)
 }
 
+/// An answer that cannot be handed over is no usable answer. Exit 2 would say that no call was sent.
+pub fn unwritten(what: impl std::fmt::Display, error: &io::Error) -> anyhow::Error {
+    Failure::new(Cause::Unusable, format!("cannot write {what}: {error}")).into()
+}
+
 impl Console {
     /// Whether a person is reading standard output.
     pub fn is_read(&self) -> bool {
@@ -48,7 +54,7 @@ impl Console {
         let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
         match write(&mut out).and_then(|()| out.flush()) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            written => written.context("cannot write to standard output"),
+            written => written.map_err(|error| unwritten("to standard output", &error)),
         }
     }
 

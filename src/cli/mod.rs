@@ -62,6 +62,7 @@ struct Context<'a> {
 pub fn main() -> u8 {
     let (cli, no_flags) = (Cli::parse(), Common::default());
     start_tracing();
+    call::read_ahead(&cli);
     let run = async {
         let flags = cli.common().unwrap_or(&no_flags);
         let mut cx = Context {

@@ -5,23 +5,59 @@ use serde_json::{Map, Value};
 
 use super::{Context, call};
 use crate::app::answers::{self, Asked};
-use crate::client::Client;
+use crate::app::workbench::Workbench;
 use crate::event::{Cause, Failure};
 use crate::os::desktop;
-use crate::protocol::json::{excerpt, plain};
+use crate::protocol::json::{plain, quotation};
 use crate::render::{definition, result, text};
 use crate::schema::arguments::{self, Assignment};
 use crate::schema::{Checker, Field};
 use crate::session::Question;
 
-pub async fn answer(cx: &Context<'_>, client: &mut Client, question: &Question) -> Result<()> {
+enum Reply {
+    Accept(Value),
+    /// `decline` or `cancel`.
+    Refuse(String),
+    /// There is nobody to ask.
+    Nobody(Failure),
+}
+
+/// The connection runs on while the user thinks, and the server may withdraw its question.
+pub async fn answer(cx: &Context<'_>, bench: &mut Workbench, question: &Question) -> Result<()> {
+    let withdrawn = async {
+        while bench.client.unanswered(question.id).is_some() {
+            bench.step().await;
+        }
+    };
+    let reply = tokio::select! {
+        biased;
+        reply = reply_to(cx, question) => reply?,
+        () = withdrawn => {
+            cx.console.note("\nThe server no longer waits for the answer.");
+            return Ok(());
+        }
+    };
+    match reply {
+        Reply::Accept(values) => bench.client.answer(question.id, answers::accepting(question, values)),
+        Reply::Refuse(action) => bench.client.decline(question.id, &action),
+        Reply::Nobody(why) => {
+            match question.call {
+                Some(call) => bench.client.abandon(call, why),
+                None => cx.console.warn(why.message),
+            }
+            bench.client.decline(question.id, "cancel");
+        }
+    }
+    Ok(())
+}
+
+async fn reply_to(cx: &Context<'_>, question: &Question) -> Result<Reply> {
     let schema = answers::schema_of(question);
     let (root, checker) = (Field::root(schema.clone()), Checker::new(&schema));
     let action =
         cx.flags.answer.iter().rev().find_map(|word| word.strip_prefix("action=")).filter(|_| !root.lists("action"));
     if let Some(action @ ("decline" | "cancel")) = action {
-        client.decline(question.id, action);
-        return Ok(());
+        return Ok(Reply::Refuse(action.into()));
     }
     // One list serves every round, so each question takes the answers that are its own.
     let own: Vec<Assignment> =
@@ -47,24 +83,18 @@ pub async fn answer(cx: &Context<'_>, client: &mut Client, question: &Question) 
             .collect();
         let what =
             if strays.is_empty() { what } else { format!("{what} (it does not ask for {})", strays.join(" or ")) };
-        let message = excerpt(question.params.value()["message"].as_str().unwrap_or(&question.method), 120);
+        let message = quotation(question.params.value()["message"].as_str().unwrap_or(&question.method), 120);
         let why = Failure::new(
             Cause::Cancelled,
             format!("the server asks \"{message}\", and there is no terminal to ask on: {what}"),
         );
-        match question.call {
-            Some(call) => client.abandon(call, why),
-            None => cx.console.warn(why.message),
-        }
-        client.decline(question.id, "cancel");
-        return Ok(());
+        return Ok(Reply::Nobody(why));
     }
-    match if is_answered { Ok(true) } else { ask(cx, question, &root, &checker, &mut values).await } {
-        Ok(true) => client.answer(question.id, answers::accepting(question, values)),
-        Ok(false) => client.decline(question.id, "decline"),
-        Err(_) => client.decline(question.id, "cancel"),
-    }
-    Ok(())
+    Ok(match if is_answered { Ok(true) } else { ask(cx, question, &root, &checker, &mut values).await } {
+        Ok(true) => Reply::Accept(values),
+        Ok(false) => Reply::Refuse("decline".into()),
+        Err(_) => Reply::Refuse("cancel".into()),
+    })
 }
 
 /// True if the user accepts. The end of input cancels.

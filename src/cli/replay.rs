@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context as _, Result, bail};
 
 use super::attendant::Attendant;
+use super::console::unwritten;
 use super::{Context, Exit, args};
 use crate::app::replay::Replay;
 use crate::app::server::{Given, Server};
@@ -71,8 +72,8 @@ pub async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
     }
     let is_same = replay.results.iter().all(|result| result.differences.is_empty());
     if let Some(log) = attendant.bench.keeper.log.as_ref().filter(|_| !is_same) {
-        writer::save(&args.file, log.events(), &cx.setup.secrets)
-            .with_context(|| format!("cannot update {}", files::short(&args.file)))?;
+        writer::save(&args.file, log, &cx.setup.secrets)
+            .map_err(|error| unwritten(files::short(&args.file), &error))?;
         let dropped = if replay.left_out > 0 {
             format!(", without its {}", plural(replay.left_out, "unanswered call"))
         } else {
@@ -114,7 +115,8 @@ async fn confirm_writes(cx: &Context<'_>, replay: &Replay, live: &Session) -> Re
 fn report(cx: &Context<'_>, args: &args::Replay, replay: &Replay) -> Result<()> {
     if let Some(path) = &args.junit {
         let xml = replay::junit(&args.file.file_stem().unwrap_or_default().to_string_lossy(), replay)?;
-        std::fs::write(path, xml).with_context(|| format!("--junit {}", path.display()))?;
+        let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+        folder.and_then(|()| std::fs::write(path, xml)).map_err(|error| unwritten(path.display(), &error))?;
     }
     if cx.console.is_json {
         return cx.console.print_json(&replay::json(replay));

@@ -14,6 +14,9 @@ use crate::session::CallId;
 
 /// Notifications this close together cause one fetch.
 const COALESCE: Duration = Duration::from_millis(50);
+/// Some servers announce a change whenever they are asked for the list. Each such echo doubles the wait, to 3.2 s.
+const ECHO: Duration = Duration::from_secs(1);
+const MAX_DOUBLINGS: u32 = 6;
 const RELISTEN: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
@@ -22,6 +25,11 @@ pub struct Work {
     /// When to begin again from page one.
     due: Option<Time>,
     was_repeated: bool,
+    /// When to fetch it because the server has announced a change.
+    stale: Option<Time>,
+    began: Time,
+    /// Announcements in a row that came right after a fetch and brought nothing new, and the edition at the last.
+    echoes: (u32, u64),
 }
 
 #[derive(Default)]
@@ -53,7 +61,7 @@ impl Client {
 
     pub(super) fn list_timers(&self) -> impl Iterator<Item = Time> {
         let idle = self.lists.iter().filter(|work| work.request.is_none());
-        idle.filter_map(|work| work.due).chain(self.listening.again).chain(self.listening.due)
+        idle.flat_map(|work| [work.due, work.stale]).flatten().chain(self.listening.again).chain(self.listening.due)
     }
 
     pub(super) fn send_due_lists(&mut self, now: Time) {
@@ -62,7 +70,9 @@ impl Client {
         }
         for kind in ListKind::ALL {
             let work = &mut self.lists[kind as usize];
-            let Some(due) = work.due.take_if(|due| *due <= now && work.request.is_none()) else { continue };
+            let earliest = work.due.into_iter().chain(work.stale).min();
+            let Some(due) = earliest.filter(|due| *due <= now && work.request.is_none()) else { continue };
+            (work.due, work.stale, work.began) = (None, None, now);
             let is_undeclared = kind != ListKind::Tools && self.capabilities()[kind.capability()].is_null();
             // What an earlier connection listed is asked for anyway, or it would stay on screen.
             let is_skipped = self.options.is_live
@@ -122,7 +132,7 @@ impl Client {
         else {
             return false;
         };
-        *work = Work { request: None, due: Some(clock::now()), was_repeated: true };
+        *work = Work { due: Some(clock::now()), was_repeated: true, ..Work::default() };
         true
     }
 
@@ -130,15 +140,20 @@ impl Client {
         if !self.options.is_live {
             return;
         }
-        let soon = clock::now().after(COALESCE);
         for kind in ListKind::changed_by(method) {
-            self.lists[kind as usize].due.get_or_insert(soon);
+            let edition = self.session().listing(kind).edition;
+            let work = &mut self.lists[kind as usize];
+            if work.stale.is_none() {
+                let is_echo = clock::now() < work.began.after(ECHO) && work.echoes.1 == edition;
+                work.echoes = (if is_echo { MAX_DOUBLINGS.min(work.echoes.0 + 1) } else { 0 }, edition);
+                work.stale = Some(clock::now().after(COALESCE * (1 << work.echoes.0)));
+            }
         }
         if let Some(uri) = params["uri"].as_str().filter(|_| method == "notifications/resources/updated") {
             // The update may name a part of the resource that was subscribed to.
             let within = || self.subscriptions.iter().rfind(|subscribed| uri.starts_with(*subscribed));
             self.listening.stale.extend(self.subscriptions.get(uri).or_else(within).cloned());
-            self.listening.due.get_or_insert(soon);
+            self.listening.due.get_or_insert(clock::now().after(COALESCE));
         }
     }
 

@@ -133,7 +133,7 @@ impl Client {
 
     /// Begins to close; step until [`Client::end`] says that it is done.
     pub fn close(&mut self) {
-        self.finish(Failure::new(Cause::Quit, "mcploupe closed the connection"), GRACE);
+        self.finish(crate::transport::quit(), GRACE);
     }
 
     pub fn paste_redirect(&self, address: &str) {

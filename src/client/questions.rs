@@ -17,6 +17,10 @@ impl Client {
         self.session().open_questions().filter(|question| !self.held.contains_key(&question.id))
     }
 
+    pub fn unanswered(&self, id: QuestionId) -> Option<&Question> {
+        self.session().questions.get(id).filter(|question| question.is_open && !self.held.contains_key(&id))
+    }
+
     pub(super) fn is_asking(&self, call: CallId) -> bool {
         let session = self.session();
         session.calls[call].questions.iter().any(|id| session.questions[*id].is_open)
@@ -46,7 +50,7 @@ impl Client {
     }
 
     pub fn answer(&mut self, id: QuestionId, answer: Value) {
-        let Some(Question { call, via, .. }) = self.questions().find(|question| question.id == id).cloned() else {
+        let Some(Question { call, via, .. }) = self.unanswered(id).cloned() else {
             return;
         };
         match (via, call) {
@@ -78,7 +82,7 @@ impl Client {
 
     /// The modern era has no error to answer with, so there the call ends.
     fn reject(&mut self, id: QuestionId, code: i64, why: Failure) {
-        let Some(Question { call, via, .. }) = self.questions().find(|question| question.id == id).cloned() else {
+        let Some(Question { call, via, .. }) = self.unanswered(id).cloned() else {
             return;
         };
         match (via, call) {
@@ -110,8 +114,9 @@ impl Client {
             Via::Retry(key) => Some((key.clone(), question.id)),
             _ => None,
         };
-        let round: Vec<(String, QuestionId)> = open.filter_map(keyed).collect();
-        let is_complete = round.iter().all(|(_, id)| self.held.contains_key(id));
-        is_complete.then(|| round.into_iter().filter_map(|(key, id)| Some((key, self.held.remove(&id)?))).collect())
+        let round = open.filter_map(keyed);
+        // From the end, where the unanswered ones are.
+        let is_complete = round.clone().rev().all(|(_, id)| self.held.contains_key(&id));
+        is_complete.then(|| round.filter_map(|(key, id)| Some((key, self.held.remove(&id)?))).collect())
     }
 }

@@ -64,7 +64,7 @@ impl Configured {
     }
 
     pub fn definition(&self, ask: &mut AskInput<'_>) -> Result<Definition, FileError> {
-        self.read(&mut Variables { server: self, ask })
+        self.read(&mut Variables { server: self, ask, answers: Default::default() })
             .map_err(|reason| FileError::new(&self.file, Some(self.line), format!("server {}: {reason}", self.name)))
     }
 

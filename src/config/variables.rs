@@ -1,5 +1,6 @@
 //! Each host's own syntax for variables in its config.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -15,6 +16,8 @@ static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{([^}]+)\}|\$([
 pub(super) struct Variables<'a, 'ask> {
     pub server: &'a Configured,
     pub ask: &'a mut AskInput<'ask>,
+    /// An input is asked for once, however often it is used.
+    pub answers: HashMap<String, String>,
 }
 
 impl Variables<'_, '_> {
@@ -46,18 +49,21 @@ impl Variables<'_, '_> {
         let Configured { dialect, workspace, inputs, .. } = self.server;
         let variable = |name: &str| std::env::var(name).ok();
         Ok(match (dialect, name.split_once(':').unwrap_or((name, ""))) {
+            (VsCode | Other, ("input", id)) if self.answers.contains_key(id) => self.answers.get(id).cloned(),
             (VsCode | Other, ("input", id)) => {
                 let input = each(inputs).find(|input| input["id"] == id).unwrap_or(&Value::Null);
                 let options: Vec<_> =
                     each(&input["options"]).map(|option| plain(option.get("value").unwrap_or(option))).collect();
                 let options = if options.is_empty() { String::new() } else { format!(" ({})", options.join(", ")) };
                 let description = &format!("{}{options}", input["description"].as_str().unwrap_or(id));
-                Some((self.ask)(&Input {
+                let answer = (self.ask)(&Input {
                     id,
                     description,
                     is_secret: input["password"] == true,
                     default: input["default"].as_str(),
-                })?)
+                })?;
+                self.answers.insert(id.to_owned(), answer.clone());
+                Some(answer)
             }
             (VsCode | Cursor | Windsurf | Other, ("env", name)) => Some(variable(name).unwrap_or_default()),
             (VsCode | Cursor | Other, ("workspaceFolder", _)) => Some(workspace.display().to_string()),

@@ -9,15 +9,16 @@ use regex::Regex;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-/// `name=value`, `name: value` and `"name": "value"` at any depth of escaping, a bearer token, or a password in a URL.
+/// `name=value`, `name: value` and `"name": "value"` at any depth of escaping, or a bearer token.
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?-u:(?<name>[\w-]*(?i:token|key|secret|pass|pwd|auth|credential|cookie|jwt|verifier|assertion|_pat|dsn)[\w-]*))",
         r#"(?:\\*["'] ?: ?\\*["'](?<quoted>[^"'\\]+)|(?<glue>=|: | = )\\*["']?(?:(?i-u:basic|bearer|token) )?(?<bare>[^\s&"'\\,;)]+))"#,
         r"|(?-u:(?i:bearer) (?<bearer>[\w.~+/=-]{12,}))",
-        r#"|://(?<login>[^\s/:@"\\]*:(?<password>[^\s"\\]+))@"#,
     ))
 });
+/// Apart from the pattern above, where it would read on to the end of a list of addresses after every match.
+static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"://(?<login>[^\s/:@"\\]*:(?<password>[^\s"\\]+))@"#));
 
 /// A cheap test that spares most messages the pattern above. It passes over `progressToken`.
 pub(super) static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
@@ -103,7 +104,8 @@ impl Redactor {
         if !SUSPECT.is_match(text) {
             return;
         }
-        for found in CREDENTIAL.captures_iter(text) {
+        let logins = text.contains('@').then(|| URL_LOGIN.captures_iter(text)).into_iter().flatten();
+        for found in logins.chain(CREDENTIAL.captures_iter(text)) {
             let group = |name| found.name(name).map(|group| group.as_str());
             let (name, value) = match (group("name"), group("bearer"), group("login").zip(group("password"))) {
                 (Some(name), ..) => {

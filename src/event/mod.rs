@@ -65,6 +65,16 @@ pub enum What {
     Note(Box<Note>),
 }
 
+impl What {
+    /// None for a note.
+    pub fn bytes(&self) -> Option<&Bytes> {
+        match self {
+            Self::Sent(bytes) | Self::Received(bytes) | Self::Stderr(bytes) => Some(bytes),
+            Self::Note(_) => None,
+        }
+    }
+}
+
 /// What happened beside the frames.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

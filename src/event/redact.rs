@@ -1,10 +1,12 @@
 //! Replaces secrets with named placeholders, and fills placeholders in again for a replay.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use bytes::Bytes;
 use serde_json::Value;
 
@@ -18,6 +20,10 @@ use crate::protocol::json::walk_mut;
 pub(super) const DISTINCTIVE: usize = 8;
 /// Past this many secrets, further ones are replaced where they are found and not searched for elsewhere.
 const MAX_SEARCHED: usize = 512;
+/// Only this much of a spelling's end is in the searcher, which is built anew for each secret.
+const SEARCHED_END: usize = 24;
+/// A longer secret is searched for only as it is.
+const MAX_ENCODED: usize = 64 << 10;
 /// Values that switch a feature or are the protocol's own words; replacing them would garble every message.
 const COMMON: [&str; 20] = [
     "true", "false", "null", "none", "text", "string", "object", "array", "number", "integer", "boolean", "required",
@@ -71,7 +77,7 @@ impl Redactor {
             std::iter::once(stem.clone()).chain(numbered).find(|it| !self.values.contains_key(it)).unwrap_or_default();
         if value.len() >= 4 && self.values.len() < MAX_SEARCHED && !COMMON.contains(&value.to_lowercase().as_str()) {
             let mut seen = BTreeSet::new();
-            for encoding in ENCODINGS {
+            for encoding in ENCODINGS.into_iter().filter(|it| it.is_empty() || value.len() <= MAX_ENCODED) {
                 let spelling = encode(value, encoding);
                 if (encoding.is_empty() || spelling.len() >= DISTINCTIVE - 2) && seen.insert(spelling.clone()) {
                     self.spellings.push((spelling, placeholder(&name, encoding)));
@@ -98,20 +104,35 @@ impl Redactor {
         self.replace(text)
     }
 
-    fn replace<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
+    /// Where each spelling occurs, with its placeholder: from the left, and the longest first.
+    fn occurrences(&mut self, text: &str) -> Vec<(Range<usize>, &str)> {
         if self.searcher.is_none() && !self.spellings.is_empty() {
-            let spellings = self.spellings.iter().map(|(spelling, _)| spelling);
-            self.searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(spellings).ok();
+            let ends = self.spellings.iter().map(|(it, _)| &it.as_bytes()[it.len().saturating_sub(SEARCHED_END)..]);
+            self.searcher = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(ends).ok();
         }
+        let whole = |end: aho_corasick::Match| {
+            let (spelling, placeholder) = &self.spellings[end.pattern()];
+            let before = text.as_bytes()[..end.end()].strip_suffix(spelling.as_bytes())?;
+            Some((before.len()..end.end(), placeholder.as_str()))
+        };
+        let mut found: Vec<_> =
+            self.searcher.iter().flat_map(|it| it.find_overlapping_iter(text)).filter_map(whole).collect();
+        found.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
+        found
+    }
+
+    fn replace<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
         let (mut clean, mut copied) = (String::new(), 0);
-        for found in self.searcher.iter().flat_map(|searcher| searcher.find_iter(text)) {
-            let (before, after) = (&text[..found.start()], &text[found.end()..]);
-            let in_word = before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric);
-            let placeholder = &self.spellings[found.pattern()].1;
-            let is_distinctive = found.len() >= DISTINCTIVE && !is_plain(&text[found.range()]);
-            if (is_distinctive || !in_word || placeholder.contains('|')) && !before.ends_with(OPENING) {
-                clean.extend([&text[copied..found.start()], placeholder]);
-                copied = found.end();
+        for (found, placeholder) in self.occurrences(text) {
+            let (before, after) = (&text[..found.start], &text[found.end..]);
+            // The password `postgres` is not what names the tool `postgres_query`.
+            let is_word = is_plain(&text[found.clone()]);
+            let joins = |letter: char| letter.is_alphanumeric() || is_word && matches!(letter, '_' | '-');
+            let is_distinctive = found.len() >= DISTINCTIVE && !is_word || placeholder.contains('|');
+            let stands_out = is_distinctive || !before.ends_with(joins) && !after.starts_with(joins);
+            if found.start >= copied && stands_out && !before.ends_with(OPENING) {
+                clean.extend([&text[copied..found.start], placeholder]);
+                copied = found.end;
             }
         }
         if copied == 0 { text.into() } else { (clean + &text[copied..]).into() }

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use bytestring::ByteString;
 use serde_json::{Value, json};
 
-use super::json::{Json, Members, excerpt, object};
+use super::json::{Json, Members, object, quotation};
 use super::{Fault, FaultKind};
 
 /// A request id, as JSON text, so that `1` and `"1"` differ.
@@ -114,12 +114,12 @@ impl Frame {
                 self.faults.push(Fault::new(FaultKind::Batch, ""));
             }
         } else if let Some((noise, members)) = after_noise(text) {
-            self.faults.push(Fault::new(FaultKind::Noise, excerpt(noise, 120)));
+            self.faults.push(Fault::new(FaultKind::Noise, quotation(noise, 120)));
             self.take(&members, text);
         } else if text.contains("\"jsonrpc\"") && text.trim_start().starts_with('{') {
-            self.faults.push(Fault::new(FaultKind::Malformed, format!("{error}: {}", excerpt(text, 80))));
+            self.faults.push(Fault::new(FaultKind::Malformed, format!("{error}: {}", quotation(text, 80))));
         } else {
-            self.faults.push(Fault::new(FaultKind::Noise, excerpt(text, 120)));
+            self.faults.push(Fault::new(FaultKind::Noise, quotation(text, 120)));
         }
     }
 
@@ -132,7 +132,7 @@ impl Frame {
         let message = match (members.string("method"), id, result, error) {
             // A JSON log line may well have a `method` or an `error`; a message also has an id or a version.
             (method, None, ..) if !versioned && !method.is_some_and(|name| name.starts_with("notifications/")) => {
-                return self.faults.push(Fault::new(FaultKind::Noise, excerpt(text, 120)));
+                return self.faults.push(Fault::new(FaultKind::Noise, quotation(text, 120)));
             }
             (Some(method), Some(id), None, None) if versioned || !method.starts_with(char::is_uppercase) => {
                 Message::Request { id, method: method.to_owned(), params }
@@ -149,7 +149,7 @@ impl Frame {
                 malformed("a response has neither result nor error");
                 Message::Response { id: Some(id), answer: Ok(Value::Null.into()) }
             }
-            _ => return self.faults.push(Fault::new(FaultKind::Noise, excerpt(text, 120))),
+            _ => return self.faults.push(Fault::new(FaultKind::Noise, quotation(text, 120))),
         };
         if !versioned {
             malformed("\"jsonrpc\": \"2.0\" is missing");

@@ -285,3 +285,13 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     start.extend(characters.next().map(|_| '…'));
     start
 }
+
+/// An excerpt of a server's words for a diagnostic. It keeps little of a word that it cuts, since part of a secret
+/// would get past the redactor.
+pub fn quotation(text: &str, limit: usize) -> String {
+    const KEPT_OF_WORD: usize = 4;
+    let whole = excerpt(text, limit);
+    let Some(start) = whole.strip_suffix('…') else { return whole };
+    let before = start.trim_end_matches(|letter: char| letter.is_ascii_graphic() && !"\"',:".contains(letter));
+    format!("{}…", &start[..start.len().min(before.len() + KEPT_OF_WORD)])
+}

@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread::JoinHandle;
 
+use tokio::sync::watch;
+
 use super::format;
+use super::log::Log;
 use super::reader::{Reader, RecordingError};
 use crate::event::Event;
 use crate::event::redact::Secrets;
@@ -15,9 +18,26 @@ use crate::os::files;
 /// Whole lines are written together, so that two recorders never interleave within one.
 const BATCH_BYTES: usize = 1 << 20;
 
+/// With more than this waiting to be written, the server is not read from.
+const MAX_BACKLOG: usize = 16 << 20;
+
+/// Events on their way to the disk. They count toward the backlog until they are dropped.
+struct Load {
+    events: Vec<Event>,
+    bytes: usize,
+    backlog: watch::Sender<usize>,
+}
+
+impl Drop for Load {
+    fn drop(&mut self) {
+        self.backlog.send_modify(|backlog| *backlog -= self.bytes);
+    }
+}
+
 pub struct Recorder {
     pub path: PathBuf,
-    events: Option<mpsc::Sender<Vec<Event>>>,
+    events: Option<mpsc::Sender<Load>>,
+    backlog: watch::Sender<usize>,
     thread: Option<JoinHandle<()>>,
     trouble: Arc<Mutex<Option<String>>>,
 }
@@ -44,12 +64,26 @@ impl Recorder {
                 *report = Some(format!("recording to {name} stopped: {error}"));
             }
         });
-        Ok(Self { path: path.into(), events: Some(events), thread: Some(thread), trouble })
+        Ok(Self {
+            path: path.into(),
+            events: Some(events),
+            backlog: watch::Sender::new(0),
+            thread: Some(thread),
+            trouble,
+        })
     }
 
     pub fn record(&self, events: Vec<Event>) {
+        let bytes = events.iter().map(|event| size_of::<Event>() + event.what.bytes().map_or(0, |it| it.len())).sum();
+        self.backlog.send_modify(|backlog| *backlog += bytes);
+        let load = Load { events, bytes, backlog: self.backlog.clone() };
         // The thread is gone only after trouble, which it has reported.
-        let _ = self.events.as_ref().map(|sender| sender.send(events));
+        let _ = self.events.as_ref().map(|sender| sender.send(load));
+    }
+
+    /// Waits while the disk is far behind.
+    pub async fn room(&self) {
+        let _ = self.backlog.subscribe().wait_for(|backlog| *backlog <= MAX_BACKLOG).await;
     }
 
     /// Why recording stopped, told once.
@@ -85,7 +119,7 @@ fn line_break_for(file: &mut File) -> io::Result<&'static str> {
 fn write_all(
     mut file: File,
     mut batch: Vec<u8>,
-    queue: &mpsc::Receiver<Vec<Event>>,
+    queue: &mpsc::Receiver<Load>,
     secrets: &Secrets,
     limit: Option<u64>,
 ) -> io::Result<()> {
@@ -100,9 +134,9 @@ fn write_all(
         }
         file.write_all(&std::mem::take(&mut batch))?;
         let Ok(first) = queue.recv() else { return Ok(()) };
-        for events in std::iter::once(first).chain(queue.try_iter()) {
-            for event in events {
-                let clean = secrets.lock().event(&event);
+        for load in std::iter::once(first).chain(queue.try_iter()) {
+            for event in &load.events {
+                let clean = secrets.lock().event(event);
                 format::write(&mut batch, &clean)?;
             }
             if batch.len() > BATCH_BYTES {
@@ -113,10 +147,12 @@ fn write_all(
 }
 
 /// Writes a whole recording in one atomic step.
-pub fn save(path: &Path, events: impl Iterator<Item = io::Result<Event>>, secrets: &Secrets) -> io::Result<()> {
+pub fn save(path: &Path, log: &Log, secrets: &Secrets) -> io::Result<()> {
+    // A value may show itself to be a secret only after it has first appeared.
+    log.events().try_for_each(|event| event.map(|event| drop(secrets.lock().event(&event))))?;
     files::replace(path, |out| {
         out.write_all(format::header().as_bytes())?;
-        events.into_iter().try_for_each(|event| {
+        log.events().try_for_each(|event| {
             let clean = secrets.lock().event(&event?);
             format::write(out, &clean)
         })

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::tail::Tail;
 use crate::event::{Failure, Origin, Time};
 use crate::protocol::task::TaskState;
-use crate::protocol::{CALL_TOOL, Entry, Id, Json, Request};
+use crate::protocol::{CALL_TOOL, COMPLETE, DISCOVER, Entry, GET_PROMPT, Id, Json, ListKind, READ_RESOURCE, Request};
 use crate::schema::Checker;
 
 pub type CallId = usize;
@@ -174,9 +174,12 @@ impl Call {
     pub fn is_read_only(&self) -> bool {
         match &self.entry {
             Some(entry) => entry.is_read_only(),
-            None => ["/read", "/get", "/list", "/complete", "/discover", "ping"]
-                .iter()
-                .any(|end| self.request.method.ends_with(end)),
+            None => {
+                let method = self.request.method.as_str();
+                ListKind::listed_by(method).is_some()
+                    || [READ_RESOURCE, GET_PROMPT, COMPLETE, DISCOVER, "ping", "tasks/get", "tasks/list"]
+                        .contains(&method)
+            }
         }
     }
 

@@ -95,6 +95,10 @@ impl Listing {
         answer: &Result<Json, Json>,
         connection: usize,
     ) -> Vec<Fault> {
+        // A host may have asked twice before the first answer came.
+        if page.cursor.is_none() {
+            self.begin_page(None);
+        }
         let mut faults = Vec::new();
         let members = answer.as_ref().map(Json::members).unwrap_or_default();
         let items = members.get(kind.member()).and_then(Json::items);

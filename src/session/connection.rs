@@ -46,6 +46,8 @@ pub struct Pending {
     pub seq: u64,
     pub at: Time,
     pub(super) cursor: Option<Value>,
+    /// It was cancelled or lost, so an answer may never come.
+    pub(super) is_given_up: bool,
 }
 
 impl Connection {
@@ -104,7 +106,13 @@ impl Connection {
 
     /// Whether a request that will have an answer has none yet.
     pub fn is_waiting(&self) -> bool {
-        self.pending.values().any(|request| request.method != crate::protocol::LISTEN)
+        self.pending.values().any(|request| !request.is_given_up && request.method != crate::protocol::LISTEN)
+    }
+
+    pub(super) fn give_up(&mut self, id: &Value) -> Option<&Pending> {
+        let request = self.pending.get_mut(&Id::of(id))?;
+        request.is_given_up = true;
+        Some(request)
     }
 
     pub fn pending(&self, id: &Id) -> Option<&Pending> {

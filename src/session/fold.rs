@@ -11,7 +11,7 @@ use super::catalog::Page;
 use super::{Call, CallId, Connection, Outcome, Pending, Seen, Session, Stage, Via};
 use crate::event::{Cause, Event, Failure, Note, Peer, What};
 use crate::protocol::frame::{Frame, describe_error};
-use crate::protocol::json::{excerpt, plain};
+use crate::protocol::json::{plain, quotation};
 use crate::protocol::{
     CALL_TOOL, DISCOVER, Fault, FaultKind, GET_PROMPT, INITIALIZE, Id, Json, LISTEN, ListKind, Message, READ_RESOURCE,
     Revision, code, meta,
@@ -63,6 +63,10 @@ impl Fold<'_> {
         self.session.report(self.at, Fault::new(kind, detail));
     }
 
+    fn pending(&self, method: &str, call: Option<CallId>, cursor: Option<Value>) -> Pending {
+        Pending { method: method.to_owned(), call, seq: self.event.seq, at: self.event.at, cursor, is_given_up: false }
+    }
+
     /// The call that the event names, if it is known already.
     fn named_call(&mut self) -> Option<CallId> {
         let number = self.event.call?;
@@ -89,7 +93,7 @@ impl Fold<'_> {
                 self.named_call().into_iter().for_each(|call| self.end(call, Outcome::NoAnswer(failure.clone())))
             }
             Note::Lost { id, failure } => {
-                let pending = self.connection().pending.get(&Id::of(id));
+                let pending = self.connection().give_up(id);
                 match pending.map(|pending| (pending.call, ListKind::listed_by(&pending.method))) {
                     Some((Some(call), _)) => self.end(call, Outcome::NoAnswer(failure.clone())),
                     Some((None, Some(kind))) => self.session.listings[kind as usize].give_up(&failure.message),
@@ -126,7 +130,7 @@ impl Fold<'_> {
         match &message {
             Message::Request { id, method, .. } => call = self.sent_request(id, method, message.params()),
             Message::Notification { method, .. } if method == "notifications/cancelled" => {
-                call = self.connection().pending.get(&Id::of(&message.params()["requestId"])).and_then(|it| it.call);
+                call = self.connection().give_up(&message.params()["requestId"]).and_then(|it| it.call);
                 if let Some(call) = call.filter(|call| self.session.calls[*call].stage == Stage::Waiting) {
                     self.end(call, Outcome::NoAnswer(Failure::new(Cause::Cancelled, "the client cancelled the call")));
                 }
@@ -170,7 +174,7 @@ impl Fold<'_> {
         } else if let Some(kind) = ListKind::listed_by(method) {
             self.session.listings[kind as usize].begin_page(cursor.as_ref());
         }
-        let pending = Pending { method: method.to_owned(), call, seq: self.event.seq, at: self.event.at, cursor };
+        let pending = self.pending(method, call, cursor);
         self.connection().pending.insert(id.clone(), pending);
         call
     }
@@ -207,8 +211,7 @@ impl Fold<'_> {
                 let call = if method == "ping" { None } else { self.likely_call(message.params()) };
                 let params = params.clone().unwrap_or_else(|| Value::Null.into());
                 let question = self.ask(call, Via::Response(id.clone()), method, params);
-                let pending =
-                    Pending { method: method.clone(), call, seq: self.event.seq, at: self.event.at, cursor: None };
+                let pending = self.pending(method, call, None);
                 self.connection().asked.insert(id.clone(), (question, pending));
                 (call, None)
             }
@@ -268,7 +271,7 @@ impl Fold<'_> {
                 }
                 (Some(id), _) => self.fault(FaultKind::StrayResponse, format!("id {id}")),
                 (None, Ok(json) | Err(json)) => {
-                    self.fault(FaultKind::StrayResponse, format!("no id, with {}", excerpt(json.text(), 120)))
+                    self.fault(FaultKind::StrayResponse, format!("no id, with {}", quotation(json.text(), 120)))
                 }
             }
             return None;
@@ -282,12 +285,7 @@ impl Fold<'_> {
             (None, None, Ok(result)) if matches!(request.method.as_str(), INITIALIZE | DISCOVER) => {
                 self.greeted(&request.method, result)
             }
-            (None, None, Err(error))
-                if !matches!(request.method.as_str(), INITIALIZE | DISCOVER)
-                    && !request.method.starts_with("tasks/")
- // A server that shuts down ends its subscriptions with an error.
- && (request.method != LISTEN || error.value()["code"] == code::METHOD_NOT_FOUND) =>
-            {
+            (None, None, Err(error)) if !is_usual_refusal(&request.method, error) => {
                 self.fault(
                     FaultKind::Refused,
                     format!("{} failed with {}", request.method, describe_error(error.value())),
@@ -342,5 +340,13 @@ impl Fold<'_> {
 /// A server's log message as `level logger: data`.
 pub fn log_line(params: &Value) -> String {
     let logger = params["logger"].as_str().map(|name| format!(" {name}")).unwrap_or_default();
-    format!("{}{logger}: {}", params["level"].as_str().unwrap_or("log"), excerpt(&plain(&params["data"]), 2000))
+    format!("{}{logger}: {}", params["level"].as_str().unwrap_or("log"), quotation(&plain(&params["data"]), 2000))
+}
+
+/// The handshake tells of its own errors, a task may be over already, and a server that shuts down ends its
+/// subscriptions with an error.
+fn is_usual_refusal(method: &str, error: &Json) -> bool {
+    matches!(method, INITIALIZE | DISCOVER)
+        || method.starts_with("tasks/")
+        || method == LISTEN && error.value()["code"] != code::METHOD_NOT_FOUND
 }

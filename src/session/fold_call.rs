@@ -5,7 +5,7 @@ use super::fold::Fold;
 use super::tail::Tail;
 use super::{Call, CallId, Outcome, Question, Stage, Via};
 use crate::event::{Cause, Failure};
-use crate::protocol::json::{MAX_DEPTH, Members, excerpt, pairs};
+use crate::protocol::json::{MAX_DEPTH, Members, pairs, quotation};
 use crate::protocol::task::TaskState;
 use crate::protocol::{CALL_TOOL, FaultKind, GET_PROMPT, Json, READ_RESOURCE, Request, content};
 use serde_json::Value;
@@ -183,7 +183,7 @@ impl Fold<'_> {
         for block in items.iter().flatten().filter(|_| method == CALL_TOOL) {
             match block.members().string("type") {
                 Some(kind) if content::TYPES.contains(&kind) => {}
-                kind => self.fault(FaultKind::UnknownContent, excerpt(kind.unwrap_or("no type"), 40)),
+                kind => self.fault(FaultKind::UnknownContent, quotation(kind.unwrap_or("no type"), 40)),
             }
         }
         let outcome = if result.is_too_deep() {
@@ -194,7 +194,7 @@ impl Fold<'_> {
         } else if !result.is_object() {
             Outcome::NoAnswer(Failure::new(
                 Cause::Unusable,
-                format!("the result is not an object: {}", excerpt(result.text(), 120)),
+                format!("the result is not an object: {}", quotation(result.text(), 120)),
             ))
         } else if members.get("isError").is_some_and(|flag| flag.text() == "true") {
             Outcome::ToolError(result.clone())

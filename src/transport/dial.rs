@@ -143,8 +143,10 @@ impl Dialler {
                 self.tell(Incoming::Http(seen)).await;
                 return Ok(Ok(response));
             }
-            let (body, _) = read_body(&mut response, MAX_ERROR_BODY).await.unwrap_or_default();
-            seen.response_body = String::from_utf8_lossy(&body).into_owned();
+            let may_be_frame = header(&response, CONTENT_TYPE.as_str()).is_some_and(|kind| kind.contains("json"));
+            let limit = if may_be_frame { self.max_message } else { MAX_ERROR_BODY };
+            let (body, _) = read_body(&mut response, limit).await.unwrap_or_default();
+            seen.response_body = String::from_utf8_lossy(&body[..body.len().min(MAX_ERROR_BODY)]).into_owned();
             self.tell(Incoming::Http(seen)).await;
             let target = header(&response, LOCATION.as_str()).and_then(|location| url.join(location).ok());
             let challenge = header(&response, WWW_AUTHENTICATE.as_str()).unwrap_or_default();

@@ -12,7 +12,7 @@ use url::Url;
 use super::dial::{header, is_loopback};
 use crate::event::{Cause, Failure};
 use crate::protocol::frame::describe_error;
-use crate::protocol::json::{excerpt, pattern};
+use crate::protocol::json::{pattern, quotation};
 
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     std::iter::successors(Some(error), |error| (*error).source())
@@ -73,7 +73,7 @@ pub fn refused(response: &reqwest::Response, redirect: Option<&Url>, had_token: 
     let (url, status) = (response.url(), response.status());
     let gist = Some(gist(body)).filter(|gist| !gist.is_empty()).map(|gist| format!(" ({gist})")).unwrap_or_default();
     let told = |name: &str| {
-        header(response, name).map(|value| format!(" ({name}: {})", excerpt(value, 200))).unwrap_or_default()
+        header(response, name).map(|value| format!(" ({name}: {})", quotation(value, 200))).unwrap_or_default()
     };
     let (cause, advice) = match (status.as_u16(), redirect) {
         (307 | 308, Some(target)) if target.origin() == url.origin() => {
@@ -135,11 +135,11 @@ fn gist(body: &[u8]) -> String {
     static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)<(?:title|h1|pre)[^>]*>([^<]+)"));
     let text = String::from_utf8_lossy(body);
     if is_html(body) {
-        let heading = HEADING.captures(&text).map(|found| format!(" titled \"{}\"", excerpt(&found[1], 80)));
+        let heading = HEADING.captures(&text).map(|found| format!(" titled \"{}\"", quotation(&found[1], 80)));
         return format!("an HTML page{}", heading.unwrap_or_default());
     }
     let error = serde_json::from_str::<Value>(&text)
         .ok()
         .and_then(|json| json.get("error").filter(|it| it.is_object()).map(describe_error));
-    excerpt(error.as_deref().unwrap_or(&text), 200)
+    quotation(error.as_deref().unwrap_or(&text), 200)
 }

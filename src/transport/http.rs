@@ -41,9 +41,9 @@ struct Place {
 pub async fn run(dialler: Dialler, mut outbox: Outbox) -> Failure {
     let http = Arc::new(Streamable { dialler, session: Mutex::default() });
     let (mut tasks, mut streams) = (JoinSet::new(), HashMap::<Id, AbortHandle>::new());
-    let mut standing: Option<AbortHandle> = None;
+    let (mut standing, mut cancellations) = (None::<AbortHandle>, JoinSet::new());
     while let Some(outgoing) = outbox.recv().await {
-        while tasks.try_join_next().is_some() {}
+        while tasks.try_join_next().or_else(|| cancellations.try_join_next()).is_some() {}
         streams.retain(|_, stream| !stream.is_finished());
         let (bytes, headers, http) = match outgoing {
             Outgoing::Frame { bytes, headers } => (bytes, headers, http.clone()),
@@ -58,7 +58,8 @@ pub async fn run(dialler: Dialler, mut outbox: Outbox) -> Failure {
                 if method == INITIALIZE {
                     http.edit_session(HashMap::clear);
                 }
-                streams.insert(id.clone(), tasks.spawn(async move { http.request(&id, bytes, headers).await }));
+                let group = if method == "tasks/cancel" { &mut cancellations } else { &mut tasks };
+                streams.insert(id.clone(), group.spawn(async move { http.request(&id, bytes, headers).await }));
             }
             message => {
                 let sender = http.clone();
@@ -70,6 +71,8 @@ pub async fn run(dialler: Dialler, mut outbox: Outbox) -> Failure {
         }
     }
     tasks.shutdown().await;
+    // A task would run on without us.
+    let _ = timeout(GOODBYE, cancellations.join_all()).await;
     if http.has_session() {
         let _ = timeout(GOODBYE, http.send(Method::DELETE, Vec::new(), None)).await;
     }

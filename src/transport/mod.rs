@@ -185,7 +185,7 @@ impl Link {
     }
 }
 
-fn quit() -> Failure {
+pub fn quit() -> Failure {
     Failure::new(Cause::Quit, "mcploupe closed the connection")
 }
 

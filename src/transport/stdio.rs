@@ -8,9 +8,9 @@ use bytes::Bytes;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::ChildStdin;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::{Inbox, Incoming, Outbox, Outgoing, Program, over_limit, quit};
 use crate::event::{Cause, Failure};
@@ -41,9 +41,13 @@ const MINIMAL_ENV: [&str; 21] = [
 ];
 /// A longer line of stderr comes in pieces.
 const MAX_STDERR_LINE: usize = 16 << 10;
+#[cfg(unix)]
 const AFTER_TERM: Duration = Duration::from_secs(1);
 /// How long output and exit wait for each other, since either may come first.
 const SETTLE: Duration = Duration::from_millis(300);
+
+/// When to stop waiting for the pipes, once the group is dead. A process that left the group may hold them open.
+type Ending = watch::Receiver<Option<Instant>>;
 
 pub struct Process(Box<dyn ChildWrapper>);
 
@@ -96,10 +100,11 @@ impl Process {
             return Failure::new(Cause::Unreachable, "the server's pipes could not be opened");
         };
         let (lines, queue) = mpsc::unbounded_channel();
-        let (mut helpers, mut frames) = (JoinSet::new(), JoinSet::new());
-        helpers.spawn(write_lines(stdin, queue));
-        helpers.spawn(read_stderr(stderr, inbox.clone()));
-        frames.spawn(read_frames(stdout, inbox.clone(), max_message));
+        let (end_pipes, ending) = watch::channel(None);
+        let (mut writer, mut errors, mut frames) = (JoinSet::new(), JoinSet::new(), JoinSet::new());
+        writer.spawn(write_lines(stdin, queue));
+        errors.spawn(read_stderr(stderr, inbox.clone(), ending.clone()));
+        frames.spawn(read_frames(stdout, inbox.clone(), max_message, ending));
         let (end, grace) = loop {
             tokio::select! {
                 outgoing = outbox.recv() => match outgoing {
@@ -119,18 +124,23 @@ impl Process {
             }
         };
         drop(lines);
-        self.stop(grace).await;
-        // The group is dead, so the pipes end, unless a process that left the group holds them.
-        let _ = timeout(SETTLE, async { (frames.join_all().await, helpers.join_all().await) }).await;
+        self.stop(grace, &mut errors).await;
+        end_pipes.send_replace(Some(Instant::now() + SETTLE));
+        frames.join_all().await;
+        errors.join_all().await;
         end
     }
 
     /// With stdin closed: wait, TERM, wait, KILL.
-    async fn stop(mut self, grace: Duration) {
-        if timeout(grace, self.0.inner_mut().wait()).await.is_err() {
-            #[cfg(unix)]
-            let _ = self.0.signal(tokio::signal::unix::SignalKind::terminate().as_raw_value());
-            let _ = timeout(AFTER_TERM, self.0.inner_mut().wait()).await;
+    #[cfg_attr(not(unix), expect(unused_variables, clippy::needless_return))]
+    async fn stop(mut self, grace: Duration, stderr: &mut JoinSet<()>) {
+        if timeout(grace, self.0.inner_mut().wait()).await.is_ok() {
+            return;
+        }
+        #[cfg(unix)]
+        if self.0.signal(tokio::signal::unix::SignalKind::terminate().as_raw_value()).is_ok() {
+            // A wrapper such as `sh -c` dies at once. The server under it is done when it lets go of stderr.
+            let _ = timeout(AFTER_TERM, async { (self.0.inner_mut().wait().await, stderr.join_next().await) }).await;
         }
     }
 }
@@ -164,9 +174,31 @@ pub(super) async fn read_line(input: &mut BufReader<impl AsyncRead + Unpin>, lim
     Some((line.into(), fits))
 }
 
-async fn read_frames(stdout: impl AsyncRead + Unpin, inbox: Inbox, max_message: usize) -> Result<(), Failure> {
+/// What a dead server left in a pipe is read whole, however slowly it is taken.
+async fn next_line(
+    pipe: &mut BufReader<impl AsyncRead + Unpin>,
+    limit: usize,
+    ending: &mut Ending,
+) -> Option<(Bytes, bool)> {
+    let ended = async {
+        let moment = ending.wait_for(Option::is_some).await.ok().and_then(|moment| *moment);
+        sleep_until(moment.unwrap_or_else(Instant::now)).await;
+    };
+    tokio::select! {
+        biased;
+        line = read_line(pipe, limit) => line,
+        () = ended => None,
+    }
+}
+
+async fn read_frames(
+    stdout: impl AsyncRead + Unpin,
+    inbox: Inbox,
+    max_message: usize,
+    mut ending: Ending,
+) -> Result<(), Failure> {
     let mut stdout = BufReader::with_capacity(64 << 10, stdout);
-    while let Some((line, fits)) = read_line(&mut stdout, max_message).await {
+    while let Some((line, fits)) = next_line(&mut stdout, max_message, &mut ending).await {
         if !fits {
             return Err(over_limit(max_message));
         }
@@ -175,9 +207,16 @@ async fn read_frames(stdout: impl AsyncRead + Unpin, inbox: Inbox, max_message: 
     Ok(())
 }
 
-async fn read_stderr(stderr: impl AsyncRead + Unpin, inbox: Inbox) {
-    let mut stderr = BufReader::with_capacity(64 << 10, stderr);
-    while let Some((line, _)) = read_line(&mut stderr, MAX_STDERR_LINE).await {
-        let _ = inbox.send(Incoming::Stderr(line)).await;
+async fn read_stderr(stderr: impl AsyncRead + Unpin, inbox: Inbox, mut ending: Ending) {
+    let (mut stderr, mut rest) = (BufReader::with_capacity(64 << 10, stderr), Bytes::new());
+    while let Some((line, is_whole)) = next_line(&mut stderr, MAX_STDERR_LINE - rest.len(), &mut ending).await {
+        let mut piece = if rest.is_empty() { line } else { [rest, line].concat().into() };
+        // Between words, since half a secret would get past the redactor.
+        let gap = || piece.iter().rposition(|byte| b" \t,\"".contains(byte)).filter(|at| *at > MAX_STDERR_LINE / 2);
+        rest = (!is_whole).then(gap).flatten().map(|at| piece.split_off(at + 1)).unwrap_or_default();
+        let _ = inbox.send(Incoming::Stderr(piece)).await;
+    }
+    if !rest.is_empty() {
+        let _ = inbox.send(Incoming::Stderr(rest)).await;
     }
 }

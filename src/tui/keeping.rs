@@ -114,7 +114,7 @@ impl Dashboard {
             let is_path = name.contains(['/', '\\']) || name.ends_with(".jsonl");
             let path = if is_path { files::typed_path(name) } else { store::saved_dir().join(format!("{name}.jsonl")) };
             if !name.is_empty() {
-                dashboard.write_file(path, Box::new(move |path| writer::save(path, log.events(), &secrets)));
+                dashboard.write_file(path, Box::new(move |path| writer::save(path, &log, &secrets)));
             }
         }));
     }

@@ -100,3 +100,16 @@ fn a_stubborn_server_and_its_children_end_with_us() {
     let watcher = std::cell::RefCell::new(&mut watcher.0);
     until(|| watcher.borrow_mut().try_wait().unwrap().is_some(), "the grandchild's end");
 }
+
+#[test]
+fn a_server_under_a_wrapper_gets_to_clean_up() {
+    let desk = Desk::new();
+    let server = desk.script("server", "trap 'sleep 0.05; echo yes > cleaned; exit' TERM\nfixture fault=stubborn");
+    desk.run(&format!("tools -- sh -c '{server}; true'")).exits(0);
+    assert_eq!(desk.read("cleaned"), "yes\n");
+}
+
+#[test]
+fn check_ends_although_every_listing_announces_a_change() {
+    assert!(Desk::new().run("check --json -- fixture fault=echo").json()["findings"].is_array());
+}

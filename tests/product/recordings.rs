@@ -261,3 +261,41 @@ fn diff_tells_what_breaks_a_caller() {
     desk.run("tools --record second.jsonl -- fixture edition=second").exits(0);
     desk.run("diff first.jsonl second.jsonl").exits(1).prints("output field sum is gone");
 }
+
+#[test]
+fn the_proxy_hands_a_slow_host_all_that_a_dead_server_wrote() {
+    Desk::new().shell("mcploupe proxy -- seq 25000 | { sleep 1; tail -n 1; }").prints("25000");
+}
+
+#[test]
+fn the_proxy_ends_with_an_http_session() {
+    let desk = Desk::new();
+    let (_server, url) = desk.listen("fixture http fault=expiry");
+    let proxied = format!("call mirror --protocol legacy -- mcploupe proxy --record tape.jsonl {url}");
+    desk.run(&proxied).exits(1).tells("no longer knows the session");
+    assert!(desk.read("tape.jsonl").lines().last().unwrap().contains("session-expired"));
+}
+
+#[test]
+fn connections_recorded_side_by_side_replay_one_after_another() {
+    let desk = Desk::new();
+    let tapes = ["one.jsonl", "two.jsonl"].map(|tape| {
+        let screen = desk.screen(&format!("--record {tape} -- fixture"));
+        screen.shows("scribble").keys("/scribble\r\r").shows("noted").keys("<esc>2").shows("notes").keys("\r");
+        screen.shows("1 notes");
+        super::harness::until(|| desk.read(tape).contains("1 notes"), "the recording");
+        desk.read(tape)
+    });
+    let halves = tapes
+        .each_ref()
+        .map(|tape| tape.split_at(tape.find("noted").and_then(|at| Some(at + tape[at..].find('\n')? + 1)).unwrap()));
+    desk.write("tape.jsonl", [halves[0].0, halves[1].0, halves[0].1, halves[1].1].concat());
+    desk.run("replay tape.jsonl --yes -- fixture").exits(0).prints("4 same");
+}
+
+#[test]
+fn a_method_of_the_servers_own_is_not_replayed_unasked() {
+    let desk = Desk::new();
+    desk.run("send shop/start_shipping --record tape.jsonl -- fixture").exits(1);
+    desk.run("replay tape.jsonl -- fixture").exits(2).tells("--yes");
+}

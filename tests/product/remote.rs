@@ -70,3 +70,16 @@ fn each_way_of_not_being_a_server_has_its_explanation() {
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     desk.run(&format!("tools http://{closed}/mcp")).exits(3).tells("refused");
 }
+
+#[test]
+fn a_task_is_cancelled_before_a_command_leaves() {
+    for era in ERAS {
+        let desk = Desk::new();
+        let (_server, url) = desk.listen(&format!("fixture http {era} journal=journal"));
+        let mut call = desk.start(&format!("mcploupe call bake fate=endless -s {url}"));
+        desk.until_received("tasks/get", 1);
+        desk.shell(&format!("kill -INT {}", call.0.id())).exits(0);
+        call.0.wait().unwrap();
+        desk.until_received("tasks/cancel", 1);
+    }
+}

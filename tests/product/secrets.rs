@@ -99,3 +99,24 @@ fn the_dashboard_keeps_no_secret_and_copies_a_command_that_sends_the_same() {
     desk.shell(&line.replace("{{secret:UPSTREAM}}", "k7Qw2xV9mLr4")).exits(0);
     assert_eq!(desk.arguments(), vec![json!({ "name": "it's $(odd) k7Qw2xV9mLr4" }); 2]);
 }
+
+#[test]
+fn no_diagnostic_or_finding_quotes_a_secret_whole_or_cut() {
+    let desk = Desk::new().with("API_KEY", "sk-live-9fA3kQ7zP2mX8vB1nC4dE6gH0jL5rT");
+    for lead in [10, 100] {
+        let server = desk.script("server", &format!("echo {} $API_KEY; exec fixture", "w ".repeat(lead / 2)));
+        for command in ["tools", "check", "check --sarif"] {
+            desk.run(&format!("{command} -- {server}")).never_says("9fA3");
+        }
+    }
+    let server = desk.script("server", &format!("echo {}$API_KEY >&2; exec fixture", "w ".repeat(8182)));
+    desk.run(&format!("tools --record tape.jsonl -- {server}")).exits(0);
+    assert!(desk.read("tape.jsonl").contains("{{secret:API_KEY}}"));
+}
+
+#[test]
+fn a_password_that_is_a_word_leaves_longer_names_alone() {
+    let desk = Desk::new().with("POSTGRES_PASSWORD", "postgres");
+    desk.run("call mirror table=postgres_users login=postgres --record tape.jsonl -- fixture").exits(0);
+    assert!(desk.read("tape.jsonl").contains(r#""table":"postgres_users","login":"{{secret:POSTGRES_PASSWORD}}""#));
+}
