@@ -216,7 +216,7 @@ impl Bench {
             (0..calls).for_each(|count| host.call("small", count));
             drop(host);
             let (began, screen) = (Instant::now(), self.dashboard(&format!("open {tape}"), 0));
-            screen.shows("■ recording");
+            screen.shows("■ recorded");
             let open = began.elapsed().as_millis();
             settle(&screen, 1000);
             let [seek, step] = ["<", ","].map(|key| median((0..5).map(|_| press(&screen, key)).collect()));

@@ -4,7 +4,8 @@ use serde_json::{Map, Value};
 
 use super::server::Given;
 use crate::event::redact::Redactor;
-use crate::protocol::json::{is_invisible, pairs, plain, visible};
+use crate::protocol::json::{pairs, plain};
+use crate::protocol::text::{is_invisible, visible};
 use crate::protocol::{CALL_TOOL, GET_PROMPT, READ_RESOURCE, Request};
 use crate::schema::arguments::{Assignment, build};
 use crate::schema::{Checker, Field};

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use crate::config::{FileError, state};
 use crate::event::placeholder::placeholder_in;
-use crate::event::redact::Redactor;
+use crate::event::redact::{Redactor, Secrets};
 use crate::protocol::Entry;
-use crate::protocol::json::walk_mut;
+use crate::protocol::json::{pairs, walk_mut};
 
 const KEPT_EARLIER: usize = 20;
 
@@ -22,12 +22,13 @@ pub struct Draft {
     pub earlier: Vec<Value>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Drafts {
     /// None keeps them for this run only.
     path: Option<PathBuf>,
     forms: BTreeMap<String, Draft>,
-    is_changed: bool,
+    /// Rises with every change.
+    pub edition: u64,
 }
 
 fn key_of(entry: &Entry) -> String {
@@ -42,7 +43,7 @@ impl Drafts {
             redactor.fill(value);
             forget_unfilled(value);
         }
-        Ok(Self { path: Some(path), forms, is_changed: false })
+        Ok(Self { path: Some(path), forms, edition: 0 })
     }
 
     pub fn get(&self, entry: &Entry) -> Option<&Draft> {
@@ -51,21 +52,30 @@ impl Drafts {
 
     pub fn set(&mut self, entry: &Entry, value: Value) {
         let draft = self.forms.entry(key_of(entry)).or_default();
-        self.is_changed |= draft.current != value;
+        self.edition += u64::from(draft.current != value);
         draft.current = value;
     }
 
-    pub fn note_sent(&mut self, entry: &Entry, value: &Value) {
+    /// Keeps what was typed among the earlier values, before others take its place.
+    pub fn make_way(&mut self, entry: &Entry, others: &Value) {
+        let typed = self.get(entry).map(|draft| draft.current.clone());
+        if let Some(typed) = typed.filter(|typed| typed != others && pairs(typed).next().is_some()) {
+            self.remember(entry, &typed);
+        }
+    }
+
+    pub fn remember(&mut self, entry: &Entry, value: &Value) {
         let earlier = &mut self.forms.entry(key_of(entry)).or_default().earlier;
         earlier.retain(|known| known != value);
         earlier.insert(0, value.clone());
         earlier.truncate(KEPT_EARLIER);
-        self.is_changed = true;
+        self.edition += 1;
     }
 
-    pub fn save(&self, redactor: &mut Redactor) -> std::io::Result<()> {
-        match self.path.as_ref().filter(|_| self.is_changed) {
-            Some(path) => state::save(path, &redactor.value(&serde_json::to_value(&self.forms)?)),
+    pub fn save(&self, secrets: &Secrets) -> std::io::Result<()> {
+        let clean = secrets.lock().value(&serde_json::to_value(&self.forms)?);
+        match self.path.as_ref().filter(|_| self.edition > 0) {
+            Some(path) => state::save(path, &clean),
             None => Ok(()),
         }
     }

@@ -71,6 +71,7 @@ impl EditLoop {
         self.waiting = self.pins.iter().cloned().chain(last).collect();
         self.reruns.clear();
         self.held_back.clear();
+        client.options.awaits_reload = true;
         client.restart();
     }
 

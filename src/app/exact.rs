@@ -12,7 +12,7 @@ use crate::cost::definition::Definition;
 use crate::event::redact::Secrets;
 use crate::event::{Cause, Failure};
 use crate::protocol::Entry;
-use crate::protocol::json::quotation;
+use crate::protocol::text::quotation;
 use crate::transport::{unreachable, web_client};
 
 /// The key for `--exact-url`. A provider's own variable never goes to another address.

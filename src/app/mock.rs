@@ -9,11 +9,11 @@ use serde_json::{Map, Value, json};
 use crate::compare::answer::essence;
 use crate::event::placeholder::{could_be, placeholder_in};
 use crate::protocol::frame::{self, Frame};
-use crate::protocol::json::{excerpt, object, pairs, plain};
+use crate::protocol::json::{object, pairs, plain, walk_mut};
 use crate::protocol::listing::is_idempotency_key;
+use crate::protocol::text::excerpt;
 use crate::protocol::{DISCOVER, Era, INITIALIZE, ListKind, Message, READ_RESOURCE, Request, Revision, code, meta};
 use crate::session::{Call, Outcome, Session};
-use crate::transport::{DEFAULT_MAX_MESSAGE, serve};
 
 /// The recorded calls of one request, and how many have been given out.
 struct Repeats {
@@ -30,12 +30,17 @@ pub struct Mock {
     by_text: HashMap<String, usize>,
 }
 
-/// Member order and an empty `arguments` make no difference.
+/// Member order, an empty `arguments` and the value of an idempotency key make no difference.
 fn canonical(mut request: Request) -> Request {
     let mut params: Map<String, Value> = request.params.as_object().cloned().unwrap_or_default();
     params.retain(|key, value| key != "arguments" || pairs(value).next().is_some());
     request.params = params.into();
     request.params.sort_all_objects();
+    walk_mut("", &mut request.params, &mut |name, value| {
+        if value.is_string() && is_idempotency_key(name) {
+            *value = "…".into();
+        }
+    });
     request
 }
 
@@ -43,7 +48,7 @@ fn text_of(request: &Request) -> String {
     format!("{} {}", request.method, request.params)
 }
 
-/// A secret's placeholder stands for any text, and one idempotency key for another.
+/// A secret's placeholder stands for any text.
 fn fits(recorded: &Value, asked: &Value) -> bool {
     match (recorded, asked) {
         (Value::String(text), _) if placeholder_in(text).is_some() => could_be(text, &plain(asked)),
@@ -52,15 +57,23 @@ fn fits(recorded: &Value, asked: &Value) -> bool {
         }
         (Value::Object(one), Value::Object(other)) => {
             one.len() == other.len()
-                && one
-                    .iter()
-                    .all(|(key, one)| other.get(key).is_some_and(|other| is_idempotency_key(key) || fits(one, other)))
+                && one.iter().all(|(key, one)| other.get(key).is_some_and(|other| fits(one, other)))
         }
         (Value::Number(one), Value::Number(other)) => {
             one == other || (one.is_f64() || other.is_f64()) && one.as_f64() == other.as_f64()
         }
         _ => recorded == asked,
     }
+}
+
+/// An answer without what only reflects the era, but with what the server itself put into `_meta`.
+fn with_own_meta(outcome: &Outcome) -> Value {
+    let mut result = essence(outcome);
+    let members = outcome.json().into_iter().flat_map(|json| pairs(&json.value()["_meta"]));
+    for (key, value) in members.filter(|(key, _)| !key.starts_with("io.modelcontextprotocol/")) {
+        result["_meta"][key] = value.clone();
+    }
+    result
 }
 
 impl Mock {
@@ -177,7 +190,7 @@ impl Mock {
         repeats.given = repeats.calls.len().min(repeats.given + 1);
         match repeats.calls[repeats.given - 1].outcome() {
             Some(Outcome::ProtocolError(error)) => Err(error.value().clone()),
-            outcome => Ok(outcome.map(essence).unwrap_or_default()),
+            outcome => Ok(outcome.map(with_own_meta).unwrap_or_default()),
         }
     }
 
@@ -199,20 +212,4 @@ impl Mock {
         error["data"] = json!({ "nearest": { "method": nearest.method, "params": nearest.params } });
         error
     }
-}
-
-/// Serves on standard input and output until the client leaves.
-pub async fn serve_stdio(mut mock: Mock) -> anyhow::Result<()> {
-    let mut frames = serve::stdin_frames(DEFAULT_MAX_MESSAGE);
-    while let Some(frame) = frames.recv().await {
-        if let Some(answer) = mock.answer(&frame?) {
-            serve::write_line(std::io::stdout(), answer.as_bytes())?;
-        }
-    }
-    Ok(())
-}
-
-pub fn router(mock: Mock) -> axum::Router {
-    let mock = std::sync::Mutex::new(mock);
-    serve::answering(move |frame| mock.lock().ok()?.answer(frame))
 }

@@ -1,11 +1,11 @@
 //! Stands between a host on our standard input and output and the server, passing bytes unchanged and recording.
 
-use std::io;
+use std::io::{self, Write};
 use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::workbench::Keeper;
+use super::keeper::Keeper;
 use crate::client::Options;
 use crate::client::journal::Journal;
 use crate::event::redact::Secrets;
@@ -13,15 +13,19 @@ use crate::event::{Cause, Failure, Note, Origin, Time, What};
 use crate::os::clock;
 use crate::os::signals::Stop;
 use crate::protocol::frame::{self, Frame};
-use crate::protocol::{ListKind, Message, code, headers};
+use crate::protocol::{INITIALIZE, ListKind, Message, code, headers};
+use crate::session::Session;
 use crate::transport::serve::{stdin_frames, write_line};
 use crate::transport::{Endpoint, Incoming, Link};
 
 /// A server whose host has left gets this long to finish.
 const GRACE: Duration = Duration::from_secs(2);
 
-struct Proxy<'a> {
-    endpoint: &'a Endpoint,
+struct Proxy {
+    endpoint: Endpoint,
+    max_message: usize,
+    /// The host's `initialize`, until the server has said something.
+    greeting: Option<Bytes>,
     link: Link,
     journal: Journal,
     /// Why we closed the link, if the host did not ask for that.
@@ -36,13 +40,11 @@ pub async fn run(
     secrets: Secrets,
     stop: &Stop,
 ) -> Failure {
-    let mut proxy = Proxy {
-        endpoint,
-        link: Link::open(endpoint, options.max_message),
-        journal: Journal::new(secrets),
-        reason: None,
-    };
-    proxy.journal.open(endpoint.peer());
+    let (link, mut journal) = (Link::open(endpoint, options.max_message), Journal::new(secrets));
+    journal.session = Session::without_calls();
+    let (endpoint, max_message) = (endpoint.clone(), options.max_message);
+    let mut proxy = Proxy { endpoint, max_message, greeting: None, link, journal, reason: None };
+    proxy.journal.open(proxy.endpoint.peer());
     let mut host = stdin_frames(options.max_message);
     let (mut last_moment, mut is_closing): (Option<Time>, bool) = (None, false);
     loop {
@@ -79,12 +81,25 @@ fn warn(text: &str) {
     let _ = write_line(io::stderr(), format!("mcploupe: {text}").as_bytes());
 }
 
-impl Proxy<'_> {
+impl Proxy {
+    /// An address that turns `initialize` away may speak the old transport.
+    fn try_sse(&mut self, failure: &Failure) -> Option<()> {
+        let Endpoint::Remote(remote) = &mut self.endpoint else { return None };
+        let greeting = self.greeting.take().filter(|_| remote.is_sse.is_none() && failure.cause == Cause::Rejected)?;
+        remote.is_sse = Some(true);
+        self.link = Link::open(&self.endpoint, self.max_message);
+        self.journal.add(Origin::Host, None, Note::Closed(failure.clone()).into());
+        self.journal.open(self.endpoint.peer());
+        self.pass_up(greeting);
+        Some(())
+    }
+
     fn pass_up(&mut self, bytes: Bytes) {
         let mut mirrored = Vec::new();
         if self.endpoint.is_streamable()
             && let Some(message) = Frame::parse(&bytes).messages.first()
         {
+            self.greeting = (message.method() == Some(INITIALIZE)).then(|| bytes.clone());
             let params = message.params();
             let tool =
                 params["name"].as_str().and_then(|name| self.journal.session.listing(ListKind::Tools).find(name));
@@ -101,6 +116,7 @@ impl Proxy<'_> {
     fn pass_down(&mut self, incoming: Incoming) -> Option<Failure> {
         let what = match incoming {
             Incoming::Frame(bytes, _) => {
+                self.greeting = None;
                 // A frame that came over HTTP may span lines, which stdio cannot carry.
                 let spans_lines = memchr::memchr(b'\n', &bytes).is_some();
                 let line = if spans_lines {
@@ -111,11 +127,12 @@ impl Proxy<'_> {
                 let _ = write_line(io::stdout(), &line);
                 What::Received(bytes)
             }
-            Incoming::Stderr(line) => {
-                let _ = write_line(io::stderr(), &line);
+            Incoming::Stderr { line, is_whole } => {
+                let _ = if is_whole { write_line(io::stderr(), &line) } else { io::stderr().write_all(&line) };
                 What::Stderr(line)
             }
             Incoming::Http(exchange) => Note::Http(exchange).into(),
+            Incoming::Failed(_, failure) if self.try_sse(&failure).is_some() => return None,
             Incoming::Failed(id, failure) => {
                 if self.journal.session.connection().is_some_and(|connection| connection.pending(&id).is_some()) {
                     let message = format!("mcploupe proxy: {}", self.journal.secrets.lock().text(&failure.message));

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::keeper::Keeper;
 use super::server::{Given, Overrides, Server};
-use super::workbench::Keeper;
 use crate::client::Options;
 use crate::cost::Pricing;
 use crate::event::redact::Secrets;

@@ -21,7 +21,8 @@ pub enum Target {
     Url(Url),
     Configured(Box<Configured>),
     Recording(PathBuf),
-    Listing(PathBuf, Json),
+    /// A saved listing, or a recording that came through a pipe.
+    Stored(PathBuf, Box<Session>),
 }
 
 impl Target {
@@ -31,6 +32,9 @@ impl Target {
         }
         if Path::new(text).is_file() {
             return Self::in_file(Path::new(text));
+        }
+        if Path::new(text).metadata().is_ok_and(|found| !found.is_dir()) {
+            return Self::in_pipe(Path::new(text));
         }
         let mut splits = text.rmatch_indices(':').map(|(at, _)| (Path::new(&text[..at]), &text[at + 1..]));
         if let Some((file, name)) = splits.find(|(file, _)| file.is_file()) {
@@ -53,14 +57,8 @@ impl Target {
             Err(RecordingError::NotOne(_)) if path.extension().is_none_or(|it| it != "jsonl") => {}
             opened => return Ok(opened.map(|_| Self::Recording(path.into()))?),
         }
-        let listing = Json::parse(files::read_text(path).with_context(|| files::short(path))?).ok();
-        let holds_list = |json: &Json| {
-            ListKind::ALL
-                .iter()
-                .any(|kind| json.members().get(kind.member()).is_some_and(|it| it.text().starts_with('[')))
-        };
-        if let Some(listing) = listing.filter(holds_list) {
-            return Ok(Self::Listing(path.into(), listing));
+        if let Some(session) = listed(files::read_text(path).with_context(|| files::short(path))?) {
+            return Ok(Self::Stored(path.into(), session.into()));
         }
         let mut servers = hosts::read(path)?;
         let (file, names) =
@@ -74,12 +72,22 @@ impl Target {
         }
     }
 
+    /// Such as `<(git show main:tools.json)`, which can be read only once.
+    fn in_pipe(path: &Path) -> Result<Self> {
+        let text = files::read_text(path).with_context(|| files::short(path))?;
+        let session = match listed(text.clone()) {
+            Some(session) => session,
+            None => folded(Reader::of(path, std::io::Cursor::new(text))?)?,
+        };
+        Ok(Self::Stored(path.into(), session.into()))
+    }
+
     /// The session in a recording or a saved listing; none for a server that must be reached first.
     pub fn stored_session(&self) -> Result<Option<Session>> {
         Ok(match self {
             Self::Url(_) | Self::Configured(_) => None,
             Self::Recording(path) => Some(recorded(path)?),
-            Self::Listing(_, listing) => Some(listed(listing)),
+            Self::Stored(_, session) => Some((**session).clone()),
         })
     }
 }
@@ -100,7 +108,11 @@ fn named(servers: Vec<Configured>, name: &str) -> Result<Target> {
 }
 
 pub fn recorded(path: &Path) -> Result<Session, RecordingError> {
-    let (mut reader, mut session) = (Reader::open(path)?, Session::default());
+    folded(Reader::open(path)?)
+}
+
+fn folded(mut reader: Reader) -> Result<Session, RecordingError> {
+    let mut session = Session::default();
     while let Some(event) = reader.next_event()? {
         session.apply(&event);
     }
@@ -108,15 +120,17 @@ pub fn recorded(path: &Path) -> Result<Session, RecordingError> {
 }
 
 /// A session in which a server gave this listing, so that every view and rule reads it the usual way.
-fn listed(listing: &Json) -> Session {
+fn listed(text: String) -> Option<Session> {
+    let members = Json::parse(text).ok()?.members();
+    ListKind::ALL.iter().filter_map(|kind| members.get(kind.member())).find(|it| it.text().starts_with('['))?;
     let mut journal = Journal::new(Secrets::default());
     journal.open(Peer { transport: "file".into(), command: Vec::new(), url: None });
     for (id, kind) in ListKind::ALL.into_iter().enumerate() {
-        let Some(entries) = listing.members().get(kind.member()).cloned() else { continue };
+        let Some(entries) = members.get(kind.member()) else { continue };
         let request = frame::request(&Id::of(&id.into()), kind.method(), json!({}));
         let response = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{{"{}":{}}}}}"#, kind.member(), entries.text());
         journal.add(Origin::Own, None, What::Sent(request.to_string().into()));
         journal.add(Origin::Own, None, What::Received(response.into()));
     }
-    journal.session
+    Some(journal.session)
 }

@@ -57,7 +57,7 @@ pub struct Watcher {
     saved: Option<(PathBuf, Time, Time)>,
     /// When the server last began to work, and when it stopped.
     work: (SystemTime, Option<SystemTime>),
-    /// How often in a row each file has changed while the server worked.
+    /// How often in a row each family of files has changed while the server worked.
     suspects: HashMap<PathBuf, usize>,
 }
 
@@ -67,6 +67,11 @@ fn walker(root: &Path) -> Result<WalkBuilder> {
     let mut walker = WalkBuilder::new(root);
     walker.hidden(false).require_git(false).overrides(never.build()?);
     Ok(walker)
+}
+
+/// A server may write under a new name on each start.
+fn family_of(path: &Path) -> PathBuf {
+    path.with_file_name("*").with_extension(path.extension().unwrap_or_default())
 }
 
 impl Watcher {
@@ -89,11 +94,14 @@ impl Watcher {
         };
         own.iter().for_each(|path| watcher.exclude(path));
         for root in watcher.roots.clone() {
-            // An editor replaces a file rather than writing to it, so its folder is what is watched.
-            match root.parent().filter(|_| root.is_file()) {
-                Some(folder) => watcher.system.watch(folder, RecursiveMode::NonRecursive)?,
-                None => watcher.add_folders(&root).with_context(|| format!("cannot watch {}", files::short(&root)))?,
-            }
+            // An editor replaces a file, and a clean build a folder, so what holds it is watched too.
+            let held = root.parent().map(|folder| watcher.system.watch(folder, RecursiveMode::NonRecursive));
+            let watched = if root.is_file() {
+                held.transpose().map(drop).map_err(Into::into)
+            } else {
+                watcher.add_folders(&root)
+            };
+            watched.with_context(|| format!("cannot watch {}", files::short(&root)))?;
         }
         Ok(watcher)
     }
@@ -149,7 +157,7 @@ impl Watcher {
                 () = clock::until(self.saved.as_ref().map(|(.., over)| *over)) => {
                     if let Some((path, ..)) = self.saved.take() {
                         let is_suspect = self.changed_during_work(&path);
-                        let strikes = self.suspects.entry(path.clone()).or_default();
+                        let strikes = self.suspects.entry(family_of(&path)).or_default();
                         *strikes = usize::from(is_suspect);
                         return Noticed::Saved(path);
                     }
@@ -179,7 +187,7 @@ impl Watcher {
                 }
             }
             let is_suspect = self.changed_during_work(&path);
-            match self.suspects.get_mut(&path).filter(|strikes| **strikes > 0 && is_suspect) {
+            match self.suspects.get_mut(&family_of(&path)).filter(|strikes| **strikes > 0 && is_suspect) {
                 Some(strikes) => written = (std::mem::replace(strikes, 2) == 1).then_some(path).or(written),
                 None => {
                     let began = self.saved.take().map_or_else(clock::now, |(_, began, _)| began);

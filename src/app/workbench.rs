@@ -1,69 +1,9 @@
-//! A live connection, with whatever keeps its events: recordings on disk, and the log in memory.
+//! A live connection, with whatever keeps its events.
 
-use std::path::Path;
-
+use super::keeper::Keeper;
 use super::server::Server;
-use crate::client::journal::Journal;
 use crate::client::{Client, Options};
 use crate::event::redact::Secrets;
-use crate::recording::log::Log;
-use crate::recording::reader::RecordingError;
-use crate::recording::store;
-use crate::recording::writer::Recorder;
-
-#[derive(Default)]
-pub struct Keeper {
-    pub log: Option<Log>,
-    pub recorder: Option<Recorder>,
-    trouble: Option<String>,
-}
-
-impl Keeper {
-    /// Records into the named file; without one, into the state directory if `is_automatic`.
-    pub fn new(file: Option<&Path>, is_automatic: bool, secrets: &Secrets) -> Result<Self, RecordingError> {
-        let mut keeper = Self::default();
-        match file {
-            Some(file) => keeper.recorder = Some(Recorder::open(file, secrets.clone(), None)?),
-            // Nobody asked for this one, so failing to make it does not stop the session.
-            None if is_automatic => match store::start(secrets.clone()) {
-                Ok(recorder) => keeper.recorder = Some(recorder),
-                Err(error) => keeper.trouble = Some(format!("not recording: {error}")),
-            },
-            None => {}
-        }
-        Ok(keeper)
-    }
-
-    pub fn with_log(self) -> Self {
-        Self { log: Some(Log::default()), ..self }
-    }
-
-    pub fn keep(&mut self, journal: &mut Journal) {
-        let fresh = journal.take();
-        if let Some(log) = &mut self.log {
-            fresh.iter().for_each(|(event, seen)| log.push(event, seen));
-        }
-        if let Some(recorder) = self.recorder.as_ref().filter(|_| !fresh.is_empty()) {
-            recorder.record(fresh.into_iter().map(|(event, _)| event).collect());
-        }
-    }
-
-    /// Waits while the disk is far behind, so that a flooding server is slowed instead of filling the memory.
-    pub async fn room(&self) {
-        if let Some(recorder) = &self.recorder {
-            recorder.room().await;
-        }
-    }
-
-    /// Why recording stopped, told once.
-    pub fn take_trouble(&mut self) -> Option<String> {
-        self.trouble.take().or_else(|| self.recorder.as_ref()?.take_trouble())
-    }
-
-    pub fn finish(&mut self) {
-        self.recorder.iter_mut().for_each(Recorder::finish);
-    }
-}
 
 pub struct Workbench {
     pub server: Server,

@@ -12,7 +12,8 @@ use super::words::{
     subject, words_of,
 };
 use crate::protocol::Entry;
-use crate::protocol::json::{each, excerpt, pairs, pattern};
+use crate::protocol::json::{each, pairs};
+use crate::protocol::text::{excerpt, pattern};
 use crate::schema::{Field, Kind, reference};
 
 /// Each tool is compared with this many before it, which keeps a huge listing linear.

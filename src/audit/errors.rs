@@ -8,7 +8,8 @@ use crate::event::placeholder::placeholder_in;
 use crate::event::redact::Redactor;
 use crate::event::secret::looks_random;
 use crate::protocol::frame::describe_error;
-use crate::protocol::json::{pairs, quotation};
+use crate::protocol::json::pairs;
+use crate::protocol::text::quotation;
 use crate::protocol::{code, content};
 use crate::session::{Call, Outcome, leads};
 

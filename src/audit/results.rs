@@ -10,7 +10,8 @@ use super::words::{Naming, Verb, is_cursor, regex, words_of};
 use crate::cost::{Pricing, result};
 use crate::event::secret::looks_random;
 use crate::protocol::content;
-use crate::protocol::json::{excerpt, pairs, plain, walk};
+use crate::protocol::json::{pairs, plain, walk};
+use crate::protocol::text::excerpt;
 use crate::session::{Call, Outcome, leads};
 
 /// Claude Code warns and Codex cuts at about this many tokens.

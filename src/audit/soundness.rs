@@ -9,7 +9,8 @@ use super::Found;
 use super::words::{arguments, regex, schema_of, some_of, subject};
 use crate::cost::host::HOSTS;
 use crate::protocol::Entry;
-use crate::protocol::json::{each, is_invisible, pairs, walk};
+use crate::protocol::json::{each, pairs, walk};
+use crate::protocol::text::is_invisible;
 use crate::schema::validate::schema_error;
 use crate::schema::{Checker, Field, reference};
 

@@ -13,7 +13,7 @@ use crate::session::leads::continuation;
 macro_rules! regex {
     ($source:expr) => {{
         static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| $crate::protocol::json::pattern($source));
+            std::sync::LazyLock::new(|| $crate::protocol::text::pattern($source));
         &*PATTERN
     }};
 }

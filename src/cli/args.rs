@@ -147,7 +147,7 @@ pub struct Demo {
     #[arg(long)]
     pub serve: bool,
     /// Serve on this loopback port instead; 0 picks one
-    #[arg(long, value_name = "PORT", requires = "serve")]
+    #[arg(long, value_name = "PORT", requires = "serve", conflicts_with = "record")]
     pub http: Option<u16>,
     #[command(flatten)]
     pub common: Common,
@@ -282,6 +282,9 @@ pub struct Mock {
     /// Speak only one era
     #[arg(long, value_name = "ERA", value_parser = ["auto", "legacy", "modern"], default_value = "auto")]
     pub protocol: String,
+    /// Add what the client sends, and the answers, to a recording
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
 }
 
 #[derive(Args, Default)]

@@ -5,8 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{Context, questions};
+use crate::app::keeper::Keeper;
 use crate::app::server::Server;
-use crate::app::workbench::{Keeper, Workbench};
+use crate::app::workbench::Workbench;
 use crate::client::{Client, Options};
 use crate::event::{Cause, Failure, Time};
 use crate::os::{clock, desktop};
@@ -32,6 +33,7 @@ pub struct Attendant<'a> {
 impl<'a> Attendant<'a> {
     pub fn start(cx: &'a Context<'a>, server: Server, options: Options, keeper: Keeper) -> Self {
         let deadline = options.max_time.map(|limit| clock::now().after(limit));
+        let options = Options { awaits_reload: cx.is_rerun.get(), ..options };
         let bench = Workbench::start(server, options, keeper, &cx.setup.secrets);
         Self { cx, bench, warns_of_faults: true, opens_login: false, faults_told: 0, deadline }
     }
@@ -85,7 +87,7 @@ impl<'a> Attendant<'a> {
             let (stop, deadline) = (self.cx.stop.clone(), self.deadline);
             let why = tokio::select! {
                 biased;
-                () = stop.wait() => Failure::new(Cause::Cancelled, "cancelled by the user"),
+                () = stop.wait() => Failure::by_user(),
                 () = clock::until(deadline) => Failure::new(Cause::TimedOut, "the command took longer than --max-time"),
                 turn = self.turn(next_progress) => { turn?; continue }
             };

@@ -49,11 +49,12 @@ fn json_operand(word: &str, spellings: &mut Spellings) -> Result<Value> {
     };
     spellings.learn(&text);
     let name = word.strip_prefix('@').unwrap_or("the JSON");
-    match Json::parse(text.as_str()) {
-        Ok(json) if json.is_too_deep() => bail!("{name} nests deeper than the limit of {MAX_DEPTH} levels"),
-        Ok(json) => Ok(json.value().clone()),
-        Err(_) => crate::config::without_comments(&text).with_context(|| format!("{name} is not valid")),
+    let json = Json::parse(text.as_str()).or_else(|_| crate::config::without_comments(&text).map(Json::from));
+    let json = json.with_context(|| format!("{name} is not valid"))?;
+    if json.is_too_deep() {
+        bail!("{name} nests deeper than the limit of {MAX_DEPTH} levels");
     }
+    Ok(json.value().clone())
 }
 
 pub async fn named(cx: &Context<'_>, args: &args::Call, kind: ListKind) -> Result<Exit> {

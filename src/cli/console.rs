@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::event::redact::Secrets;
 use crate::event::{Cause, Failure};
-use crate::protocol::json::visible;
+use crate::protocol::text::visible;
 use crate::render::{Doc, Role, Theme, text};
 
 #[derive(Default)]

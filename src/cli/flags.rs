@@ -11,7 +11,7 @@ use crate::config::read_env_file;
 use crate::config::settings::{Loaded, Settings};
 use crate::cost::host::HOSTS;
 use crate::cost::{Family, Host, Pricing};
-use crate::event::redact::Secrets;
+use crate::event::redact::{Secrets, is_searchable};
 use crate::os::{desktop, files};
 use crate::protocol::Revision;
 use crate::schema::suggestion;
@@ -29,6 +29,9 @@ fn pair(flag: &str, word: &str, separator: char) -> Result<(String, String)> {
 pub fn setup(flags: &Common, settings: &Loaded<Settings>, secrets: &Secrets) -> Result<Setup> {
     for word in &flags.secret {
         let (name, value) = pair("--secret", word, '=')?;
+        if !is_searchable(&value) {
+            bail!("--secret {name}: the value is too short or too common to tell from other text");
+        }
         secrets.lock().add(&name, &value);
     }
     let overrides = overrides(flags)?;

@@ -14,6 +14,7 @@ mod reach;
 mod replay;
 mod serve;
 
+use std::cell::Cell;
 use std::io::{IsTerminal, Write};
 
 use anyhow::{Context as _, Result, anyhow, bail};
@@ -56,6 +57,8 @@ struct Context<'a> {
     settings: Loaded<Settings>,
     console: Console,
     stop: Stop,
+    /// The command runs again because a file was saved.
+    is_rerun: Cell<bool>,
 }
 
 /// Gives the exit code.
@@ -71,6 +74,7 @@ pub fn main() -> u8 {
             settings: Loaded::default(),
             console: Console::default(),
             stop: Stop::listen(),
+            is_rerun: Cell::default(),
         };
         let outcome = match cx.configure(&cli) {
             Ok(()) => cx.run_watched(&cli).await,
@@ -111,7 +115,7 @@ fn start_tracing() {
 
 impl Context<'_> {
     fn configure(&mut self, cli: &Cli) -> Result<()> {
-        let is_served = matches!(&cli.command, Some(Command::Demo(demo)) if demo.serve);
+        let is_served = matches!(&cli.command, Some(Command::Demo(demo)) if demo.serve && demo.common.record.is_none());
         let Some(output) = cli.output().filter(|_| !is_served) else { return Ok(()) };
         self.console.is_json = output.json;
         self.settings = settings::user()?;
@@ -140,6 +144,7 @@ impl Context<'_> {
             watcher.set_working(true);
             let exit = self.exit_of(self.run(command).await);
             watcher.set_working(false);
+            self.is_rerun.set(true);
             loop {
                 tokio::select! {
                     noticed = watcher.next() => match noticed {
@@ -221,7 +226,7 @@ impl Context<'_> {
     async fn stoppable<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             done = work => done,
-            () = self.stop.wait() => Err(Failure::new(Cause::Cancelled, "cancelled by the user").into()),
+            () = self.stop.wait() => Err(Failure::by_user().into()),
         }
     }
 

@@ -69,7 +69,7 @@ impl<'a> Context<'a> {
                 "{0} is a recording, which cannot be called; `-- mcploupe mock {0}` serves it",
                 files::short(&path)
             ),
-            Target::Listing(path, _) => bail!("{} is a saved listing, which cannot be called", files::short(&path)),
+            Target::Stored(path, _) => bail!("{} is a saved listing, which cannot be called", files::short(&path)),
         }
     }
 
@@ -89,7 +89,12 @@ impl<'a> Context<'a> {
             return Ok(Reached::Live(self.live(None, words)?.into()));
         };
         Ok(match target.stored_session()? {
-            Some(session) => Reached::Stored(session.into()),
+            Some(session) => {
+                if self.setup.record.is_some() {
+                    self.console.warn("--record has nothing to record from a file");
+                }
+                Reached::Stored(session.into())
+            }
             None => Reached::Live(self.server_at(target)?.into()),
         })
     }

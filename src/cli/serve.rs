@@ -6,8 +6,11 @@ use anyhow::{Context as _, Result};
 
 use super::args::{Demo, Mock, Subject};
 use super::{Context, Exit};
+use crate::app::keeper::Keeper;
+use crate::app::mock_server::MockServer;
+use crate::app::server::Server;
 use crate::app::{mock, proxy, target};
-use crate::event::Cause;
+use crate::event::{Cause, Peer};
 use crate::os::files;
 use crate::protocol::Era;
 use crate::transport::serve;
@@ -30,6 +33,7 @@ async fn until_stopped(cx: &Context<'_>, serving: impl Future<Output = Result<()
 pub async fn demo(cx: &Context<'_>, args: &Demo) -> Result<Exit> {
     match args.http {
         Some(port) => until_stopped(cx, over_http(cx, port, crate::demo::router(args.mirror))).await,
+        None if cx.setup.record.is_some() => stand_before(cx, cx.setup.demo(args.mirror)?).await,
         None => until_stopped(cx, crate::demo::serve_stdio(args.mirror)).await,
     }
 }
@@ -37,14 +41,27 @@ pub async fn demo(cx: &Context<'_>, args: &Demo) -> Result<Exit> {
 pub async fn mock(cx: &Context<'_>, args: &Mock) -> Result<Exit> {
     let era = [("legacy", Era::Legacy), ("modern", Era::Modern)].into_iter().find(|(name, _)| *name == args.protocol);
     let mock = mock::Mock::new(target::recorded(&args.file)?, era.map(|(_, era)| era));
-    match args.http {
-        Some(port) => until_stopped(cx, over_http(cx, port, mock::router(mock))).await,
-        None => until_stopped(cx, mock::serve_stdio(mock)).await,
-    }
+    let peer = Peer {
+        transport: if args.http.is_some() { "http" } else { "stdio" }.into(),
+        command: vec!["mcploupe".into(), "mock".into(), args.file.display().to_string()],
+        url: None,
+    };
+    let (overrides, secrets) = (&cx.setup.overrides, &cx.setup.secrets);
+    overrides.teach(secrets);
+    let server = MockServer::new(mock, peer, Keeper::new(args.record.as_deref(), false, secrets)?, secrets.clone());
+    let served = match args.http {
+        Some(port) => until_stopped(cx, over_http(cx, port, server.router())).await,
+        None => until_stopped(cx, server.serve_stdio()).await,
+    };
+    server.finish().into_iter().for_each(|trouble| cx.console.warn(trouble));
+    served
 }
 
 pub async fn proxy(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
-    let mut server = cx.live(subject.named(), &subject.server.words)?;
+    stand_before(cx, cx.live(subject.named(), &subject.server.words)?).await
+}
+
+async fn stand_before(cx: &Context<'_>, mut server: Server) -> Result<Exit> {
     server.endpoint.login().into_iter().for_each(|login| login.is_interactive = false);
     let mut keeper = cx.setup.keeper(true)?;
     if let Some(recorder) = keeper.recorder.as_ref().filter(|_| cx.setup.record.is_none()) {

@@ -77,7 +77,7 @@ impl Client {
     }
 
     pub fn cancel(&mut self, call: CallId) {
-        self.abandon(call, Failure::new(Cause::Cancelled, "cancelled by the user"));
+        self.abandon(call, Failure::by_user());
     }
 
     /// Ends a call without an answer, and tells the server to stop.

@@ -13,6 +13,7 @@ use crate::transport::Endpoint;
 
 /// How long `server/discover` gets before `initialize` is tried as well. A later answer still counts.
 const PROBE_WAIT: Duration = Duration::from_millis(1500);
+const REDIAL: Duration = Duration::from_millis(250);
 const MAX_PROBES: usize = 3;
 
 /// What earlier attempts have taught us.
@@ -40,6 +41,7 @@ pub struct Handshake {
     initialize: Option<Id>,
     probes: usize,
     probe_ends: Option<Time>,
+    redial: Option<Time>,
     deadline: Time,
     is_modern: bool,
     is_initialized: bool,
@@ -52,7 +54,7 @@ impl Handshake {
     }
 
     pub fn next_timer(&self) -> Time {
-        self.probe_ends.map_or(self.deadline, |ends| ends.min(self.deadline))
+        self.probe_ends.into_iter().chain(self.redial).fold(self.deadline, Time::min)
     }
 }
 
@@ -70,6 +72,10 @@ impl Client {
     pub(super) fn begin_handshake(&mut self) {
         self.phase = Phase::Opening(Handshake::default());
         self.extend_handshake();
+        self.greet();
+    }
+
+    fn greet(&mut self) {
         let is_sse = matches!(&self.endpoint, Endpoint::Remote(remote) if remote.is_sse == Some(true));
         if self.insists_on(Era::Legacy) || self.detection.skips_probe || is_sse && !self.insists_on(Era::Modern) {
             self.initialize(None);
@@ -215,6 +221,8 @@ impl Client {
             let message =
                 format!("the server did not answer {awaited} within {seconds} s; --connect-timeout allows more");
             self.finish(Failure::new(Cause::TimedOut, message), RESTART_GRACE);
+        } else if handshake.redial.take_if(|redial| *redial <= now).is_some() {
+            self.greet();
         } else if handshake.probe_ends.take_if(|ends| *ends <= now).is_some() {
             if handshake.is_initialized { self.become_ready() } else { self.initialize(None) }
         }
@@ -224,7 +232,15 @@ impl Client {
     pub(super) fn handle_handshake_failure(&mut self, id: &Id, failure: Failure) {
         let Phase::Opening(handshake) = &mut self.phase else { return };
         let is_final = matches!(failure.cause, Cause::Unauthorized | Cause::Unreachable | Cause::Limit);
-        if handshake.probe.take_if(|probe| probe == id).is_some() {
+        let redial = clock::now().after(REDIAL);
+        if self.options.awaits_reload && failure.cause == Cause::Unreachable && redial < handshake.deadline {
+            *handshake = Handshake {
+                redial: Some(redial),
+                deadline: handshake.deadline,
+                is_renewal: handshake.is_renewal,
+                ..Handshake::default()
+            };
+        } else if handshake.probe.take_if(|probe| probe == id).is_some() {
             if is_final || self.insists_on(Era::Modern) {
                 self.finish(failure, RESTART_GRACE);
             } else {

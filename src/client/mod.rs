@@ -264,7 +264,7 @@ impl Client {
                 let call = stream.and_then(|id| self.waits.get(&id)?.call);
                 self.emit(call, What::Received(bytes)).into_iter().for_each(|seen| self.handle_message(&seen));
             }
-            Incoming::Stderr(line) => drop(self.emit(None, What::Stderr(line))),
+            Incoming::Stderr { line, .. } => drop(self.emit(None, What::Stderr(line))),
             Incoming::Http(exchange) => drop(self.emit(None, Note::Http(exchange).into())),
             Incoming::Failed(id, failure) => self.handle_failure(&id, failure),
             Incoming::Login(address) => {

@@ -26,6 +26,8 @@ pub struct Options {
     pub lists: Vec<ListKind>,
     /// Keep listings and subscribed resources up to date, and ask only for what the server declares.
     pub is_live: bool,
+    /// A file was saved, so an address that does not answer is dialled again until the server is back.
+    pub awaits_reload: bool,
 }
 
 impl Default for Options {
@@ -42,6 +44,7 @@ impl Default for Options {
             log_level: None,
             lists: vec![ListKind::Tools],
             is_live: false,
+            awaits_reload: false,
         }
     }
 }

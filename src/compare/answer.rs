@@ -13,7 +13,8 @@ use crate::event::Time;
 use crate::event::placeholder::{placeholder_in, without_names};
 use crate::event::secret::looks_random;
 use crate::protocol::Json;
-use crate::protocol::json::{object, pattern, plain, walk, walk_mut};
+use crate::protocol::json::{object, plain, walk, walk_mut};
+use crate::protocol::text::pattern;
 use crate::session::leads::continuation;
 use crate::session::{Call, Outcome};
 

@@ -7,13 +7,14 @@ use serde_json::Value;
 
 use crate::cost::Family;
 use crate::cost::definition::entry_tokens;
-use crate::protocol::json::{each, pairs};
+use crate::protocol::json::{MAX_DEPTH, each, pairs};
+use crate::protocol::text::excerpt;
 use crate::protocol::{Entry, ListKind};
 use crate::schema::{Field, Kind};
 
-/// Recursive schemas end here.
-const MAX_FIELDS: usize = 5000;
-const MAX_DEPTH: usize = 12;
+const MAX_FIELDS: usize = 100_000;
+/// A change to a shape without a name is told at this many of the places where it is used.
+const PLACES: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -65,11 +66,10 @@ pub fn changes(old: &[Arc<Entry>], new: &[Arc<Entry>], family: Family) -> Vec<Ch
 }
 
 fn details(old: &Entry, new: &Entry) -> Vec<Detail> {
-    let mut walk = Walk { details: Vec::new(), budget: MAX_FIELDS, is_input: true };
-    walk.field(&Field::root(old.input_schema()), &Field::root(new.input_schema()), "");
-    walk.is_input = false;
+    let mut walk = Walk::default();
+    walk.schemas(old.input_schema(), new.input_schema(), true);
     match (old.output_schema(), new.output_schema()) {
-        (Some(old), Some(new)) => walk.field(&Field::root(old.clone()), &Field::root(new.clone()), ""),
+        (Some(old), Some(new)) => walk.schemas(old.clone(), new.clone(), false),
         (Some(_), None) => walk.say(true, "the output schema is gone".into()),
         _ => {}
     }
@@ -86,19 +86,35 @@ fn details(old: &Entry, new: &Entry) -> Vec<Detail> {
     walk.details
 }
 
+#[derive(Default)]
 struct Walk {
     details: Vec<Detail>,
+    said: HashSet<String>,
     budget: usize,
+    /// How often each pair of shapes has been gone into. This is what ends a recursive schema.
+    visits: HashMap<(Arc<Value>, Arc<Value>), usize>,
     /// Callers write inputs and read outputs, so narrowing breaks the one and widening the other.
     is_input: bool,
 }
 
 impl Walk {
     fn say(&mut self, is_breaking: bool, text: String) {
-        let detail = Detail { text, is_breaking };
-        if !self.details.contains(&detail) {
-            self.details.push(detail);
+        if self.said.insert(text.clone()) {
+            self.details.push(Detail { text, is_breaking });
         }
+    }
+
+    fn schemas(&mut self, old: Value, new: Value, is_input: bool) {
+        (self.is_input, self.budget, self.visits) = (is_input, MAX_FIELDS, HashMap::new());
+        if old != new {
+            self.field(&Field::root(old), &Field::root(new), "");
+        }
+    }
+
+    fn enters(&mut self, old: &Field, new: &Field) -> bool {
+        let visits = self.visits.entry((old.schema.clone(), new.schema.clone())).or_default();
+        *visits += 1;
+        *visits <= if old.definition.is_some() { 1 } else { PLACES }
     }
 
     fn noun(&self, path: &str) -> String {
@@ -107,13 +123,20 @@ impl Walk {
 
     fn field(&mut self, old: &Field, new: &Field, path: &str) {
         if self.budget == 0 || path.matches(['.', '[']).count() > MAX_DEPTH {
-            return;
+            return self.say(true, "the schema is too large to compare whole".into());
         }
         self.budget -= 1;
         let (narrowed, widened) = (!covers(new, old), !covers(old, new));
         if narrowed || widened {
             let text = format!("{} was {} and is {}", self.noun(path), old.label(), new.label());
             self.say(if self.is_input { narrowed } else { widened }, text);
+        }
+        let [had, has] = [old, new].map(|field| {
+            let objects = field.alternatives().iter().filter(|it| matches!(it.kind, Kind::Object));
+            objects.map(Field::variant_name).collect::<Vec<_>>()
+        });
+        for name in has.iter().filter(|name| (1..has.len()).contains(&had.len()) && !had.contains(name)) {
+            self.say(!self.is_input, format!("{} has the new variant {name}", self.noun(path)));
         }
         for before in old.alternatives() {
             let alike = || {
@@ -126,6 +149,7 @@ impl Walk {
             };
             self.bounds(&before.schema, &after.schema, path);
             match before.kind {
+                Kind::Object | Kind::Array if !self.enters(before, after) => {}
                 Kind::Object => self.members(before, after, path),
                 Kind::Array => {
                     let fixed = each(&before.schema["prefixItems"]).len().max(each(&after.schema["prefixItems"]).len());
@@ -142,18 +166,22 @@ impl Walk {
     fn bounds(&mut self, old: &Value, new: &Value, path: &str) {
         const LOWER: [&str; 5] = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
         const UPPER: [&str; 5] = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
-        for keyword in
-            LOWER.into_iter().chain(UPPER).chain(["pattern", "multipleOf", "format"]).filter(|it| old[it] != new[it])
-        {
+        const OTHERS: [&str; 8] =
+            ["pattern", "multipleOf", "format", "uniqueItems", "anyOf", "oneOf", "not", "dependentRequired"];
+        for keyword in LOWER.into_iter().chain(UPPER).chain(OTHERS).filter(|it| old[it] != new[it]) {
             let is_tighter = match (old[keyword].as_f64(), new[keyword].as_f64()) {
                 (Some(old), Some(new)) if LOWER.contains(&keyword) => new > old,
                 (Some(old), Some(new)) if UPPER.contains(&keyword) => new < old,
                 (None, Some(least)) if keyword.starts_with("min") && keyword != "minimum" => least > 0.0,
                 (None, Some(_)) if keyword == "minimum" && old["exclusiveMinimum"] == new[keyword] => false,
                 (None, Some(_)) if keyword == "maximum" && old["exclusiveMaximum"] == new[keyword] => false,
-                _ => !new[keyword].is_null(),
+                _ if keyword == "anyOf" && old[keyword].is_array() && new[keyword].is_array() => {
+                    each(&old[keyword]).any(|branch| each(&new[keyword]).all(|kept| kept != branch))
+                }
+                _ => !new[keyword].is_null() && new[keyword] != false,
             };
-            let show = |value: &Value| if value.is_null() { "none".to_owned() } else { value.to_string() };
+            let show =
+                |value: &Value| if value.is_null() { "none".to_owned() } else { excerpt(&value.to_string(), 80) };
             let text =
                 format!("{}: {keyword} was {} and is {}", self.noun(path), show(&old[keyword]), show(&new[keyword]));
             self.say(self.is_input && is_tighter, text);
@@ -198,8 +226,11 @@ impl Walk {
 /// Whether every type and choice of `part` is one of `whole`.
 fn covers(whole: &Field, part: &Field) -> bool {
     let is_any = |field: &Field| field.alternatives().iter().any(|it| matches!(it.kind, Kind::Any));
+    let listed: HashSet<Value> = whole.alternatives().iter().flat_map(Field::choices).map(|it| it.value).collect();
     let covered = |variant: &Field| match &variant.kind {
-        Kind::Choice(_) | Kind::Boolean => variant.choices().iter().all(|choice| whole.holds(&choice.value)),
+        Kind::Choice(_) | Kind::Boolean => {
+            variant.choices().iter().all(|choice| listed.contains(&choice.value) || whole.holds(&choice.value))
+        }
         kind => whole.alternatives().iter().any(|it| {
             std::mem::discriminant(&it.kind) == std::mem::discriminant(kind)
                 || matches!((&it.kind, kind), (Kind::Number, Kind::Integer))

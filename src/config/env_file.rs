@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{FileError, line_at};
 use crate::os::files;
-use crate::protocol::json::pattern;
+use crate::protocol::text::pattern;
 
 /// A value stays as written. In double quotes `\n`, `\"` and `\\` are escapes, and quoted values may span lines.
 pub fn read_env_file(path: &Path) -> Result<Vec<(String, String)>, FileError> {

@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::hosts::Dialect;
 use super::server::{AskInput, Configured, Input};
 use crate::os::files;
-use crate::protocol::json::{each, pairs, pattern, plain};
+use crate::protocol::json::{each, pairs, plain};
+use crate::protocol::text::pattern;
 
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{([^}]+)\}|\$([A-Za-z_][A-Za-z0-9_]*)"));
 

@@ -208,7 +208,10 @@ impl<'a> TypeScript<'a> {
             self.alternatives(variants, Self::kind);
         } else {
             let names = members("type").unwrap_or(std::slice::from_ref(&schema["type"]));
-            self.alternatives(names, |this, name| this.named(name, schema));
+            // A type that is named twice would double the text at every level.
+            let is_repeated = |(index, name)| names[..index].contains(name);
+            let distinct = names.iter().enumerate().position(is_repeated).unwrap_or(names.len());
+            self.alternatives(&names[..distinct], |this, name| this.named(name, schema));
         }
     }
 

@@ -9,7 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::Family;
 use super::definition::Definition;
 use crate::protocol::Entry;
-use crate::protocol::json::excerpt;
+use crate::protocol::text::excerpt;
 use crate::schema::reference::{self, visit, visit_mut};
 
 const HUGE_ENUM: usize = 30;

@@ -3,7 +3,8 @@
 use super::placeholder::{OPENING, placeholders};
 use super::redact::{DISTINCTIVE, Redactor};
 use super::secret::{is_plain, is_secret, looks_random, sounds_secret};
-use crate::protocol::json::{pattern, tokens};
+use crate::protocol::json::tokens;
+use crate::protocol::text::pattern;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 use std::borrow::Cow;
@@ -71,15 +72,20 @@ impl Redactor {
     /// Takes note of `--token VALUE`, `--token=VALUE` and the like in a command line.
     pub fn learn_command(&mut self, words: &[String]) {
         for (index, word) in words.iter().enumerate() {
-            let option = index.checked_sub(1).map(|before| &words[before]).filter(|it| it.starts_with('-'));
-            let option = option.map(|option| option.trim_start_matches('-')).filter(|name| !name.contains('='));
-            match (option, word.split_once(": ")) {
-                (Some(name), _)
-                    if !word.starts_with('-') && (sounds_secret(name) || name == "key" && looks_random(word)) =>
-                {
-                    self.add(name, word);
+            let before = index.checked_sub(1).map(|before| &words[before]).filter(|it| !it.contains('='));
+            let apart = before.filter(|_| !word.starts_with('-')).map(|option| (option.as_str(), word.as_str()));
+            let option = apart.into_iter().chain(word.split_once('=')).find(|(option, _)| option.starts_with('-'));
+            let (name, value) = option.map_or(("", word.as_str()), |(it, value)| (it.trim_start_matches('-'), value));
+            let names_key = name == "pat" || name.to_lowercase().ends_with("key");
+            match (name, value.split_once(':'), value.split_once('=')) {
+                ("H" | "header", Some((name, value)), _) => self.learn_header(name, value.trim()),
+                ("e" | "env", _, Some((name, value))) => self.learn_variable(name, value, true),
+                _ if !value.is_empty() && (sounds_secret(name) || names_key && looks_random(value)) => {
+                    self.add(name, value);
                 }
-                (_, Some((name, value))) if sounds_secret(name) => self.learn_header(name, value),
+                (_, Some((name, value)), _) if value.starts_with(' ') && sounds_secret(name) => {
+                    self.learn_header(name, value.trim())
+                }
                 _ => self.learn_url(word),
             }
         }

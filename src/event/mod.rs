@@ -3,6 +3,7 @@
 mod learn;
 pub mod placeholder;
 pub mod redact;
+mod search;
 pub mod secret;
 
 use std::fmt;
@@ -163,6 +164,10 @@ pub enum Cause {
 }
 
 impl Failure {
+    pub fn by_user() -> Self {
+        Self::new(Cause::Cancelled, "cancelled by the user")
+    }
+
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
         Self { cause, message: message.into() }
     }

@@ -1,6 +1,6 @@
 //! What stands in a secret's place, and the spellings that a secret can have.
 
-use crate::protocol::json::pattern;
+use crate::protocol::text::pattern;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;

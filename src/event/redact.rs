@@ -2,16 +2,15 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
-use std::ops::Range;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use bytes::Bytes;
 use serde_json::Value;
 
 use super::learn::{SUSPECT, credential_of, decode, strings};
 use super::placeholder::{ENCODINGS, NUMBER, OPENING, PLACEHOLDER, encode, placeholder};
+use super::search::Searcher;
 use super::secret::{is_plain, looks_random, sounds_secret};
 use super::{Event, Exchange, Note, Peer, What};
 use crate::protocol::json::walk_mut;
@@ -20,8 +19,6 @@ use crate::protocol::json::walk_mut;
 pub(super) const DISTINCTIVE: usize = 8;
 /// Past this many secrets, further ones are replaced where they are found and not searched for elsewhere.
 const MAX_SEARCHED: usize = 512;
-/// Only this much of a spelling's end is in the searcher, which is built anew for each secret.
-const SEARCHED_END: usize = 24;
 /// A longer secret is searched for only as it is.
 const MAX_ENCODED: usize = 64 << 10;
 /// Values that switch a feature or are the protocol's own words; replacing them would garble every message.
@@ -29,6 +26,11 @@ const COMMON: [&str; 20] = [
     "true", "false", "null", "none", "text", "string", "object", "array", "number", "integer", "boolean", "required",
     "optional", "enabled", "disabled", "password", "secret", "token", "bearer", "basic",
 ];
+
+/// Whether a value can be told from other text.
+pub fn is_searchable(value: &str) -> bool {
+    value.len() >= 4 && !COMMON.iter().any(|word| word.eq_ignore_ascii_case(value))
+}
 
 /// The one redactor of a run, which every sink shares so that each knows what the others have seen.
 #[derive(Clone, Default)]
@@ -53,9 +55,10 @@ impl Secrets {
 pub struct Redactor {
     names: HashMap<String, String>,
     values: HashMap<String, String>,
-    /// Every spelling that is searched for, and its placeholder.
-    spellings: Vec<(String, String)>,
-    searcher: Option<AhoCorasick>,
+    everywhere: Searcher,
+    /// Secrets past [`MAX_SEARCHED`], and those of them that were found in the text at hand.
+    surplus: HashSet<String>,
+    at_hand: Searcher,
     /// The names in the recording that is being added to, whose values we cannot know.
     pub(super) reserved: BTreeSet<String>,
     inherited: Vec<(String, String)>,
@@ -68,22 +71,27 @@ impl Redactor {
             return value.to_owned();
         }
         if let Some(name) = self.names.get(value) {
+            if self.surplus.contains(value) {
+                self.at_hand.add(value.to_owned(), placeholder(name, ""));
+            }
             return placeholder(name, "");
         }
         let stem = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && !"_-.".contains(letter), "_");
         let stem = if stem.is_empty() { "value".to_owned() } else { stem };
-        let numbered = (2..MAX_SEARCHED).chain(self.values.len()..).map(|number| format!("{stem}-{number}"));
+        let first = if self.values.len() < MAX_SEARCHED { 2 } else { self.values.len() };
+        let numbered = (first..).map(|number| format!("{stem}-{number}"));
         let name =
             std::iter::once(stem.clone()).chain(numbered).find(|it| !self.values.contains_key(it)).unwrap_or_default();
-        if value.len() >= 4 && self.values.len() < MAX_SEARCHED && !COMMON.contains(&value.to_lowercase().as_str()) {
-            let mut seen = BTreeSet::new();
+        if is_searchable(value) && self.values.len() >= MAX_SEARCHED {
+            self.surplus.insert(value.to_owned());
+            self.at_hand.add(value.to_owned(), placeholder(&name, ""));
+        } else if is_searchable(value) {
             for encoding in ENCODINGS.into_iter().filter(|it| it.is_empty() || value.len() <= MAX_ENCODED) {
                 let spelling = encode(value, encoding);
-                if (encoding.is_empty() || spelling.len() >= DISTINCTIVE - 2) && seen.insert(spelling.clone()) {
-                    self.spellings.push((spelling, placeholder(&name, encoding)));
+                if encoding.is_empty() || spelling.len() >= DISTINCTIVE - 2 {
+                    self.everywhere.add(spelling, placeholder(&name, encoding));
                 }
             }
-            self.searcher = None;
         }
         self.names.insert(value.to_owned(), name.clone());
         self.values.insert(name.clone(), value.to_owned());
@@ -101,29 +109,17 @@ impl Redactor {
     /// Redacts free text.
     pub fn text<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
         self.learn_from(text);
-        self.replace(text)
-    }
-
-    /// Where each spelling occurs, with its placeholder: from the left, and the longest first.
-    fn occurrences(&mut self, text: &str) -> Vec<(Range<usize>, &str)> {
-        if self.searcher.is_none() && !self.spellings.is_empty() {
-            let ends = self.spellings.iter().map(|(it, _)| &it.as_bytes()[it.len().saturating_sub(SEARCHED_END)..]);
-            self.searcher = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(ends).ok();
-        }
-        let whole = |end: aho_corasick::Match| {
-            let (spelling, placeholder) = &self.spellings[end.pattern()];
-            let before = text.as_bytes()[..end.end()].strip_suffix(spelling.as_bytes())?;
-            Some((before.len()..end.end(), placeholder.as_str()))
-        };
-        let mut found: Vec<_> =
-            self.searcher.iter().flat_map(|it| it.find_overlapping_iter(text)).filter_map(whole).collect();
-        found.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
-        found
+        let clean = self.replace(text);
+        self.at_hand = Searcher::default();
+        clean
     }
 
     fn replace<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
         let (mut clean, mut copied) = (String::new(), 0);
-        for (found, placeholder) in self.occurrences(text) {
+        let mut occurrences = self.everywhere.find(text);
+        occurrences.extend(self.at_hand.find(text));
+        occurrences.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
+        for (found, placeholder) in occurrences {
             let (before, after) = (&text[..found.start], &text[found.end..]);
             // The password `postgres` is not what names the tool `postgres_query`.
             let is_word = is_plain(&text[found.clone()]);
@@ -163,6 +159,7 @@ impl Redactor {
                 copied = start + token.len();
             }
         }
+        self.at_hand = Searcher::default();
         if copied == 0 { text.into() } else { (clean + &text[copied..]).into() }
     }
 

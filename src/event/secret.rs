@@ -25,9 +25,13 @@ fn sound_of(name: &str) -> Sound {
     let is_in = |set: &str, word: &str| set.split(' ').any(|known| known == word);
     let qualified_by = |set: &str| before.iter().any(|word| is_in(set, word));
     let if_it = |holds: bool, sound| if holds { sound } else { Sound::Harmless };
+    // `next_results_token` is a position, but `NEXT_AUTH_TOKEN` and `sync_api_key` are credentials.
+    let nearest = before.last().copied().unwrap_or_default();
+    let is_position =
+        is_in(HARMLESS, nearest) || qualified_by(HARMLESS) && !is_variable(name) && !is_in(KEY_KINDS, nearest);
     match *last {
         last if last.ends_with("password") => if_it(!qualified_by("has is"), Sound::Secret),
-        _ if qualified_by(HARMLESS) && !qualified_by("secret") => Sound::Harmless,
+        _ if is_position && !qualified_by("secret") => Sound::Harmless,
         "token" if before.is_empty() && !is_variable(name) => Sound::Doubtful,
         "key" | "keys" if qualified_by(KEY_KINDS) => Sound::Secret,
         // `OPENAI_KEY` is a credential, `SORT_KEY` is not, and a field `issue_key` never is.
@@ -128,6 +132,8 @@ mod tests {
             "client_secret",
             "SecretString",
             "DB_PASS",
+            "SYNC_API_KEY",
+            "NEXT_AUTH_TOKEN",
         ] {
             assert!(is_secret(name, "words"), "{name}");
         }

@@ -6,7 +6,8 @@ use bytes::Bytes;
 use bytestring::ByteString;
 use serde_json::{Value, json};
 
-use super::json::{Json, Members, object, quotation};
+use super::json::{Json, Members, object};
+use super::text::quotation;
 use super::{Fault, FaultKind};
 
 /// A request id, as JSON text, so that `1` and `"1"` differ.

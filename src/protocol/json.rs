@@ -11,6 +11,8 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::text::pattern;
+
 /// Leaves room for an envelope under serde_json's own limit of 128.
 pub const MAX_DEPTH: usize = 100;
 
@@ -180,11 +182,6 @@ fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
     ESCAPE.replace_all(text, |found: &Captures<'_>| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned())
 }
 
-/// Compiles a pattern that is written in this program.
-pub fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a literal that the tests compile")
-}
-
 /// Cuts JSON text into strings, scalars and punctuation, dropping the space between them.
 pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
@@ -249,49 +246,4 @@ pub fn walk_mut(key: &str, value: &mut Value, visit: &mut impl FnMut(&str, &mut 
         Value::Object(members) => members.iter_mut().for_each(|(key, member)| walk_mut(key, member, visit)),
         _ => {}
     }
-}
-
-/// Whether a character drives a terminal, reorders text or hides. The two joiners that emoji and scripts need do not.
-pub fn is_invisible(letter: char) -> bool {
-    use unicode_general_category::{GeneralCategory::*, get_general_category};
-    !matches!(letter, ' '..='~' | '\n' | '\t' | '\u{200c}' | '\u{200d}')
-        && matches!(get_general_category(letter), Control | Format | LineSeparator | ParagraphSeparator)
-}
-
-/// JSON text on one line, with invisible characters as escapes. Its value stays the same.
-pub fn visible(json: &str) -> Cow<'_, str> {
-    // No early exit, so that the test runs on many bytes at once.
-    if json.as_bytes().chunks(4096).all(|chunk| chunk.iter().fold(true, |all, byte| all & (0x20..0x7f).contains(byte)))
-    {
-        return json.into();
-    }
-    let mut safe = String::with_capacity(json.len());
-    for letter in json.chars() {
-        match letter {
-            '\n' | '\r' | '\t' => safe.push(' '),
-            _ if is_invisible(letter) => {
-                safe.extend(letter.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")))
-            }
-            _ => safe.push(letter),
-        }
-    }
-    safe.into()
-}
-
-/// The start of a text, on one line, for a message.
-pub fn excerpt(text: &str, limit: usize) -> String {
-    let mut characters = text.trim().chars().map(|letter| if letter == '\n' { ' ' } else { letter });
-    let mut start: String = characters.by_ref().take(limit).collect();
-    start.extend(characters.next().map(|_| '…'));
-    start
-}
-
-/// An excerpt of a server's words for a diagnostic. It keeps little of a word that it cuts, since part of a secret
-/// would get past the redactor.
-pub fn quotation(text: &str, limit: usize) -> String {
-    const KEPT_OF_WORD: usize = 4;
-    let whole = excerpt(text, limit);
-    let Some(start) = whole.strip_suffix('…') else { return whole };
-    let before = start.trim_end_matches(|letter: char| letter.is_ascii_graphic() && !"\"',:".contains(letter));
-    format!("{}…", &start[..start.len().min(before.len() + KEPT_OF_WORD)])
 }

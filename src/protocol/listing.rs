@@ -5,7 +5,8 @@ use iri_string::template::UriTemplateStr;
 use iri_string::template::simple_context::{self, SimpleContext};
 use serde_json::{Map, Value, json};
 
-use super::json::{Json, MAX_DEPTH, each, excerpt, pairs, plain};
+use super::json::{Json, MAX_DEPTH, each, pairs, plain};
+use super::text::excerpt;
 use super::{Request, headers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -158,12 +159,29 @@ impl Entry {
             ListKind::Templates => Request::read(&expand(&self.key, &arguments).unwrap_or_else(|| self.key.clone())),
         }
     }
+
+    /// Asks how an argument that starts with `typed` might go on. `values` are all that the form holds.
+    pub fn completion(&self, argument: &str, typed: &str, mut values: Value) -> Request {
+        let reference = match self.kind {
+            ListKind::Prompts => json!({ "type": "ref/prompt", "name": self.key }),
+            _ => json!({ "type": "ref/resource", "uri": self.key }),
+        };
+        if let Some(others) = values.as_object_mut() {
+            others.retain(|name, value| name != argument && value.is_string());
+        }
+        let argument = json!({ "name": argument, "value": typed });
+        Request::new(
+            super::COMPLETE,
+            json!({ "ref": reference, "argument": argument, "context": { "arguments": values } }),
+        )
+    }
 }
 
 /// Whether an argument of this name makes a repeated call do nothing new.
 pub fn is_idempotency_key(name: &str) -> bool {
     let name = heck::ToSnakeCase::to_snake_case(name);
-    name.contains("idempoten") || name.starts_with("dedup") && !name.ends_with("cate") || name == "client_request_id"
+    let is_key = ["key", "id", "token", "idempotency"].iter().any(|end| name.ends_with(end));
+    is_key && (name.contains("idempoten") || name.starts_with("dedup")) || name == "client_request_id"
 }
 
 fn expand(template: &str, arguments: &Value) -> Option<String> {

@@ -8,6 +8,7 @@ pub mod json;
 pub mod listing;
 pub mod revision;
 pub mod task;
+pub mod text;
 
 pub use fault::{Fault, FaultKind};
 pub use frame::{Id, Message};

@@ -7,7 +7,8 @@ use super::format::Kind;
 use super::spool::{Handle, Spool};
 use crate::event::{ConnectionId, Event, Origin, Time, What};
 use crate::protocol::frame::Frame;
-use crate::protocol::json::{excerpt, pairs};
+use crate::protocol::json::pairs;
+use crate::protocol::text::excerpt;
 use crate::protocol::{Id, Message};
 use crate::session::Seen;
 

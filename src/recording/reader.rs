@@ -37,7 +37,11 @@ pub struct Reader {
 
 impl Reader {
     pub fn open(path: &Path) -> Result<Self, RecordingError> {
-        let file = File::open(path).map_err(|error| RecordingError::Io(path.into(), error))?;
+        Self::of(path, File::open(path).map_err(|error| RecordingError::Io(path.into(), error))?)
+    }
+
+    /// `path` is what errors call it.
+    pub fn of(path: &Path, file: impl Read + Send + 'static) -> Result<Self, RecordingError> {
         let input = BufReader::with_capacity(256 << 10, Box::new(files::decoded(file)) as Box<dyn Read + Send>);
         let mut reader = Self { path: path.into(), input, line: Vec::new(), lines: 0, events: 0, torn: None };
         while reader.fill(MAX_HEADER)? && is_blank(&reader.line) {

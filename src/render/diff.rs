@@ -9,7 +9,7 @@ use super::text::{self, plural};
 use super::{Doc, Role};
 use crate::compare::answer::Difference;
 use crate::compare::catalog::Change;
-use crate::protocol::json::excerpt;
+use crate::protocol::text::excerpt;
 
 const SHOWN_DIFFERENCES: usize = 50;
 const SHOWN_LINES: usize = 400;

@@ -25,16 +25,16 @@ impl Doc {
         let mut roles = vec![Some(Role::Plain); text.len()];
         for (event, range) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
             let source = &text[range.clone()];
+            // The stars of `src/**/a.rs` and `2*3` are no markers.
+            let begins_word = !text[..range.start]
+                .ends_with(|letter: char| !letter.is_whitespace() && !"(|*".contains(letter))
+                && !source.trim_start_matches('*').starts_with(['/', '.']);
             let (role, opening, closing) = match event {
                 Event::Start(Tag::Heading { .. }) if source.starts_with('#') => {
                     (Role::Accent, source.len() - source.trim_start_matches(['#', ' ']).len(), 0)
                 }
-                Event::Start(Tag::Strong) if source.starts_with("**") => (Role::Strong, 2, 2),
-                Event::Start(Tag::Emphasis)
-                    if source.starts_with('*') && text[..range.start].ends_with([' ', '\n']) =>
-                {
-                    (Role::Emphasis, 1, 1)
-                }
+                Event::Start(Tag::Strong) if source.starts_with("**") && begins_word => (Role::Strong, 2, 2),
+                Event::Start(Tag::Emphasis) if source.starts_with('*') && begins_word => (Role::Emphasis, 1, 1),
                 Event::Start(Tag::TableHead) => (Role::Strong, 0, 0),
                 Event::Start(Tag::BlockQuote(_)) => (Role::Dim, 0, 0),
                 Event::Start(Tag::Link { .. }) => (Role::Link, 0, 0),

@@ -7,7 +7,7 @@ use super::text::{self, plural};
 use super::{Doc, Role, diff};
 use crate::app::replay::{Replay, Replayed};
 use crate::protocol::Request;
-use crate::protocol::json::excerpt;
+use crate::protocol::text::excerpt;
 
 /// A request in one line.
 pub fn title(request: &Request) -> String {

@@ -13,7 +13,7 @@ use crate::event::Time;
 use crate::protocol::Json;
 use crate::protocol::content::{self, Blob, Block};
 use crate::protocol::frame::describe_error;
-use crate::protocol::json::{excerpt, pattern};
+use crate::protocol::text::{excerpt, pattern};
 use crate::session::call::{Progress, Task};
 use crate::session::leads::{self, Lead};
 use crate::session::{Call, Outcome, Question, Stage};
@@ -150,6 +150,19 @@ pub fn body(doc: &mut Doc, outcome: &Outcome, is_formatted: bool) {
         None if blocks.is_empty() => _ = doc.json(result.text()),
         _ => {}
     }
+}
+
+/// Text as it was sent, but for what would drive a terminal that it is pasted into.
+pub fn for_clipboard(outcome: &Outcome) -> String {
+    let blocks = outcome.json().map(|json| content::blocks(json.value())).unwrap_or_default();
+    let texts: Option<Vec<&str>> =
+        blocks.iter().map(|block| if let Block::Text { text, .. } = block { Some(*text) } else { None }).collect();
+    let drives = |letter: char| letter.is_control() && !matches!(letter, '\r' | '\n' | '\t');
+    texts.map(|texts| texts.join("\n")).filter(|text| !text.is_empty() && !text.contains(drives)).unwrap_or_else(|| {
+        let mut doc = Doc::default();
+        body(&mut doc, outcome, false);
+        doc.text().trim_end().to_owned()
+    })
 }
 
 /// SDKs wrap a lone value as `{"result": …}` or the like.

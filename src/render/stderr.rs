@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::text::plural;
 use super::{Doc, Role};
-use crate::protocol::json::pattern;
+use crate::protocol::text::pattern;
 
 static EXCEPTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(

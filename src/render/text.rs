@@ -6,7 +6,7 @@ use std::time::Duration;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use crate::protocol::json::is_invisible;
+use crate::protocol::text::is_invisible;
 
 /// Spells out every character that could drive the terminal or hide text. Line feeds and tabs stay.
 pub fn safe(text: &str) -> Cow<'_, str> {

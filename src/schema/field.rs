@@ -1,6 +1,7 @@
 //! One level of a schema, with `$ref`, `allOf` and unions looked through. Deeper levels are resolved on request,
 //! so a recursive schema costs nothing until someone goes down it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
@@ -62,21 +63,22 @@ impl Field {
     fn resolve(root: &Arc<Value>, schema: &Value, budget: &mut usize, depth: usize) -> Self {
         let mut merged = Map::new();
         merge(root, schema, &mut merged, budget, &mut Vec::new());
-        let branches = ["oneOf", "anyOf"].iter().find_map(|key| merged.shift_remove(*key)).unwrap_or_default();
-        let named = reference::of(schema).or_else(|| reference::of(&schema["allOf"][0]));
-        let definition = named.and_then(|it| it.rsplit('/').next()).map(str::to_owned);
-        let merged = Value::Object(merged);
-        let (kind, nullable) =
-            (simple_kind(&merged), merged["nullable"] == true || each(&merged["enum"]).any(Value::is_null));
-        let mut field = Self { root: root.clone(), schema: Arc::new(merged), kind, nullable, definition };
         // Branches that only constrain ("a or b is required") give nothing to choose between.
         let shapes = |branch: &Value| {
             ["type", "$ref", "properties", "items", "enum", "const", "allOf", "anyOf", "oneOf"]
                 .iter()
                 .any(|key| branch.get(key).is_some())
         };
-        let branches: Vec<Value> = if each(&branches).any(shapes) {
-            each(&branches).cloned().collect()
+        let union = ["oneOf", "anyOf"].into_iter().find(|key| merged.get(*key).is_some_and(|it| each(it).any(shapes)));
+        let branches = union.and_then(|key| merged.shift_remove(key));
+        let named = reference::of(schema).or_else(|| reference::of(&schema["allOf"][0]));
+        let definition = named.and_then(|it| it.rsplit('/').next()).map(str::to_owned);
+        let merged = Value::Object(merged);
+        let (kind, nullable) =
+            (simple_kind(&merged), merged["nullable"] == true || each(&merged["enum"]).any(Value::is_null));
+        let mut field = Self { root: root.clone(), schema: Arc::new(merged), kind, nullable, definition };
+        let branches: Vec<Value> = if let Some(Value::Array(branches)) = branches {
+            branches
         } else if matches!(field.kind, Kind::Choice(_)) {
             Vec::new()
         } else {
@@ -104,6 +106,9 @@ impl Field {
         self.nullable |= variants.iter().any(|variant| variant.nullable || matches!(variant.kind, Kind::Null));
         let flat = variants.iter().flat_map(Self::alternatives);
         let mut variants: Vec<Self> = flat.filter(|variant| !matches!(variant.kind, Kind::Null)).cloned().collect();
+        // The members of a recursive union would otherwise multiply with every level.
+        let mut seen = HashSet::new();
+        variants.retain(|it| !matches!(it.kind, Kind::Object | Kind::Array) || seen.insert(it.schema.clone()));
         if variants.len() > 1 && variants.iter().all(|variant| matches!(variant.kind, Kind::Choice(_))) {
             self.kind = Kind::Choice(variants.iter().flat_map(Self::choices).collect());
         } else if variants.len() > 1 {
@@ -179,7 +184,7 @@ impl Field {
             let listed = pairs(&variant.schema["properties"]).map(|(name, _)| name.as_str());
             names.extend(listed.chain(each(&variant.schema["required"]).filter_map(Value::as_str)));
         }
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         names.retain(|name| seen.insert(*name));
         names
     }
@@ -238,7 +243,9 @@ impl Field {
             Kind::Object => value.is_object(),
             Kind::Array => value.is_array(),
             Kind::Union(variants) => variants.iter().any(|variant| variant.holds(value)),
-            Kind::Null | Kind::Boolean | Kind::Choice(_) => self.choices().iter().any(|choice| choice.value == *value),
+            Kind::Null => value.is_null(),
+            Kind::Boolean => value.is_boolean(),
+            Kind::Choice(choices) => choices.iter().any(|choice| choice.value == *value),
         }
     }
 

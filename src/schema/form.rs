@@ -1,8 +1,10 @@
 //! The state of a form: a tree of nodes, each unset, null or a value. It knows nothing of keys or screens.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::{Map, Value};
 
-use super::{Field, Kind};
+use super::{Field, Kind, Problem};
 use crate::protocol::json::{each, pairs, plain};
 
 /// Required objects are opened for the user this many levels down; a recursive schema would never end.
@@ -118,16 +120,31 @@ impl Form {
         rows
     }
 
-    /// Whether another entry of the same object has this entry's key, so that one of them is not sent.
-    pub fn is_shadowed(&self, place: &[usize]) -> bool {
-        let Some((index, parent)) = place.split_last() else { return false };
-        let (siblings, node) = (&self.node(parent).children, self.node(place));
-        matches!(node.name, Name::Key(_))
-            && node.has_value()
-            && siblings
-                .iter()
-                .enumerate()
-                .any(|(at, other)| at != *index && other.key() == node.key() && other.has_value())
+    /// The validator guesses which variant of a union was meant, and may miss a member of another than the chosen one.
+    pub fn blame_chosen_variants(&self, rows: &[Row], problems: &mut Vec<Problem>) {
+        for row in rows.iter().filter(|row| row.part == Part::Variant) {
+            let node = self.node(&row.place);
+            let is_stray = |problem: &Problem| match problem.path.strip_prefix(row.path.as_slice()) {
+                Some([name]) => problem.is_absence() && !node.field().lists(name),
+                _ => false,
+            };
+            let missing =
+                node.children.iter().filter(|child| child.required && !child.has_value()).filter_map(Node::key);
+            let missing: Vec<_> =
+                missing.map(|name| Problem::absence([&row.path[..], &[name.into()]].concat())).collect();
+            if !missing.is_empty() && problems.iter().any(is_stray) {
+                problems.retain(|problem| !is_stray(problem) && !missing.contains(problem));
+                problems.extend(missing);
+            }
+        }
+    }
+
+    /// The rows of keys that an object has twice, so that one of the two is not sent.
+    pub fn repeated_keys<'a>(&self, rows: &'a [Row]) -> Vec<&'a Row> {
+        let mut places: HashMap<&[String], HashSet<&[usize]>> = HashMap::new();
+        let sent = || rows.iter().filter(|row| !row.place.is_empty() && self.node(&row.place).has_value());
+        sent().for_each(|row| _ = places.entry(&row.path).or_default().insert(&row.place));
+        sent().filter(|row| row.part == Part::Key && places[row.path.as_slice()].len() > 1).collect()
     }
 }
 

@@ -8,10 +8,14 @@ use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
 use super::field::MAX_EXPANSION;
-use super::{Field, nearest, reference, suggestion};
-use crate::protocol::json::{each, excerpt, pairs, plain};
+use super::{Field, Kind, nearest, reference, suggestion};
+use crate::protocol::json::{each, pairs, plain, walk};
+use crate::protocol::text::excerpt;
 
 const MAX_PROBLEMS: usize = 50;
+/// How much work finding the place of a problem may take.
+const MAX_STEPS: usize = 20_000;
+const STEPS_PER_VALUE: usize = 50;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
@@ -23,6 +27,10 @@ pub struct Problem {
 const ABSENT: &str = "is required";
 
 impl Problem {
+    pub(super) fn absence(path: Vec<String>) -> Self {
+        Self { path, message: ABSENT.into() }
+    }
+
     /// Whether it is only that something required has not been given.
     pub fn is_absence(&self) -> bool {
         self.message == ABSENT
@@ -41,6 +49,7 @@ impl fmt::Display for Problem {
 
 pub struct Checker {
     validator: Option<Validator>,
+    schema: Value,
     /// What could not be checked, and why.
     pub warnings: Vec<String>,
 }
@@ -82,7 +91,7 @@ impl Checker {
             };
             places.find_map(&mut remove).is_none().then_some(None)
         });
-        Self { validator: validator.flatten(), warnings }
+        Self { validator: validator.flatten(), schema: usable, warnings }
     }
 
     /// Loads the meta-schemas, which the first check would otherwise wait for.
@@ -93,10 +102,15 @@ impl Checker {
     }
 
     pub fn problems(&self, value: &Value) -> Vec<Problem> {
-        let mut problems = Vec::new();
-        for error in self.validator.iter().flat_map(|validator| validator.iter_errors(value)).take(MAX_PROBLEMS) {
-            word(&error, &mut problems);
+        let Some(validator) = self.validator.as_ref().filter(|it| !it.is_valid(value)) else { return Vec::new() };
+        let mut budget = MAX_STEPS;
+        walk("", value, &mut |_, _| budget += STEPS_PER_VALUE);
+        if !is_affordable(&self.schema, &self.schema, value, &mut budget) {
+            let message = "it does not fit the schema, whose unions nest too deeply to say where".into();
+            return vec![Problem { path: Vec::new(), message }];
         }
+        let mut problems = Vec::new();
+        validator.iter_errors(value).take(MAX_PROBLEMS).for_each(|error| word(&error, &mut problems));
         problems
     }
 
@@ -151,9 +165,23 @@ fn expansion(root: &Value, schema: &Value, sizes: &mut HashMap<*const Value, usi
     size
 }
 
+/// Explaining a failure tries every variant at every level, which is exponential in a recursive union.
+fn is_affordable(root: &Value, schema: &Value, value: &Value, budget: &mut usize) -> bool {
+    *budget = budget.saturating_sub(1);
+    let in_place = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|keyword| each(&schema[keyword]));
+    let referred = reference::of(schema).and_then(|name| reference::target(root, name));
+    let member = |name: &String| schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]);
+    let item = |index: usize| schema["prefixItems"].get(index).unwrap_or(&schema["items"]);
+    let parts = in_place.chain(referred).map(|part| (part, value));
+    let parts = parts.chain(pairs(value).map(|(name, inner)| (member(name), inner)));
+    let parts = parts.chain(each(value).enumerate().map(|(index, inner)| (item(index), inner)));
+    *budget > 0
+        && parts.filter(|(part, _)| part.is_object()).all(|(part, inner)| is_affordable(root, part, inner, budget))
+}
+
 fn unknown_names(field: &Field, value: &Value, path: &mut Vec<String>, problems: &mut Vec<Problem>) {
-    let takes_objects = || field.holds(value);
-    for (name, member) in pairs(value).take_while(|_| takes_objects()) {
+    let takes_names = field.alternatives().iter().any(|it| matches!(it.kind, Kind::Object));
+    for (name, member) in pairs(value).filter(|_| takes_names) {
         path.push(name.clone());
         match field.member(name) {
             Some(known) => unknown_names(&known, member, path, problems),
@@ -178,7 +206,7 @@ fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
     let shown = || excerpt(&error.instance().to_string(), 40);
     let message = match error.kind() {
         ValidationErrorKind::Required { property } => {
-            return problems.push(Problem { path: below(&plain(property)), message: ABSENT.into() });
+            return problems.push(Problem::absence(below(&plain(property))));
         }
         ValidationErrorKind::AdditionalProperties { unexpected }
         | ValidationErrorKind::UnevaluatedProperties { unexpected } => {

@@ -11,7 +11,8 @@ use super::catalog::Page;
 use super::{Call, CallId, Connection, Outcome, Pending, Seen, Session, Stage, Via};
 use crate::event::{Cause, Event, Failure, Note, Peer, What};
 use crate::protocol::frame::{Frame, describe_error};
-use crate::protocol::json::{plain, quotation};
+use crate::protocol::json::plain;
+use crate::protocol::text::quotation;
 use crate::protocol::{
     CALL_TOOL, DISCOVER, Fault, FaultKind, GET_PROMPT, INITIALIZE, Id, Json, LISTEN, ListKind, Message, READ_RESOURCE,
     Revision, code, meta,
@@ -164,7 +165,7 @@ impl Fold<'_> {
         }
         let is_call = self.event.call.is_some() || matches!(method, CALL_TOOL | READ_RESOURCE | GET_PROMPT);
         let known = if self.event.call.is_some() { self.named_call() } else { self.continued_call(method, params) };
-        let call = known.or_else(|| is_call.then(|| self.begin_call(method, params)));
+        let call = known.or_else(|| (is_call && !self.session.skips_calls).then(|| self.begin_call(method, params)));
         let cursor = params.get("cursor").filter(|cursor| !cursor.is_null()).cloned();
         if let Some(call) = call {
             self.take_answers(call, method, params);

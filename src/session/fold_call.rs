@@ -5,8 +5,9 @@ use super::fold::Fold;
 use super::tail::Tail;
 use super::{Call, CallId, Outcome, Question, Stage, Via};
 use crate::event::{Cause, Failure};
-use crate::protocol::json::{MAX_DEPTH, Members, pairs, quotation};
+use crate::protocol::json::{MAX_DEPTH, Members, pairs};
 use crate::protocol::task::TaskState;
+use crate::protocol::text::quotation;
 use crate::protocol::{CALL_TOOL, FaultKind, GET_PROMPT, Json, READ_RESOURCE, Request, content};
 use serde_json::Value;
 use std::sync::Arc;
@@ -28,6 +29,9 @@ impl Fold<'_> {
         let id = self.session.calls.len();
         let request = Request::from_wire(method, params.clone());
         let entry = request.list().and_then(|kind| self.session.listing(kind).find(request.subject())).cloned();
+        if let Some(kind) = request.list() {
+            self.session.last_calls[kind as usize].insert(request.subject().to_owned(), id);
+        }
         self.session.calls.push(Arc::new(Call {
             id,
             connection: self.at,
@@ -108,6 +112,10 @@ impl Fold<'_> {
             .map(|task| task.state.clone());
         match (answer, if task.is_some() { method } else { "" }, members.string("resultType")) {
             (_, "tasks/update", _) | (Err(_), "tasks/cancel", _) => {}
+            (Ok(state), "tasks/get", _) if TaskState::of(state.value()).is_none() => {
+                let why = format!("the result of tasks/get has no taskId at its top: {}", quotation(state.text(), 120));
+                self.end(id, Outcome::NoAnswer(Failure::new(Cause::Unusable, why)));
+            }
             (Ok(state), "tasks/get" | "tasks/cancel", _) => self.task_news(id, state),
             (Err(error), ..) => {
                 let at = self.event.at;

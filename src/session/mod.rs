@@ -27,6 +27,9 @@ pub struct Session {
     pub connections: Vec<Connection>,
     by_id: HashMap<ConnectionId, usize>,
     pub calls: Vec<Arc<Call>>,
+    skips_calls: bool,
+    /// By kind, then by name or address.
+    last_calls: [HashMap<String, CallId>; 4],
     pub questions: Vec<Question>,
     /// Every question before this one is closed.
     first_open: usize,
@@ -56,6 +59,15 @@ pub struct Seen {
 }
 
 impl Session {
+    /// One that pairs messages and keeps listings, but holds on to no call or answer.
+    pub fn without_calls() -> Self {
+        Self { skips_calls: true, ..Self::default() }
+    }
+
+    pub fn editions(&self) -> [u64; 4] {
+        self.listings.each_ref().map(|listing| listing.edition)
+    }
+
     /// The newest connection.
     pub fn connection(&self) -> Option<&Connection> {
         self.connections.last()
@@ -73,6 +85,10 @@ impl Session {
     /// The calls that a person or a host made, without our housekeeping.
     pub fn history(&self) -> impl DoubleEndedIterator<Item = &Arc<Call>> {
         self.calls.iter().filter(|call| call.origin != Origin::Own)
+    }
+
+    pub fn last_call(&self, kind: ListKind, subject: &str) -> Option<&Arc<Call>> {
+        self.calls.get(*self.last_calls[kind as usize].get(subject)?)
     }
 
     pub fn running(&self) -> impl Iterator<Item = &Arc<Call>> {

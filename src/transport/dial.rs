@@ -17,7 +17,7 @@ use super::{Inbox, Incoming, Remote, explain, over_limit};
 use crate::event::{Cause, Exchange, Failure};
 
 pub const EVENT_STREAM: &str = "text/event-stream";
-const MAX_REDIRECTS: usize = 5;
+pub const MAX_REDIRECTS: usize = 5;
 /// A server that keeps asking for more scope gets this many logins per request.
 const MAX_LOGINS: usize = 3;
 /// As much of an error page as is worth keeping.

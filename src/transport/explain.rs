@@ -12,7 +12,7 @@ use url::Url;
 use super::dial::{header, is_loopback};
 use crate::event::{Cause, Failure};
 use crate::protocol::frame::describe_error;
-use crate::protocol::json::{pattern, quotation};
+use crate::protocol::text::{pattern, quotation};
 
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     std::iter::successors(Some(error), |error| (*error).source())

@@ -103,7 +103,11 @@ enum Outgoing {
 pub enum Incoming {
     /// A frame, and the request on whose stream it came.
     Frame(Bytes, Option<Id>),
-    Stderr(Bytes),
+    /// A line, or a piece of a long one that goes on.
+    Stderr {
+        line: Bytes,
+        is_whole: bool,
+    },
     Http(Exchange),
     /// A request will not be answered.
     Failed(Id, Failure),

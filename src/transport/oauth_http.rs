@@ -9,12 +9,11 @@ use rmcp::transport::auth::{
 };
 use url::Url;
 
-use super::dial::{exchange, header, read_body, web_client};
+use super::dial::{MAX_REDIRECTS, exchange, header, read_body, web_client};
 use super::{Inbox, Incoming, Remote, explain};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_BODY: usize = 1 << 20;
-const MAX_REDIRECTS: usize = 5;
 
 pub struct ShownClient {
     remote: Remote,

@@ -40,7 +40,7 @@ fn names_loopback(headers: &http::HeaderMap) -> bool {
 }
 
 /// Streamable HTTP at `/mcp` for a server that answers each frame at once, or not at all.
-pub fn answering(answer: impl Fn(&Bytes) -> Option<String> + Send + Sync + 'static) -> Router {
+pub fn answering(answer: impl Fn(&Bytes) -> Option<Bytes> + Send + Sync + 'static) -> Router {
     let answer = Arc::new(answer);
     let post = move |body: Bytes| async move {
         match answer(&body) {

@@ -214,9 +214,9 @@ async fn read_stderr(stderr: impl AsyncRead + Unpin, inbox: Inbox, mut ending: E
         // Between words, since half a secret would get past the redactor.
         let gap = || piece.iter().rposition(|byte| b" \t,\"".contains(byte)).filter(|at| *at > MAX_STDERR_LINE / 2);
         rest = (!is_whole).then(gap).flatten().map(|at| piece.split_off(at + 1)).unwrap_or_default();
-        let _ = inbox.send(Incoming::Stderr(piece)).await;
+        let _ = inbox.send(Incoming::Stderr { line: piece, is_whole }).await;
     }
     if !rest.is_empty() {
-        let _ = inbox.send(Incoming::Stderr(rest)).await;
+        let _ = inbox.send(Incoming::Stderr { line: rest, is_whole: false }).await;
     }
 }

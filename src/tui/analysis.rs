@@ -78,10 +78,6 @@ fn pricing_stamp(pricing: Pricing) -> u64 {
     stamp((pricing.family.name(), pricing.host.map(|host| host.name), pricing.window))
 }
 
-fn editions(session: &Session) -> [u64; 4] {
-    ListKind::ALL.map(|kind| session.listing(kind).edition)
-}
-
 fn facts(call: &Call, earlier: Option<&Call>, pricing: Pricing) -> Option<(CallId, Facts)> {
     let answer = call.answer()?.value();
     let has_image = content::blocks(answer).iter().any(|block| matches!(block, Block::Blob(blob) if blob.is_image()));
@@ -121,7 +117,7 @@ impl Analysis {
             return;
         }
         let instructions = session.server().map_or("", |server| server.instructions());
-        self.pricing_job.want(stamp((editions(session), pricing_stamp(pricing), name, instructions)), || {
+        self.pricing_job.want(stamp((session.editions(), pricing_stamp(pricing), name, instructions)), || {
             let listings = ListKind::ALL
                 .map(|kind| session.listing(kind))
                 .map(|it| (it.entries.clone(), it.previous.clone(), it.edition));
@@ -177,7 +173,7 @@ impl Analysis {
                 answered.filter_map(|call| self.facts.get(&call.id)).map(|facts| facts.cost.tokens).sum();
         }
         // After the prices, which the user is waiting to see.
-        if self.prices.is_some() && tools.is_settled() {
+        if self.prices.is_some() && (tools.is_settled() || live.is_none()) {
             self.want_review(session, probes);
         }
     }

@@ -4,20 +4,23 @@ use super::actions::{Action, Tab};
 use super::dashboard::{Dashboard, Focus};
 use super::roster::Item;
 use crate::protocol::ListKind;
+use crate::schema::form::Part;
 
 impl Dashboard {
     pub fn applies(&self, action: Action) -> bool {
         let (focus, form, pager) = (self.desk.focus, self.form_in_focus(), self.pager_in_focus());
         let (is_live, is_tape, in_list) =
             (self.source.live().is_some(), self.source.tape().is_some(), focus == Focus::List);
-        let has_field = form.is_some_and(|form| form.row().is_some());
+        let has_field = form.and_then(|form| form.row()).is_some_and(|row| row.part != Part::Add);
         let call = || self.shown_call();
         match action {
             Action::Answer => focus == Focus::Question && form.is_some_and(|form| !form.is_json),
             Action::Decline | Action::Dismiss => focus == Focus::Question,
             Action::Send => focus == Focus::Form && form.is_some_and(|form| !form.is_json),
             Action::NextField | Action::PreviousField => form.is_some_and(|form| !form.is_json),
-            Action::EditJson | Action::Editor | Action::ForceSend => form.is_some(),
+            Action::EditJson | Action::Editor => form.is_some(),
+            // Until then, its key moves the cursor as in a shell.
+            Action::ForceSend => form.is_some_and(|form| form.is_json || form.was_refused),
             Action::BreakLine => form.is_some_and(|form| form.is_on_text()),
             Action::SetNull | Action::Unset => has_field,
             Action::Suggest => has_field && self.can_suggest(),
@@ -33,6 +36,7 @@ impl Dashboard {
                         .client()
                         .is_some_and(|client| client.login.is_some() || client.questions().next().is_some())
             }
+            Action::Cancel if form.is_some() => call().is_some_and(|call| call.outcome().is_none()),
             Action::Cancel => is_live && self.session().running().next().is_some(),
             Action::NextPage => {
                 is_live

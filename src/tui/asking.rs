@@ -3,6 +3,7 @@
 use super::actions::Tab;
 use super::dashboard::{Asking, Dashboard, Focus};
 use super::form::FormView;
+use super::overlay::Overlay;
 use crate::app::answers::{self, Asked};
 use crate::session::Question;
 
@@ -23,9 +24,14 @@ impl Dashboard {
         if let Some(question) =
             question.as_ref().filter(|it| self.desk.asking.as_ref().is_none_or(|asking| asking.id != it.id))
         {
-            let mut form = FormView::new(answers::schema_of(question));
-            form.fill_defaults();
-            self.desk.asking = Some(Asking { id: question.id, form, is_armed: false });
+            let form = self.desk.half_answered.remove(&question.id).unwrap_or_else(|| {
+                let mut form = FormView::new(answers::schema_of(question));
+                form.fill_defaults();
+                form
+            });
+            let before = self.desk.asking.replace(Asking { id: question.id, form, is_armed: false });
+            let is_open = |it: &Asking| self.source.client().is_some_and(|client| client.unanswered(it.id).is_some());
+            self.desk.half_answered.extend(before.filter(is_open).map(|it| (it.id, it.form)));
             let is_awaited = question.call.is_some()
                 && !self.is_filtering
                 && self.overlay.is_none()
@@ -36,6 +42,8 @@ impl Dashboard {
         }
         if question.is_none() && self.desk.focus == Focus::Question {
             self.leave_question();
+            // The rest of the answer must not land in the form, or be taken for commands.
+            self.overlay.get_or_insert_with(|| Overlay::halt("The server no longer waits for an answer"));
         }
     }
 
@@ -81,6 +89,7 @@ impl Dashboard {
     pub fn decline_question(&mut self, action: &str) {
         if let Some((id, client)) = self.shown_question().map(|question| question.id).zip(self.source.client_mut()) {
             client.decline(id, action);
+            self.desk.focus = Focus::Result;
         }
     }
 }

@@ -20,10 +20,16 @@ impl Dashboard {
     pub fn open_form(&mut self, entry: Arc<Entry>, values: Option<&Value>) {
         self.close_form();
         let mut form = FormView::new(entry.input_schema());
+        if let Some(values) = values {
+            self.desk.drafts.make_way(&entry, values);
+        }
         if let Some(values) =
             values.or(self.desk.drafts.get(&entry).map(|draft| &draft.current)).filter(|values| values.is_object())
         {
             form.load(values);
+        }
+        if let Some(text) = self.desk.unparsed.remove(&(entry.kind, entry.key.clone())).filter(|_| values.is_none()) {
+            form.set_json(&text);
         }
         self.notice = form.warnings().first().map(|warning| (Role::Warn, format!("! {warning}")));
         (self.desk.form, self.desk.focus) = (Some((entry, form)), Focus::Form);
@@ -32,12 +38,16 @@ impl Dashboard {
     pub fn close_form(&mut self) {
         if let Some((entry, form)) = self.desk.form.take() {
             self.desk.drafts.set(&entry, form.value());
+            self.desk
+                .unparsed
+                .extend(form.json_error.is_some().then(|| ((entry.kind, entry.key.clone()), form.json_text())));
         }
         self.desk.focus = Focus::List;
     }
 
     pub fn show_tab(&mut self, tab: Tab) {
         self.close_form();
+        self.is_raw &= tab == self.tab;
         (self.tab, self.is_filtering) = (tab, false);
         self.refresh_roster();
     }
@@ -74,7 +84,7 @@ impl Dashboard {
     pub fn send(&mut self, request: Request) -> Option<CallId> {
         let sent = self.source.client_mut()?.call(request);
         let hint = if self.source.client()?.end().is_some() {
-            format!("; {} restarts it", self.key(Action::Restart))
+            format!("; {} restarts it", self.way_to(Action::Restart))
         } else {
             String::new()
         };
@@ -98,8 +108,10 @@ impl Dashboard {
         // What does not parse cannot be sent even on purpose.
         let is_parsed = !form.is_json || form.json_error.is_none();
         let Some(why) = (!is_forced || !is_parsed).then(|| form.refusal().or(unfilled)).flatten() else {
+            form.was_refused &= is_forced;
             return Some(values);
         };
+        form.was_refused = true;
         let anyway =
             if is_parsed { format!("{} sends it anyway: ", self.key(Action::ForceSend)) } else { String::new() };
         self.notice = Some((Role::Bad, format!("✗ not sent; {anyway}{why}")));
@@ -112,7 +124,8 @@ impl Dashboard {
         else {
             return;
         };
-        self.desk.drafts.note_sent(&entry, &values);
+        self.desk.drafts.set(&entry, values.clone());
+        self.desk.drafts.remember(&entry, &values);
         if let Some(id) = self.send(entry.request(values)).filter(|_| entry.kind == ListKind::Templates) {
             self.desk.template_reads.insert(entry.key.clone(), id);
         }
@@ -127,7 +140,7 @@ impl Dashboard {
 
     /// A changed definition gives a new form with the old values. A removed one keeps its form, since the user may be typing.
     pub fn follow_definition(&mut self) {
-        let Some((entry, form)) = &self.desk.form else { return };
+        let Some((entry, _)) = &self.desk.form else { return };
         match self.selected_entry().filter(|selected| selected.key == entry.key) {
             Some(now) if Arc::ptr_eq(&now, entry) => {}
             Some(now) if now.input_schema() == entry.input_schema() => {
@@ -135,7 +148,7 @@ impl Dashboard {
             }
             Some(now) => {
                 let mut fresh = FormView::new(now.input_schema());
-                fresh.continue_from(form);
+                self.desk.form.take().into_iter().for_each(|(_, old)| fresh.continue_from(old));
                 self.desk.form = Some((now, fresh));
             }
             None => {}

@@ -49,7 +49,7 @@ impl Dashboard {
             } else if tape.playing.is_some() {
                 "▶ playing"
             } else {
-                "■ recording"
+                "■ recorded"
             };
             return (
                 Role::Accent,
@@ -89,7 +89,10 @@ impl Dashboard {
         let transport = self.session().connection().map_or("", |connection| &connection.peer.transport);
         let revision =
             server.and_then(|server| server.revision.as_ref()).map(|it| format!("  {it}")).unwrap_or_default();
-        let mut left = vec![(Role::Dim, format!("  {transport}{revision}  ")), self.state()];
+        // Of a recording, the time and the file matter more.
+        let way =
+            if is_wide || self.source.tape().is_none() { format!("  {transport}{revision}  ") } else { "  ".into() };
+        let mut left = vec![(Role::Dim, way), self.state()];
         let title = server.map_or("mcploupe".into(), |server| format!("{} {}", server.name(), server.version()));
         let room = |right: &Row| usize::from(line.width).saturating_sub(width_of(&left) + width_of(right) + 4);
         // The window's size gives way to the server's name.

@@ -13,11 +13,16 @@ use crate::app::watch::Watcher;
 use crate::app::workbench::Workbench;
 use crate::app::{recent, review};
 use crate::client::Options;
+use crate::event::redact::Secrets;
 use crate::os::desktop;
 use crate::protocol::ListKind;
 use crate::render::{Doc, Role};
 use anyhow::Result;
 use std::path::Path;
+
+fn save(drafts: &Drafts, secrets: &Secrets) -> Option<String> {
+    drafts.save(secrets).err().map(|error| format!("the drafts were not kept: {error}"))
+}
 
 impl Dashboard {
     pub fn connect(&mut self, server: Server, is_remembered: bool) -> Result<()> {
@@ -57,13 +62,26 @@ impl Dashboard {
         let reviewer = review::reviewer().inspect_err(|error| self.complain(error)).unwrap_or_default();
         let desk = std::mem::replace(&mut self.desk, Desk { analysis: Analysis::new(reviewer), ..Desk::default() });
         let Source::Live(live) = std::mem::replace(&mut self.source, source) else { return };
-        let (mut bench, drafts, secrets) = (live.bench, desk.drafts, self.setup.secrets.clone());
+        let (mut bench, drafts, mut job, secrets) =
+            (live.bench, desk.drafts, desk.drafts_job, self.setup.secrets.clone());
         self.closing.push(tokio::spawn(async move {
-            let unsaved =
-                drafts.save(&mut secrets.lock()).err().map(|error| format!("the drafts were not kept: {error}"));
+            job.wait();
+            let unsaved = save(&drafts, &secrets);
             bench.close().await;
             unsaved.into_iter().chain(bench.keeper.take_trouble()).collect()
         }));
+    }
+
+    pub fn keep_drafts(&mut self) {
+        if let Some(why) = self.desk.drafts_job.take().flatten() {
+            self.complain(why);
+        }
+        if self.desk.drafts.edition > 0 {
+            self.desk.drafts_job.want(self.desk.drafts.edition, || {
+                let (drafts, secrets) = (self.desk.drafts.clone(), self.setup.secrets.clone());
+                move || save(&drafts, &secrets)
+            });
+        }
     }
 
     /// Ends every server; gives what went wrong in keeping the sessions.

@@ -29,8 +29,6 @@ use crate::session::{Call, CallId, QuestionId, Session};
 
 /// How often a spinner turns and a countdown counts.
 pub const TICK: Duration = Duration::from_millis(100);
-/// How far back the history is searched for an entry's last call.
-const SEARCHED_CALLS: usize = 5000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Focus {
@@ -80,7 +78,13 @@ pub struct Desk {
     pub focus: Focus,
     /// The selected entry's form, while it is open.
     pub form: Option<(Arc<Entry>, FormView)>,
+    /// JSON that did not parse yet when its form was closed.
+    pub unparsed: HashMap<(ListKind, String), String>,
+    /// Writes the drafts, and gives why it could not.
+    pub drafts_job: Job<Option<String>>,
     pub asking: Option<Asking>,
+    /// The answers begun to questions that are out of view.
+    pub half_answered: HashMap<QuestionId, FormView>,
     pub about: Pager,
     pub result: Pager,
     /// The last read that each template led to.
@@ -119,6 +123,8 @@ pub struct Dashboard {
     pub has_mouse: bool,
     /// The terminal may not show what we think it does.
     pub needs_wipe: bool,
+    /// Stands for the lines on screen that hold joined emoji.
+    pub doubtful_lines: u64,
     pub errand: Option<Errand>,
     pub is_leaving: bool,
     /// Earlier servers that are being closed, each with what went wrong in keeping its session.
@@ -148,6 +154,7 @@ impl Dashboard {
             notice: None,
             has_mouse: true,
             needs_wipe: false,
+            doubtful_lines: 0,
             errand: None,
             is_leaving: false,
             closing: Vec::new(),
@@ -183,10 +190,9 @@ impl Dashboard {
     pub fn last_call_of(&self, entry: &Entry) -> Option<&Arc<Call>> {
         if entry.kind == ListKind::Templates {
             let first = self.session().calls.get(*self.desk.template_reads.get(&entry.key)?)?;
-            return self.session().history().rev().take(SEARCHED_CALLS).find(|call| call.request == first.request);
+            return self.session().last_call(ListKind::Resources, first.request.subject());
         }
-        let is_its = |call: &&Arc<Call>| call.request.list() == Some(entry.kind) && call.request.subject() == entry.key;
-        self.session().history().rev().take(SEARCHED_CALLS).find(is_its)
+        self.session().last_call(entry.kind, &entry.key)
     }
 
     /// The call whose result is in view.
@@ -261,7 +267,7 @@ impl Dashboard {
     }
 
     pub fn forget_changes(&mut self) {
-        self.desk.seen_editions = ListKind::ALL.map(|kind| self.session().listing(kind).edition);
+        self.desk.seen_editions = self.session().editions();
     }
 
     /// Does what the latest events call for. It runs for every batch of them, so it must be cheap.
@@ -287,6 +293,7 @@ impl Dashboard {
         if has_probed {
             self.report_probes();
         }
+        self.keep_drafts();
         self.follow_login();
         self.follow_completion();
         if self.source.client().is_some_and(|client| client.has_listed())

@@ -66,6 +66,9 @@ impl TextField {
             // As in a shell.
             (_, KeyCode::Char('u')) if key.modifiers == KeyModifiers::CONTROL => self.0.delete_line_by_head(),
             (_, KeyCode::Char('z')) if key.modifiers == KeyModifiers::CONTROL => self.0.undo(),
+            (_, KeyCode::Left | KeyCode::Right) if key.modifiers == KeyModifiers::ALT => {
+                self.0.input(KeyEvent::new(key.code, KeyModifiers::CONTROL))
+            }
             _ => self.0.input(key),
         }
     }

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::field::{TextField, typed};
 use crate::protocol::Json;
-use crate::protocol::json::{MAX_DEPTH, Spellings, visible};
+use crate::protocol::json::{MAX_DEPTH, Spellings};
+use crate::protocol::text::visible;
 use crate::schema::form::{Form, Name, Node, Part, Row};
 use crate::schema::{Checker, Field, Problem};
 
@@ -80,12 +81,15 @@ impl FormView {
     }
 
     /// Takes over where the form of an earlier definition was.
-    pub fn continue_from(&mut self, old: &Self) {
+    pub fn continue_from(&mut self, old: Self) {
         self.load(&old.value());
-        self.go(old
-            .row()
-            .and_then(|row| self.rows.iter().position(|it| (&it.path, it.part) == (&row.path, row.part)))
-            .unwrap_or(0));
+        let place = |row: &Row| self.rows.iter().position(|it| (&it.path, it.part) == (&row.path, row.part));
+        let same = old.rows.get(old.cursor).and_then(place);
+        self.go(same.unwrap_or(0));
+        if same.is_some() && self.editor.text() == old.editor.text() {
+            self.editor = old.editor;
+        }
+        (self.json, self.is_json, self.json_error) = (old.json, old.is_json, old.json_error);
     }
 
     pub fn warnings(&self) -> &[String] {
@@ -146,11 +150,14 @@ impl FormView {
     }
 
     fn check(&mut self) {
+        // An edit in the form replaces text that never parsed.
+        self.json_error.take_if(|_| !self.is_json);
         self.rows = self.form.rows();
         self.problems = self.checker.argument_problems(self.form.field(), &self.value());
-        let shadowed = self.rows.iter().filter(|row| row.part == Part::Key && self.form.is_shadowed(&row.place));
+        self.form.blame_chosen_variants(&self.rows, &mut self.problems);
+        let repeated = self.form.repeated_keys(&self.rows).into_iter();
         self.problems
-            .extend(shadowed.map(|row| Problem { path: row.path.clone(), message: "this key is used twice".into() }));
+            .extend(repeated.map(|row| Problem { path: row.path.clone(), message: "this key is used twice".into() }));
     }
 
     /// Why the form cannot be sent as it is. The cursor goes to the field at fault.
@@ -174,7 +181,9 @@ impl FormView {
     }
 
     fn edit(&mut self, change: impl FnOnce(&mut Form, &[usize])) {
-        if let Some(place) = self.row().map(|row| row.place.clone()).filter(|place| !place.is_empty()) {
+        if let Some(place) =
+            self.row().filter(|row| row.part != Part::Add && !row.place.is_empty()).map(|row| row.place.clone())
+        {
             change(&mut self.form, &place);
             self.restructure();
         }
@@ -202,11 +211,13 @@ impl FormView {
             self.json = Some(TextField::new(&format!("{:#}", self.value())).at_start());
         }
         self.go(self.cursor);
+        self.editor.deselect();
     }
 
     /// Takes the whole value as text. Text that does not parse is kept for the user to mend.
     pub fn set_json(&mut self, text: &str) {
         self.json = Some(TextField::new(text.trim_end()).at_start());
+        self.is_json = true;
         self.read_json();
         self.is_json = self.json_error.is_some();
         self.go(self.cursor);
@@ -242,7 +253,6 @@ impl FormView {
         } else {
             node.set_text(text)
         }
-        self.json_error = None;
         self.check();
     }
 
@@ -256,6 +266,9 @@ impl FormView {
         if let Some(json) = self.json.as_mut().filter(|_| self.is_json) {
             json.insert(text);
             return self.read_json();
+        }
+        if self.row().is_some_and(|row| row.part == Part::Add) {
+            self.grow();
         }
         let whole =
             Json::embedded(text).filter(|json| !json.is_too_deep() && self.node().is_some_and(Node::is_container));

@@ -44,7 +44,7 @@ impl Dashboard {
         // Esc followed at once by a letter arrives as Alt with that letter.
         if key.modifiers == KeyModifiers::ALT
             && self.keymap.actions(key).next().is_none()
-            && !matches!(key.code, KeyCode::Char('b' | 'f' | 'd') | KeyCode::Backspace)
+            && key.code.as_char().is_some_and(|letter| !matches!(letter, 'b' | 'f' | 'd'))
         {
             self.handle_key(KeyCode::Esc.into());
             return self.handle_key(key.code.into());
@@ -121,7 +121,11 @@ impl Dashboard {
             .find(|(kind, _)| *kind == mouse.kind)
             .map(|(_, rows)| rows);
         if let Some(overlay) = &mut self.overlay {
-            return if let Some(rows) = wheel { overlay.scroll(rows) } else { overlay.click(mouse.row) };
+            return match wheel {
+                Some(rows) => overlay.scroll(rows),
+                None if overlay.click(mouse.row) => self.handle_key(KeyCode::Enter.into()),
+                None => {}
+            };
         }
         let areas = self.areas.clone();
         let panes = [

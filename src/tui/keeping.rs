@@ -38,14 +38,12 @@ impl Dashboard {
 
     pub fn copy(&mut self) {
         let call = self.shown_call().filter(|_| self.desk.focus != Focus::About && self.trouble().is_none());
-        let mut doc = Doc::default();
         match (call.as_ref().and_then(|call| call.outcome()), self.selected()) {
             (Some(outcome), _) if self.view == View::Result => {
-                result::body(&mut doc, outcome, false);
-                self.copy_text("the result", doc.text().trim_end());
+                self.copy_text("the result", &result::for_clipboard(outcome));
             }
             (None, Some(Item::Entry(entry))) if !self.lists().is_empty() && self.trouble().is_none() => {
-                self.copy_text("the definition", doc.json(entry.json.text()).text().trim_end())
+                self.copy_text("the definition", Doc::default().json(entry.json.text()).text().trim_end())
             }
             _ => {
                 let shown = self.pager().doc.text().trim_end().to_owned();

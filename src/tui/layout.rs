@@ -6,8 +6,9 @@ use ratatui::layout::{Constraint, Layout, Rect};
 
 use super::actions::Tab;
 use super::dashboard::{Dashboard, Focus};
+use super::job::stamp;
 use super::paint::put_row;
-use crate::protocol::json::is_invisible;
+use crate::protocol::text::is_invisible;
 use crate::render::Role;
 
 /// On a narrower terminal, the list makes way for a form or for the text being read.
@@ -62,7 +63,11 @@ impl Dashboard {
             cell.set_symbol("\u{fffd}");
         }
         // Terminals disagree on the width of joined emoji, and leave parts of them behind.
-        self.needs_wipe = buffer.content.iter().any(|cell| cell.symbol().len() > 7);
+        let lines = buffer.content.chunks(whole.width.into()).enumerate();
+        let doubtful = lines.filter(|(_, line)| line.iter().any(|cell| cell.symbol().len() > 7));
+        let doubtful = doubtful.map(|(y, line)| stamp((y, line))).fold(0, u64::wrapping_add);
+        let before = std::mem::replace(&mut self.doubtful_lines, doubtful);
+        self.needs_wipe |= before != 0 && before != doubtful;
         self.picture.draw(buffer, self.overlay.is_some());
     }
 

@@ -1,5 +1,6 @@
 //! The dashboard: keys and events in, frames out. It draws only when something has happened.
 
+mod about;
 pub mod actions;
 mod analysis;
 mod applying;
@@ -9,14 +10,17 @@ mod chrome;
 mod connecting;
 mod dashboard;
 mod details;
+mod dialogs;
 mod field;
 mod form;
 mod form_draw;
 mod input;
+mod item_rows;
 mod items;
 mod job;
 mod keeping;
 mod layout;
+mod moving;
 mod overlay;
 mod pager;
 mod paint;
@@ -97,7 +101,10 @@ async fn show(dashboard: &mut Dashboard, stop: &Stop) -> Result<()> {
                 dashboard.handle(event?);
                 dashboard.prepare();
             }
-            screen.draw(dashboard.needs_wipe, |frame| dashboard.draw(frame))?;
+            screen.draw(false, |frame| dashboard.draw(frame))?;
+            if std::mem::take(&mut dashboard.needs_wipe) {
+                screen.draw(true, |frame| dashboard.draw(frame))?;
+            }
             dashboard.arm_question();
             (next_frame, is_stale) = (clock::now().after(FRAME), false);
         }

@@ -39,10 +39,18 @@ pub struct Overlay {
 }
 
 enum Kind {
-    Menu { choices: Vec<Choice>, shown: Vec<usize>, cursor: usize, rows: (Rect, usize), then: Then<usize> },
+    Menu {
+        choices: Vec<Choice>,
+        shown: Vec<usize>,
+        cursor: usize,
+        rows: (Rect, usize),
+        then: Then<usize>,
+    },
     Ask(Then<String>),
     Confirm(Then<()>),
     Page,
+    /// Swallows every key but Esc.
+    Halt,
 }
 
 impl Overlay {
@@ -82,12 +90,17 @@ impl Overlay {
         Self::new(title, doc, Kind::Page)
     }
 
+    pub fn halt(title: &str) -> Self {
+        Self::new(title, Doc::of(Role::Plain, "Esc goes on."), Kind::Halt)
+    }
+
     pub fn hints(&self) -> &'static [(&'static str, &'static str)] {
         match self.kind {
             Kind::Menu { .. } => &[("enter", "choose"), ("↑↓", "move"), ("type", "to filter"), ("esc", "close")],
             Kind::Ask(_) => &[("enter", "ok"), ("esc", "close")],
             Kind::Confirm(_) => &[("y", "yes"), ("n", "no")],
             Kind::Page => &[("↑↓", "scroll"), ("esc", "close")],
+            Kind::Halt => &[("esc", "close")],
         }
     }
 
@@ -116,18 +129,18 @@ impl Overlay {
         }
     }
 
-    pub fn click(&mut self, row: u16) {
-        if let Kind::Menu { shown, cursor, rows: (area, top), .. } = &mut self.kind
-            && (area.top()..area.bottom()).contains(&row)
-        {
-            *cursor = (*top + usize::from(row - area.y)).min(shown.len().saturating_sub(1));
-        }
+    /// True for a second click on a menu's row, which chooses it.
+    pub fn click(&mut self, row: u16) -> bool {
+        let Kind::Menu { shown, cursor, rows: (area, top), .. } = &mut self.kind else { return false };
+        let index = (area.top()..area.bottom()).position(|line| line == row).map(|line| *top + line);
+        index.filter(|index| *index < shown.len()).is_some_and(|index| std::mem::replace(cursor, index) == index)
     }
 
     /// Puts itself back on the dashboard unless the key ends it.
     pub fn input(mut self, key: KeyEvent, dashboard: &mut Dashboard) {
         let is_typing = matches!(self.kind, Kind::Menu { .. } | Kind::Ask(_));
-        let letter = key.code.as_char().filter(|_| !is_typing && !key.modifiers.contains(KeyModifiers::CONTROL));
+        let takes_letters = is_typing || matches!(self.kind, Kind::Halt);
+        let letter = key.code.as_char().filter(|_| !takes_letters && !key.modifiers.contains(KeyModifiers::CONTROL));
         match (key.code, letter) {
             (KeyCode::Esc, _) | (_, Some('q' | 'n' | '?' | 'i')) => return,
             (KeyCode::Enter, _) | (_, Some('y')) => match self.kind {
@@ -138,6 +151,7 @@ impl Overlay {
                 Kind::Confirm(_) if letter.is_none() => {}
                 Kind::Confirm(then) => return then(dashboard, ()),
                 Kind::Page => return,
+                Kind::Halt => {}
             },
             (KeyCode::Down | KeyCode::Tab, _) | (_, Some('j')) => self.scroll(1),
             (KeyCode::Up | KeyCode::BackTab, _) | (_, Some('k')) => self.scroll(-1),
@@ -199,6 +213,11 @@ impl Overlay {
         let names =
             text::widest(choices.iter().map(|it| it.name.as_str()), if has_details { width * 2 / 5 } else { width });
         let tags = text::widest(choices.iter().map(|it| it.tag.as_str()), 16);
+        let room = width.saturating_sub(names + tags + 2);
+        // Commands and paths differ at their ends.
+        let cut = |detail: &str, room| {
+            if detail.contains(['/', '\\']) { text::cut_middle(detail, room) } else { detail.into() }
+        };
         for (y, (index, choice)) in
             (list.top()..list.bottom()).zip(shown.iter().map(|index| &choices[*index]).enumerate().skip(rows.1))
         {
@@ -209,7 +228,7 @@ impl Overlay {
                     format!("{}{}  ", if index == *cursor { "▸" } else { " " }, text::fit(&choice.name, names)),
                 ),
                 (role(Role::Key), text::fit(&choice.tag, tags)),
-                (role(Role::Dim), format!("  {}", text::fit(&choice.detail, width.saturating_sub(names + tags + 2)))),
+                (role(Role::Dim), format!("  {}", text::fit(&cut(&choice.detail, room), room))),
             ];
             put_row(buffer, list, y, theme, &row);
         }

@@ -1,6 +1,6 @@
 //! Draws each pane: the list, the text about the selection, the form, the result and a question.
 
-use super::actions::Tab;
+use super::actions::{Action, Tab};
 use super::dashboard::{Dashboard, Focus, View};
 use super::paint::{Pane, cut_row, put_row, width_of, wrapped};
 use super::roster::Item;
@@ -182,8 +182,10 @@ impl Dashboard {
             }
             _ => "",
         };
+        let is_old = self.source.live().is_some() && call.connection + 1 < self.session().connections.len();
+        let age = (Role::Warn, if is_old { ", before the restart" } else { "" }.into());
         (
-            [(result::role_of(outcome), outcome.label().into()), (Role::Bad, aside.into()), took]
+            [(result::role_of(outcome), outcome.label().into()), (Role::Bad, aside.into()), age, took]
                 .into_iter()
                 .chain(cost)
                 .collect(),
@@ -226,6 +228,8 @@ impl Dashboard {
         let form = asking.form.height(inner.width).min(inner.height * 2 / 3);
         let text = Rect { height: self.desk.result.rows_up_to(inner.width, inner.height - form), ..inner };
         self.desk.result.draw(buffer, text, &self.theme, false);
+        let scrolls = self.keymap.key(Action::PageDown, true).unwrap_or_default();
+        Pane::corner(buffer, area, &self.theme, self.desk.result.position().map(|place| format!("{scrolls} {place}")));
         asking.form.draw(
             buffer,
             Rect { y: text.bottom(), ..inner }.intersection(inner),

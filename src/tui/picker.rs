@@ -36,6 +36,14 @@ fn choice(name: impl Into<String>, tag: &str, detail: impl Into<String>) -> Choi
     Choice { name: name.into(), tag: tag.into(), detail: detail.into() }
 }
 
+/// The part of a command that tells it from others: `weather` for `node weather/dist/index.js`.
+fn short_name(command: &[String]) -> Option<&str> {
+    const GENERIC: [&str; 10] = ["index", "main", "__main__", "server", "app", "dist", "build", "src", "bin", ""];
+    let path = command.iter().skip(1).find(|word| word.contains(['.', '/', '\\'])).or(command.first())?;
+    let mut parts = path.rsplit(['/', '\\']);
+    parts.clone().find(|part| !GENERIC.contains(&part.split('.').next().unwrap_or_default())).or(parts.next())
+}
+
 impl Dashboard {
     pub fn pick_server(&mut self) {
         self.pick_server_for(None);
@@ -60,15 +68,7 @@ impl Dashboard {
         for given in recent::list().inspect_err(|error| self.complain(error)).unwrap_or_default() {
             let runs =
                 Peer { transport: String::new(), command: given.command.clone(), url: given.url.clone() }.to_string();
-            let name = given
-                .command
-                .iter()
-                .skip(1)
-                .find(|word| word.contains(['.', '/', '\\']))
-                .or(given.command.first())
-                .and_then(|word| word.rsplit(['/', '\\']).next())
-                .unwrap_or(&runs)
-                .to_owned();
+            let name = short_name(&given.command).unwrap_or(&runs).to_owned();
             let place = given.cwd.as_ref().map(|cwd| format!("  (in {})", files::short(cwd))).unwrap_or_default();
             picks.push((choice(name, "recent", format!("{runs}{place}")), Pick::Given(given)));
         }

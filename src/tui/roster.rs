@@ -137,6 +137,7 @@ impl Roster {
     }
 
     pub fn index_at(&self, row: u16) -> Option<usize> {
-        Some(self.top + usize::from(row.checked_sub(self.area.y)?)).filter(|index| *index < self.len())
+        Some(self.top + usize::from(row.checked_sub(self.area.y)?))
+            .filter(|index| *index < self.len() && row < self.area.bottom())
     }
 }

@@ -12,7 +12,7 @@ use crate::session::CallId;
 
 impl Dashboard {
     /// A key, with the step back that it needs while letters are text.
-    fn way_to(&self, action: Action) -> String {
+    pub fn way_to(&self, action: Action) -> String {
         self.keymap
             .key(action, self.is_typing())
             .unwrap_or_else(|| format!("{} then {}", self.key(Action::Back), self.key(action)))

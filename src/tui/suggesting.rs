@@ -6,9 +6,9 @@ use super::job::stamp;
 use super::overlay::{Choice, Overlay};
 use crate::event::Origin;
 use crate::protocol::json::{each, plain};
-use crate::protocol::{COMPLETE, Entry, ListKind, Request};
+use crate::protocol::{Entry, ListKind};
 use crate::session::leads::{self};
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::sync::Arc;
 
 impl Dashboard {
@@ -61,19 +61,9 @@ impl Dashboard {
         else {
             return self.offer(Vec::new());
         };
-        let reference = if entry.kind == ListKind::Prompts {
-            json!({ "type": "ref/prompt", "name": entry.key })
-        } else {
-            json!({ "type": "ref/resource", "uri": entry.key })
-        };
-        let mut others = form.value();
-        others
-            .as_object_mut()
-            .into_iter()
-            .for_each(|others| others.retain(|other, value| other != name && value.is_string()));
-        let params = json!({ "ref": reference, "argument": { "name": name, "value": form.node().map(|node| node.text()) }, "context": { "arguments": others } });
+        let request = entry.completion(name, &form.node().map(|node| node.text()).unwrap_or_default(), form.value());
         let path = form.row().map(|row| row.path.clone()).unwrap_or_default();
-        match self.source.client_mut().map(|client| client.call_as(Origin::Own, Request::new(COMPLETE, params))) {
+        match self.source.client_mut().map(|client| client.call_as(Origin::Own, request)) {
             Some(Ok(call)) => self.desk.completing = Some((call, path)),
             Some(Err(why)) => self.complain(why),
             None => {}
@@ -113,7 +103,7 @@ impl Dashboard {
     pub fn offer_earlier(&mut self) {
         let values = self.earlier_values().to_vec();
         self.overlay = Some(Overlay::menu(
-            "Sent earlier",
+            "Earlier arguments",
             values.iter().map(|it| Choice::plain(it.to_string())).collect(),
             move |dashboard, index| {
                 dashboard.focused_form().into_iter().for_each(|form| form.load(&values[index]));

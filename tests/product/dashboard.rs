@@ -101,7 +101,7 @@ fn a_result_leads_to_a_filled_form_a_link_and_its_next_page() {
         .shows("→ tickets://")
         .keys("\t\r")
         .shows("Thanks for the report");
-    screen.keys("1/find\r\r").shows("page 1, more").keys("<c-g>").shows("page 2, more").shows("T-1006");
+    screen.keys("1/find\r\r").shows("page 1, more").keys("<c-g>").shows("page 2 (cursor").shows("T-1006");
 }
 
 #[test]
@@ -233,7 +233,7 @@ fn a_saved_recording_opens_at_its_end_and_goes_back_in_time() {
     assert!(desk.files("own/state/recordings").is_empty());
     let screen = desk.screen("open bug.jsonl");
     screen
-        .shows("recording")
+        .shows("■ recorded")
         .keys("4")
         .shows("42")
         .keys(",")

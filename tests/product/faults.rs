@@ -113,3 +113,16 @@ fn a_server_under_a_wrapper_gets_to_clean_up() {
 fn check_ends_although_every_listing_announces_a_change() {
     assert!(Desk::new().run("check --json -- fixture fault=echo").json()["findings"].is_array());
 }
+
+#[test]
+fn a_deep_value_that_breaks_a_recursive_union_is_refused() {
+    let desk = Desk::new();
+    let node = json!({ "$ref": "#/$defs/Node" });
+    let variants =
+        ["a", "b", "c"].map(|op| json!({ "type": "object", "properties": { "inner": node, "op": { "const": op } } }));
+    let schema = json!({ "properties": { "tree": node }, "$defs": { "Node": { "anyOf": variants } } });
+    desk.write("catalog", json!([{ "name": "t", "inputSchema": schema }]).to_string());
+    let tree = |leaf| (0..40).fold(leaf, |inner, _| json!({ "inner": inner, "op": "c" }));
+    desk.run(&format!("call t 'tree:={}' -- fixture catalog=catalog", tree(json!({})))).exits(0);
+    desk.run(&format!("call t 'tree:={}' -- fixture catalog=catalog", tree(json!(1)))).exits(2).tells("does not fit");
+}

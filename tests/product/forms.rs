@@ -111,3 +111,43 @@ fn templates_and_prompts_use_the_same_form_with_completion() {
         .keys("\r\r")
         .shows("oldest open tickets of platform");
 }
+
+#[test]
+fn keys_that_move_the_cursor_in_a_shell_never_send() {
+    let desk = Desk::new();
+    let screen = form(&desk, object(json!({ "body": { "type": "string" } })));
+    screen.keys("one two\x1b[1;3Dr<c-a><c-f>-").shows(r#"{"body":"o-ne rtwo"}"#).keys("\r").shows("✓ ok");
+    assert_eq!(desk.arguments().len(), 1);
+}
+
+#[test]
+fn typing_goes_on_through_a_change_of_the_definition() {
+    let desk = Desk::new();
+    let text = json!({ "type": "string" });
+    let screen = form(&desk, object(json!({ "body": text })));
+    let change = |properties: Value, shown: &str| {
+        desk.write("catalog", json!([{ "name": "only", "inputSchema": object(properties) }]).to_string());
+        screen.keys("<c-r>").shows(shown);
+    };
+    screen.keys("hello wor");
+    change(json!({ "body": text, "second": text }), "second");
+    screen.keys("ld").shows(r#"{"body":"hello world"}"#).keys("<c-e>unparsed").shows("not JSON");
+    change(json!({ "body": text }), "−");
+    screen.keys("<esc><esc>\r").shows("unparsed{");
+}
+
+#[test]
+fn the_row_that_adds_an_item_leaves_the_list_alone() {
+    let desk = Desk::new();
+    let screen = form(&desk, object(json!({ "tags": { "type": "array", "items": { "type": "string" } } })));
+    screen.keys("red\t<c-x>\x1b[200~[1]\x1b[201~\r").shows("✓ ok");
+    assert_eq!(desk.arguments(), [json!({ "tags": ["red", "[1]"] })]);
+}
+
+#[test]
+fn a_missing_member_is_one_of_the_chosen_variant() {
+    let by = |name: &str| json!({ "type": "object", "properties": { name: { "type": "string" } }, "required": [name] });
+    let desk = Desk::new();
+    let screen = form(&desk, object(json!({ "parent": { "oneOf": [by("page"), by("table")] } })));
+    screen.keys("<right>\r").shows("parent.table: is required");
+}

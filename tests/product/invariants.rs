@@ -6,7 +6,7 @@ use mcploupe::event::redact::Redactor;
 use mcploupe::event::{Event, Origin, Time, What};
 use mcploupe::protocol::Json;
 use mcploupe::protocol::frame::Frame;
-use mcploupe::protocol::json::is_invisible;
+use mcploupe::protocol::text::is_invisible;
 use mcploupe::recording::format;
 use mcploupe::render::{Doc, definition, result, wire};
 use mcploupe::schema::arguments::{Assignment, build};
@@ -105,7 +105,7 @@ pub fn form(schema: &Value, edits: &[u8]) {
         }
     }
     let (sent, rows) = (form.value(), form.rows());
-    if !rows.iter().any(|row| form.is_shadowed(&row.place)) {
+    if form.repeated_keys(&rows).is_empty() {
         for (row, shown) in rows.iter().filter_map(|row| Some((row, form.node(&row.place).value()?))) {
             let found = row
                 .path

@@ -129,3 +129,41 @@ fn a_file_that_the_server_writes_does_not_restart_it_for_ever() {
     desk.write("src/edition", "second");
     screen.shows("2.0.0");
 }
+
+#[test]
+fn a_watched_folder_may_be_made_anew() {
+    let desk = Desk::new();
+    desk.write("dist/edition", "");
+    let screen = desk.screen("--watch dist -- fixture edition=dist/edition");
+    screen.shows("1.0.0");
+    std::fs::remove_dir_all(desk.path("dist")).unwrap();
+    screen.shows("exited");
+    desk.write("dist/edition", "second");
+    screen.shows("2.0.0");
+}
+
+#[test]
+fn after_a_save_an_address_is_dialled_until_the_server_is_back() {
+    let desk = Desk::new();
+    desk.write("src/server.py", "");
+    let (server, url) = desk.listen("mcploupe demo --serve --http 0");
+    let screen = desk.screen(&format!("--watch src {url}"));
+    screen.shows("get_ticket").keys("/get_ticket\rT-1042\r").shows("✓ ok");
+    drop(server);
+    desk.write("src/server.py", "edited");
+    screen.shows("before the restart").shows("waiting 1 s");
+    let port = url::Url::parse(&url).unwrap().port().unwrap();
+    let _server = desk.listen(&format!("mcploupe demo --serve --http {port}"));
+    screen.shows("the same as the previous answer");
+}
+
+#[test]
+fn the_rest_of_an_answer_goes_nowhere_once_the_question_is_gone() {
+    let desk = Desk::new();
+    desk.write("src/server.py", "");
+    let screen = desk.screen("--watch src -- fixture journal=journal");
+    screen.shows("interview").keys("/interview\r\r").shows("Where to?").keys("Ber").shows("Ber");
+    desk.write("src/server.py", "edited");
+    screen.shows("no longer waits").keys("gen qr\r<esc><esc>4").shows("Calls ━");
+    assert_eq!(desk.arguments().len(), 1);
+}

@@ -1,7 +1,8 @@
 //! Seeded property tests of what parses.
 
 use mcploupe::protocol::Json;
-use mcploupe::protocol::json::{tokens, visible};
+use mcploupe::protocol::json::tokens;
+use mcploupe::protocol::text::visible;
 use mcploupe::render::Doc;
 use mcploupe::schema::Field;
 use mcploupe::schema::arguments::{Assignment, build};

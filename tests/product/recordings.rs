@@ -299,3 +299,44 @@ fn a_method_of_the_servers_own_is_not_replayed_unasked() {
     desk.run("send shop/start_shipping --record tape.jsonl -- fixture").exits(1);
     desk.run("replay tape.jsonl -- fixture").exits(2).tells("--yes");
 }
+
+#[test]
+fn diff_sees_past_a_recursive_argument_and_into_unions() {
+    let desk = Desk::new();
+    let more = json!({ "$ref": "#/$defs/Filter" });
+    let tagged = |tags: &[&str]| json!({ "oneOf": tags.iter().map(|tag| json!({ "properties": { "kind": { "const": tag } } })).collect::<Value>() });
+    let old = json!({
+        "name": "t",
+        "inputSchema": { "properties": { "filter": more, "limit": { "type": "integer" } }, "$defs": { "Filter": { "properties": { "and": more, "or": more, "not": more } } } },
+        "outputSchema": { "properties": { "found": tagged(&["a", "b"]) } },
+    });
+    desk.write("old.json", json!({ "tools": [old] }).to_string());
+    for (holder, key, value, told) in [
+        ("/inputSchema/properties", "limit", json!({ "type": "boolean" }), "was integer and is boolean"),
+        ("/inputSchema", "anyOf", json!([{ "required": ["limit"] }]), "anyOf was none"),
+        ("/outputSchema/properties", "found", tagged(&["a", "b", "c"]), "new variant c"),
+    ] {
+        let mut new = old.clone();
+        new.pointer_mut(holder).unwrap()[key] = value;
+        desk.write("new.json", json!({ "tools": [new] }).to_string());
+        desk.shell("cat old.json | mcploupe diff /dev/stdin new.json").exits(1).prints(told).prints("1 breaking");
+    }
+}
+
+#[test]
+fn the_proxy_finds_the_old_transport() {
+    let desk = Desk::new();
+    let (_server, url) = desk.listen("fixture sse");
+    desk.run(&format!("call sum a=1 b=2 -- mcploupe proxy {url}")).exits(0).prints("3");
+}
+
+#[test]
+fn the_mock_keeps_the_order_whatever_the_keys_and_records_its_client() {
+    let desk = recorded("legacy", &["store idempotency_key=first", "store idempotency_key=second"]);
+    desk.run("replay tape.jsonl --yes --json -- mcploupe mock tape.jsonl --record asked.jsonl");
+    assert!(desk.read("asked.jsonl").contains(r#""key":"first""#));
+    let (_mock, url) = desk.listen("mcploupe mock tape.jsonl --http 0");
+    for answer in ["first", "second"] {
+        desk.run(&format!("call store idempotency_key=other -s {url}")).prints(answer);
+    }
+}

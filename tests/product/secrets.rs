@@ -120,3 +120,22 @@ fn a_password_that_is_a_word_leaves_longer_names_alone() {
     desk.run("call mirror table=postgres_users login=postgres --record tape.jsonl -- fixture").exits(0);
     assert!(desk.read("tape.jsonl").contains(r#""table":"postgres_users","login":"{{secret:POSTGRES_PASSWORD}}""#));
 }
+
+#[test]
+fn secrets_in_a_servers_own_options_are_replaced() {
+    let desk = Desk::new();
+    for option in ["--header X-Goog-Key:", "--openai-key ", "--stripe-key=", "--pat ", "-e SLACK_XOXB="] {
+        desk.write("tape.jsonl", "");
+        desk.run(&format!("tools --record tape.jsonl -- fixture {option}x8Rk2mQ7vLp4")).exits(0);
+        assert!(!desk.read("tape.jsonl").contains("mQ7v"), "{option}");
+    }
+    desk.run("tools --secret PIN=123 -- fixture").exits(2).tells("too short");
+}
+
+#[test]
+fn secrets_are_still_replaced_after_many_others() {
+    let desk = Desk::new();
+    let server = desk.script("server", "seq 600 | sed 's/.*/password=Zx81kq&/' >&2; exec fixture");
+    desk.run(&format!("tools --record tape.jsonl -- {server}")).exits(0);
+    assert!(!desk.read("tape.jsonl").contains("Zx81kq"));
+}
