@@ -33,11 +33,16 @@ pub async fn edit(text: &str) -> io::Result<String> {
     let mut file = tempfile::Builder::new().prefix("mcploupe-").suffix(".json").tempfile()?;
     file.write_all(text.as_bytes())?;
     let path = file.into_temp_path();
-    let status = tokio::process::Command::new(&words[0]).args(&words[1..]).arg(&path).status().await;
+    let status = tokio::process::Command::new(program(&words[0])).args(&words[1..]).arg(&path).status().await;
     match status.map_err(|error| io::Error::other(format!("cannot run {named}: {error}")))? {
         status if status.success() => files::read_text(&path),
         status => Err(io::Error::other(format!("{named} ended with {status}"))),
     }
+}
+
+/// Windows does not find `code.cmd` for `code` by itself.
+fn program(name: &str) -> std::path::PathBuf {
+    which::which(name).unwrap_or_else(|_| name.into())
 }
 
 pub fn can_ask() -> bool {

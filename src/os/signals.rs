@@ -26,7 +26,7 @@ impl Stop {
         }
         #[cfg(not(unix))]
         tokio::spawn(async move {
-            if tokio::signal::ctrl_c().await.is_ok() {
+            while tokio::signal::ctrl_c().await.is_ok() {
                 sender.send_replace(Some(INTERRUPTED));
             }
         });
