@@ -198,8 +198,8 @@ pub(super) fn strings(text: &str) -> impl Iterator<Item = (&str, &str)> {
 pub(super) fn decode(token: &str) -> Cow<'_, str> {
     match token.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
         Some(inner) if inner.contains('\\') => {
-            let json = crate::protocol::Json::parse(token).ok();
-            json.as_ref().and_then(|json| json.string()).map_or(inner.into(), |text| text.to_owned().into())
+            let with_lone_surrogates = || Some(crate::protocol::Json::parse(token).ok()?.string()?.to_owned());
+            serde_json::from_str(token).ok().or_else(with_lone_surrogates).map_or(inner.into(), Cow::Owned)
         }
         inner => inner.unwrap_or(token).into(),
     }

@@ -139,7 +139,7 @@ impl Redactor {
         let is_suspect = SUSPECT.is_match(text);
         if is_suspect {
             self.learn_members(text, 0);
-        } else if !text.contains('\\') && matches!(self.replace(text), Cow::Borrowed(_)) {
+        } else if self.values.is_empty() || !text.contains('\\') && matches!(self.replace(text), Cow::Borrowed(_)) {
             return text.into();
         }
         let (mut clean, mut copied) = (String::new(), 0);

@@ -80,6 +80,9 @@ pub fn wrapped(doc: &Doc, width: u16, limit: usize) -> Vec<Row> {
         .flat_map(|line| doc.rows(line, usize::from(width).saturating_sub(1).max(1), None))
         .take(limit + 1)
         .collect();
+    for (_, end) in rows.iter_mut().filter_map(|row| row.last_mut()) {
+        end.truncate(end.trim_end().len());
+    }
     if rows.len() > limit {
         rows.truncate(limit);
         rows.last_mut().into_iter().for_each(|row| row.push((Role::Dim, "…".into())));
