@@ -13,7 +13,7 @@ use crate::event::{Cause, Failure, Note, Origin, Time, What};
 use crate::os::clock;
 use crate::os::signals::Stop;
 use crate::protocol::frame::{self, Frame};
-use crate::protocol::{INITIALIZE, ListKind, Message, code, headers};
+use crate::protocol::{INITIALIZE, Id, ListKind, Message, code, headers};
 use crate::session::Session;
 use crate::transport::serve::{stdin_frames, write_line};
 use crate::transport::{Endpoint, Incoming, Link};
@@ -26,6 +26,8 @@ struct Proxy {
     max_message: usize,
     /// The host's `initialize`, until the server has said something.
     greeting: Option<Bytes>,
+    /// Why Streamable HTTP refused that, while the old transport is being tried.
+    refusal: Option<(Id, Failure)>,
     link: Link,
     journal: Journal,
     /// Why we closed the link, if the host did not ask for that.
@@ -43,7 +45,7 @@ pub async fn run(
     let (link, mut journal) = (Link::open(endpoint, options.max_message), Journal::new(secrets));
     journal.session = Session::without_calls();
     let (endpoint, max_message) = (endpoint.clone(), options.max_message);
-    let mut proxy = Proxy { endpoint, max_message, greeting: None, link, journal, reason: None };
+    let mut proxy = Proxy { endpoint, max_message, greeting: None, refusal: None, link, journal, reason: None };
     proxy.journal.open(proxy.endpoint.peer());
     let mut host = stdin_frames(options.max_message);
     let (mut last_moment, mut is_closing): (Option<Time>, bool) = (None, false);
@@ -83,7 +85,7 @@ fn warn(text: &str) {
 
 impl Proxy {
     /// An address that turns `initialize` away may speak the old transport.
-    fn try_sse(&mut self, failure: &Failure) -> Option<()> {
+    fn try_sse(&mut self, id: &Id, failure: &Failure) -> Option<()> {
         let Endpoint::Remote(remote) = &mut self.endpoint else { return None };
         let greeting = self.greeting.take().filter(|_| remote.is_sse.is_none() && failure.cause == Cause::Rejected)?;
         remote.is_sse = Some(true);
@@ -91,6 +93,7 @@ impl Proxy {
         self.journal.add(Origin::Host, None, Note::Closed(failure.clone()).into());
         self.journal.open(self.endpoint.peer());
         self.pass_up(greeting);
+        self.refusal = Some((id.clone(), failure.clone()));
         Some(())
     }
 
@@ -105,18 +108,27 @@ impl Proxy {
                 params["name"].as_str().and_then(|name| self.journal.session.listing(ListKind::Tools).find(name));
             mirrored = headers::for_request(message.method().unwrap_or_default(), params, tool.map(AsRef::as_ref));
             if matches!(message, Message::Notification { method, .. } if method == "notifications/cancelled") {
-                self.link.abort(&crate::protocol::Id::of(&params["requestId"]));
+                self.link.abort(&Id::of(&params["requestId"]));
             }
         }
         self.link.send(bytes.clone(), mirrored);
         self.journal.add(Origin::Host, None, What::Sent(bytes));
     }
 
+    /// Answers in the server's place, unless it has answered itself.
+    fn fail(&self, id: &Id, failure: &Failure) {
+        if self.journal.session.connection().is_some_and(|connection| connection.pending(id).is_some()) {
+            let message = format!("mcploupe proxy: {}", self.journal.secrets.lock().text(&failure.message));
+            let error = frame::response(Some(id), Err(frame::error(code::INTERNAL_ERROR, &message)));
+            let _ = write_line(io::stdout(), error.to_string().as_bytes());
+        }
+    }
+
     /// A host that stopped reading is about to close our input, so errors of writing to it are dropped.
     fn pass_down(&mut self, incoming: Incoming) -> Option<Failure> {
         let what = match incoming {
             Incoming::Frame(bytes, _) => {
-                self.greeting = None;
+                (self.greeting, self.refusal) = (None, None);
                 // A frame that came over HTTP may span lines, which stdio cannot carry.
                 let spans_lines = memchr::memchr(b'\n', &bytes).is_some();
                 let line = if spans_lines {
@@ -132,13 +144,9 @@ impl Proxy {
                 What::Stderr(line)
             }
             Incoming::Http(exchange) => Note::Http(exchange).into(),
-            Incoming::Failed(_, failure) if self.try_sse(&failure).is_some() => return None,
+            Incoming::Failed(id, failure) if self.try_sse(&id, &failure).is_some() => return None,
             Incoming::Failed(id, failure) => {
-                if self.journal.session.connection().is_some_and(|connection| connection.pending(&id).is_some()) {
-                    let message = format!("mcploupe proxy: {}", self.journal.secrets.lock().text(&failure.message));
-                    let error = frame::response(Some(&id), Err(frame::error(code::INTERNAL_ERROR, &message)));
-                    let _ = write_line(io::stdout(), error.to_string().as_bytes());
-                }
+                self.fail(&id, &failure);
                 // A host on stdio begins a new session only with a new process.
                 if failure.cause == Cause::SessionExpired {
                     self.reason = Some(failure.clone());
@@ -148,7 +156,8 @@ impl Proxy {
             }
             Incoming::Login(_) => return None,
             Incoming::Closed(failure) => {
-                let failure = self.reason.take().unwrap_or(failure);
+                let refusal = self.refusal.take().inspect(|(id, failure)| self.fail(id, failure));
+                let failure = refusal.map(|(_, failure)| failure).or(self.reason.take()).unwrap_or(failure);
                 self.journal.add(Origin::Host, None, Note::Closed(failure.clone()).into());
                 return Some(failure);
             }

@@ -69,9 +69,14 @@ fn walker(root: &Path) -> Result<WalkBuilder> {
     Ok(walker)
 }
 
-/// A server may write under a new name on each start.
+/// A server may write under a new name on each start, with a time or a number in it.
 fn family_of(path: &Path) -> PathBuf {
-    path.with_file_name("*").with_extension(path.extension().unwrap_or_default())
+    let is_numbered = path.file_stem().is_some_and(|stem| stem.as_encoded_bytes().iter().any(u8::is_ascii_digit));
+    if is_numbered {
+        path.with_file_name("*").with_extension(path.extension().unwrap_or_default())
+    } else {
+        path.into()
+    }
 }
 
 impl Watcher {

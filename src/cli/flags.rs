@@ -26,10 +26,11 @@ fn pair(flag: &str, word: &str, separator: char) -> Result<(String, String)> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-pub fn setup(flags: &Common, settings: &Loaded<Settings>, secrets: &Secrets) -> Result<Setup> {
+/// A replay takes any `--secret`, since it needs the value to fill a placeholder in.
+pub fn setup(flags: &Common, is_replay: bool, settings: &Loaded<Settings>, secrets: &Secrets) -> Result<Setup> {
     for word in &flags.secret {
         let (name, value) = pair("--secret", word, '=')?;
-        if !is_searchable(&value) {
+        if !is_replay && !is_searchable(&value) {
             bail!("--secret {name}: the value is too short or too common to tell from other text");
         }
         secrets.lock().add(&name, &value);

@@ -123,7 +123,8 @@ impl Context<'_> {
             (None, Some(name)) => Theme::named(name.get_ref()).map_err(|error| self.settings.error_at(name, error))?,
             (name, _) => Theme::named(name.as_deref().unwrap_or("default"))?,
         };
-        self.setup = flags::setup(self.flags, &self.settings, &self.console.secrets)?;
+        let is_replay = matches!(cli.command, Some(Command::Replay(_)));
+        self.setup = flags::setup(self.flags, is_replay, &self.settings, &self.console.secrets)?;
         Ok(())
     }
 

@@ -185,7 +185,7 @@ impl Client {
 
     fn become_ready(&mut self) {
         let Phase::Opening(handshake) = std::mem::replace(&mut self.phase, Phase::Ready) else { return };
-        self.detection.streamable_failure = None;
+        (self.detection.streamable_failure, self.options.awaits_reload) = (None, false);
         if let Some(fault) = self.detection.suspicion.take() {
             self.emit(None, Note::Fault(fault).into());
         }

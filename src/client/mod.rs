@@ -328,6 +328,7 @@ impl Client {
         self.runs.clear();
         self.held.clear();
         (self.lists, self.listening) = Default::default();
+        self.options.awaits_reload &= reopens;
         if reopens {
             self.connect();
         }

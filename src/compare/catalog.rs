@@ -7,12 +7,13 @@ use serde_json::Value;
 
 use crate::cost::Family;
 use crate::cost::definition::entry_tokens;
-use crate::protocol::json::{MAX_DEPTH, each, pairs};
+use crate::protocol::json::{each, pairs};
 use crate::protocol::text::excerpt;
 use crate::protocol::{Entry, ListKind};
 use crate::schema::{Field, Kind};
 
 const MAX_FIELDS: usize = 100_000;
+const MAX_DEPTH: usize = 400;
 /// A change to a shape without a name is told at this many of the places where it is used.
 const PLACES: usize = 4;
 
@@ -175,8 +176,9 @@ impl Walk {
                 (None, Some(least)) if keyword.starts_with("min") && keyword != "minimum" => least > 0.0,
                 (None, Some(_)) if keyword == "minimum" && old["exclusiveMinimum"] == new[keyword] => false,
                 (None, Some(_)) if keyword == "maximum" && old["exclusiveMaximum"] == new[keyword] => false,
-                _ if keyword == "anyOf" && old[keyword].is_array() && new[keyword].is_array() => {
-                    each(&old[keyword]).any(|branch| each(&new[keyword]).all(|kept| kept != branch))
+                _ if keyword == "anyOf" || keyword == "oneOf" => !satisfies_a_branch(old, &new[keyword]),
+                _ if keyword == "dependentRequired" => {
+                    pairs(&new[keyword]).any(|(name, needs)| !is_among(needs, &[&old[keyword][name]]))
                 }
                 _ => !new[keyword].is_null() && new[keyword] != false,
             };
@@ -237,4 +239,22 @@ fn covers(whole: &Field, part: &Field) -> bool {
         }),
     };
     is_any(whole) || (whole.nullable || !part.nullable) && part.alternatives().iter().all(covered)
+}
+
+fn is_among(names: &Value, lists: &[&Value]) -> bool {
+    each(names).all(|name| lists.iter().any(|list| each(list).any(|listed| listed == name)))
+}
+
+/// Whether whatever passed `old` passes one of these branches, which only constrain, as in "a or b is required".
+fn satisfies_a_branch(old: &Value, branches: &Value) -> bool {
+    let implies = |way: &Value, branch: &Value| {
+        pairs(branch).all(|(keyword, value)| match keyword.as_str() {
+            "required" => is_among(value, &[&old["required"], &way["required"]]),
+            "title" | "description" => true,
+            _ => way[keyword] == *value,
+        })
+    };
+    let ways: Vec<&Value> = each(&old["anyOf"]).chain(each(&old["oneOf"])).collect();
+    let passes = |way: &Value| each(branches).any(|branch| implies(way, branch));
+    branches.is_null() || passes(&Value::Null) || !ways.is_empty() && ways.into_iter().all(passes)
 }

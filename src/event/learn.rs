@@ -31,13 +31,11 @@ pub(super) static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
 impl Redactor {
     /// Takes note of an environment variable. One that the user `gave` is a secret also if it looks random.
     pub fn learn_variable(&mut self, name: &str, value: &str, gave: bool) {
-        let is_path = value.starts_with(['/', '~']) && !looks_random(value.trim_start_matches('/'))
-            || value.starts_with("/home/");
         let is_generated = || {
             !value.contains([' ', '/', '{'])
                 && looks_random(&value.replace(|letter: char| "!#$%&*,;?@^".contains(letter), ""))
         };
-        if is_secret(name, value) && !is_path || gave && (looks_random(value) || is_generated()) {
+        if is_secret(name, value) && !is_path(value) || gave && (looks_random(value) || is_generated()) {
             self.add(name, value);
         } else if gave {
             self.learn_url(value);
@@ -76,11 +74,15 @@ impl Redactor {
             let apart = before.filter(|_| !word.starts_with('-')).map(|option| (option.as_str(), word.as_str()));
             let option = apart.into_iter().chain(word.split_once('=')).find(|(option, _)| option.starts_with('-'));
             let (name, value) = option.map_or(("", word.as_str()), |(it, value)| (it.trim_start_matches('-'), value));
-            let names_key = name == "pat" || name.to_lowercase().ends_with("key");
+            let ends_in = |words: &[&str]| words.iter().any(|word| name.to_lowercase().ends_with(word));
+            // `--auth oauth` is a setting, and `--token abc` is not.
+            let is_credential = is_secret(name, value)
+                || sounds_secret(name) && ends_in(&["token", "pass", "pwd"])
+                || ends_in(&["key", "pat"]) && looks_random(value);
             match (name, value.split_once(':'), value.split_once('=')) {
                 ("H" | "header", Some((name, value)), _) => self.learn_header(name, value.trim()),
                 ("e" | "env", _, Some((name, value))) => self.learn_variable(name, value, true),
-                _ if !value.is_empty() && (sounds_secret(name) || names_key && looks_random(value)) => {
+                _ if is_credential && !value.is_empty() && !is_path(value) => {
                     self.add(name, value);
                 }
                 (_, Some((name, value)), _) if value.starts_with(' ') && sounds_secret(name) => {
@@ -166,6 +168,10 @@ impl Redactor {
             label = if matches!(key, "name" | "key") { value } else { "".into() };
         }
     }
+}
+
+fn is_path(value: &str) -> bool {
+    value.starts_with(['/', '~']) && !looks_random(value.trim_start_matches('/')) || value.starts_with("/home/")
 }
 
 /// A header's value without its scheme.

@@ -109,12 +109,12 @@ impl Redactor {
     /// Redacts free text.
     pub fn text<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
         self.learn_from(text);
-        let clean = self.replace(text);
+        let clean = self.replace(text, false);
         self.at_hand = Searcher::default();
         clean
     }
 
-    fn replace<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
+    fn replace<'a>(&mut self, text: &'a str, is_name: bool) -> Cow<'a, str> {
         let (mut clean, mut copied) = (String::new(), 0);
         let mut occurrences = self.everywhere.find(text);
         occurrences.extend(self.at_hand.find(text));
@@ -123,7 +123,7 @@ impl Redactor {
             let (before, after) = (&text[..found.start], &text[found.end..]);
             // The password `postgres` is not what names the tool `postgres_query`.
             let is_word = is_plain(&text[found.clone()]);
-            let joins = |letter: char| letter.is_alphanumeric() || is_word && matches!(letter, '_' | '-');
+            let joins = |letter: char| letter.is_alphanumeric() || is_word && is_name && matches!(letter, '_' | '-');
             let is_distinctive = found.len() >= DISTINCTIVE && !is_word || placeholder.contains('|');
             let stands_out = is_distinctive || !before.ends_with(joins) && !after.starts_with(joins);
             if found.start >= copied && stands_out && !before.ends_with(OPENING) {
@@ -139,7 +139,9 @@ impl Redactor {
         let is_suspect = SUSPECT.is_match(text);
         if is_suspect {
             self.learn_members(text, 0);
-        } else if self.values.is_empty() || !text.contains('\\') && matches!(self.replace(text), Cow::Borrowed(_)) {
+        } else if self.values.is_empty()
+            || !text.contains('\\') && matches!(self.replace(text, false), Cow::Borrowed(_))
+        {
             return text.into();
         }
         let (mut clean, mut copied) = (String::new(), 0);
@@ -151,7 +153,7 @@ impl Redactor {
                 }
                 _ if !token.starts_with('"') && token.len() < DISTINCTIVE => continue,
                 _ if matches!(key, "jsonrpc" | "method") || key == "id" && !token.starts_with('"') => continue,
-                _ => self.replace(&value),
+                _ => self.replace(&value, key == "name"),
             };
             if let Cow::Owned(replaced) = replaced {
                 let start = token.as_ptr().addr() - text.as_ptr().addr();

@@ -27,8 +27,9 @@ fn sound_of(name: &str) -> Sound {
     let if_it = |holds: bool, sound| if holds { sound } else { Sound::Harmless };
     // `next_results_token` is a position, but `NEXT_AUTH_TOKEN` and `sync_api_key` are credentials.
     let nearest = before.last().copied().unwrap_or_default();
-    let is_position =
-        is_in(HARMLESS, nearest) || qualified_by(HARMLESS) && !is_variable(name) && !is_in(KEY_KINDS, nearest);
+    let is_position = is_in(HARMLESS, nearest)
+        || qualified_by("max has is num total")
+        || qualified_by(HARMLESS) && !is_variable(name) && !is_in(KEY_KINDS, nearest);
     match *last {
         last if last.ends_with("password") => if_it(!qualified_by("has is"), Sound::Secret),
         _ if is_position && !qualified_by("secret") => Sound::Harmless,
@@ -145,6 +146,8 @@ mod tests {
             "after_token",
             "progressToken",
             "MAX_TOKENS",
+            "MAX_INPUT_TOKEN",
+            "has_api_key",
             "TOKEN_URL",
             "issue_key",
             "has_password",

@@ -49,7 +49,9 @@ pub fn excerpt(text: &str, limit: usize) -> String {
 pub fn quotation(text: &str, limit: usize) -> String {
     const KEPT_OF_WORD: usize = 4;
     let whole = excerpt(text, limit);
-    let Some(start) = whole.strip_suffix('…') else { return whole };
+    let Some(start) = whole.strip_suffix('…').filter(|_| text.trim().chars().nth(limit).is_some()) else {
+        return whole;
+    };
     let before = start.trim_end_matches(|letter: char| letter.is_ascii_graphic() && !"\"',:".contains(letter));
     format!("{}…", &start[..start.len().min(before.len() + KEPT_OF_WORD)])
 }

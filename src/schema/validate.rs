@@ -175,8 +175,9 @@ fn is_affordable(root: &Value, schema: &Value, value: &Value, budget: &mut usize
     let parts = in_place.chain(referred).map(|part| (part, value));
     let parts = parts.chain(pairs(value).map(|(name, inner)| (member(name), inner)));
     let parts = parts.chain(each(value).enumerate().map(|(index, inner)| (item(index), inner)));
+    let leads_on = |part: &Value| reference::of(part).is_some() || !reference::children(part).is_empty();
     *budget > 0
-        && parts.filter(|(part, _)| part.is_object()).all(|(part, inner)| is_affordable(root, part, inner, budget))
+        && parts.filter(|(part, _)| leads_on(part)).all(|(part, inner)| is_affordable(root, part, inner, budget))
 }
 
 fn unknown_names(field: &Field, value: &Value, path: &mut Vec<String>, problems: &mut Vec<Problem>) {

@@ -6,6 +6,7 @@ mod http;
 pub mod login;
 mod oauth;
 mod oauth_http;
+mod pipe;
 pub mod serve;
 mod sse;
 mod stdio;

@@ -16,7 +16,7 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
 use super::dial::is_loopback;
-use super::{DEFAULT_MAX_MESSAGE, over_limit, stdio};
+use super::{DEFAULT_MAX_MESSAGE, over_limit, pipe};
 use crate::event::Failure;
 
 pub async fn listen(port: u16) -> io::Result<TcpListener> {
@@ -56,7 +56,7 @@ pub fn stdin_frames(max_message: usize) -> mpsc::Receiver<Result<Bytes, Failure>
     let (sender, frames) = mpsc::channel(64);
     tokio::spawn(async move {
         let mut stdin = BufReader::with_capacity(64 << 10, tokio::io::stdin());
-        while let Some((line, fits)) = stdio::read_line(&mut stdin, max_message).await {
+        while let Some((line, fits)) = pipe::read_line(&mut stdin, max_message).await {
             if sender.send(if fits { Ok(line) } else { Err(over_limit(max_message)) }).await.is_err() || !fits {
                 return;
             }

@@ -4,15 +4,14 @@ use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use bytes::Bytes;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::ChildStdin;
+use tokio::io::AsyncReadExt;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, timeout};
 
-use super::{Inbox, Incoming, Outbox, Outgoing, Program, over_limit, quit};
+use super::pipe::{Pipe, read_frames, read_stderr, write_lines};
+use super::{Inbox, Outbox, Outgoing, Program, quit};
 use crate::event::{Cause, Failure};
 
 /// What hosts pass on to a server besides its own variables.
@@ -39,15 +38,10 @@ const MINIMAL_ENV: [&str; 21] = [
     "USERNAME",
     "USERPROFILE",
 ];
-/// A longer line of stderr comes in pieces.
-const MAX_STDERR_LINE: usize = 16 << 10;
 #[cfg(unix)]
 const AFTER_TERM: Duration = Duration::from_secs(1);
 /// How long output and exit wait for each other, since either may come first.
 const SETTLE: Duration = Duration::from_millis(300);
-
-/// When to stop waiting for the pipes, once the group is dead. A process that left the group may hold them open.
-type Ending = watch::Receiver<Option<Instant>>;
 
 pub struct Process(Box<dyn ChildWrapper>);
 
@@ -103,8 +97,8 @@ impl Process {
         let (end_pipes, ending) = watch::channel(None);
         let (mut writer, mut errors, mut frames) = (JoinSet::new(), JoinSet::new(), JoinSet::new());
         writer.spawn(write_lines(stdin, queue));
-        errors.spawn(read_stderr(stderr, inbox.clone(), ending.clone()));
-        frames.spawn(read_frames(stdout, inbox.clone(), max_message, ending));
+        errors.spawn(read_stderr(Pipe::new(stderr, ending.clone()), inbox.clone()));
+        frames.spawn(read_frames(Pipe::new(stdout, ending), inbox.clone(), max_message));
         let (end, grace) = loop {
             tokio::select! {
                 outgoing = outbox.recv() => match outgoing {
@@ -154,69 +148,4 @@ fn exited(status: io::Result<ExitStatus>) -> Failure {
         Err(error) => format!("the server was lost: {error}"),
     };
     Failure::new(Cause::Exited, message)
-}
-
-async fn write_lines(mut stdin: ChildStdin, mut queue: mpsc::UnboundedReceiver<Bytes>) {
-    while let Some(line) = queue.recv().await {
-        // A server that stopped reading is about to exit or time out, and that is what gets reported.
-        if stdin.write_all(&[&line[..], b"\n"].concat()).await.is_err() {
-            return;
-        }
-    }
-}
-
-/// The next line without its line feed, and whether it ended within `limit` bytes.
-pub(super) async fn read_line(input: &mut BufReader<impl AsyncRead + Unpin>, limit: usize) -> Option<(Bytes, bool)> {
-    let mut line = Vec::new();
-    input.take(limit as u64 + 1).read_until(b'\n', &mut line).await.ok().filter(|count| *count > 0)?;
-    line.pop_if(|last| *last == b'\n');
-    let fits = line.len() <= limit;
-    Some((line.into(), fits))
-}
-
-/// What a dead server left in a pipe is read whole, however slowly it is taken.
-async fn next_line(
-    pipe: &mut BufReader<impl AsyncRead + Unpin>,
-    limit: usize,
-    ending: &mut Ending,
-) -> Option<(Bytes, bool)> {
-    let ended = async {
-        let moment = ending.wait_for(Option::is_some).await.ok().and_then(|moment| *moment);
-        sleep_until(moment.unwrap_or_else(Instant::now)).await;
-    };
-    tokio::select! {
-        biased;
-        line = read_line(pipe, limit) => line,
-        () = ended => None,
-    }
-}
-
-async fn read_frames(
-    stdout: impl AsyncRead + Unpin,
-    inbox: Inbox,
-    max_message: usize,
-    mut ending: Ending,
-) -> Result<(), Failure> {
-    let mut stdout = BufReader::with_capacity(64 << 10, stdout);
-    while let Some((line, fits)) = next_line(&mut stdout, max_message, &mut ending).await {
-        if !fits {
-            return Err(over_limit(max_message));
-        }
-        let _ = inbox.send(Incoming::Frame(line, None)).await;
-    }
-    Ok(())
-}
-
-async fn read_stderr(stderr: impl AsyncRead + Unpin, inbox: Inbox, mut ending: Ending) {
-    let (mut stderr, mut rest) = (BufReader::with_capacity(64 << 10, stderr), Bytes::new());
-    while let Some((line, is_whole)) = next_line(&mut stderr, MAX_STDERR_LINE - rest.len(), &mut ending).await {
-        let mut piece = if rest.is_empty() { line } else { [rest, line].concat().into() };
-        // Between words, since half a secret would get past the redactor.
-        let gap = || piece.iter().rposition(|byte| b" \t,\"".contains(byte)).filter(|at| *at > MAX_STDERR_LINE / 2);
-        rest = (!is_whole).then(gap).flatten().map(|at| piece.split_off(at + 1)).unwrap_or_default();
-        let _ = inbox.send(Incoming::Stderr { line: piece, is_whole }).await;
-    }
-    if !rest.is_empty() {
-        let _ = inbox.send(Incoming::Stderr { line: rest, is_whole: false }).await;
-    }
 }

@@ -264,7 +264,9 @@ fn diff_tells_what_breaks_a_caller() {
 
 #[test]
 fn the_proxy_hands_a_slow_host_all_that_a_dead_server_wrote() {
-    Desk::new().shell("mcploupe proxy -- seq 25000 | { sleep 1; tail -n 1; }").prints("25000");
+    let desk = Desk::new();
+    let (_host, last) = desk.listen("sh -c 'mcploupe proxy -- seq 25000 | { sleep 1; tail -n 1; }'");
+    assert_eq!(last, "25000");
 }
 
 #[test]
@@ -339,4 +341,23 @@ fn the_mock_keeps_the_order_whatever_the_keys_and_records_its_client() {
     for answer in ["first", "second"] {
         desk.run(&format!("call store idempotency_key=other -s {url}")).prints(answer);
     }
+}
+
+#[test]
+fn the_proxy_tells_the_host_why_an_address_refused_it() {
+    let desk = Desk::new();
+    let (_server, url) = desk.listen("fixture http");
+    desk.run(&format!("tools -- mcploupe proxy {url}/wrong")).exits(3).tells("mcploupe proxy: HTTP 404");
+}
+
+#[test]
+fn diff_passes_a_looser_choice_of_required_arguments() {
+    let desk = Desk::new();
+    let either = json!({ "anyOf": [{ "required": ["id"] }, { "required": ["name"] }] });
+    for (file, mut schema) in [("old.json", json!({ "required": ["id"] })), ("new.json", either)] {
+        schema["properties"] = json!({ "id": {}, "name": {} });
+        desk.write(file, json!({ "tools": [{ "name": "t", "inputSchema": schema }] }).to_string());
+    }
+    desk.run("diff old.json new.json").exits(0);
+    desk.run("diff new.json old.json").exits(1);
 }

@@ -117,8 +117,8 @@ fn no_diagnostic_or_finding_quotes_a_secret_whole_or_cut() {
 #[test]
 fn a_password_that_is_a_word_leaves_longer_names_alone() {
     let desk = Desk::new().with("POSTGRES_PASSWORD", "postgres");
-    desk.run("call mirror table=postgres_users login=postgres --record tape.jsonl -- fixture").exits(0);
-    assert!(desk.read("tape.jsonl").contains(r#""table":"postgres_users","login":"{{secret:POSTGRES_PASSWORD}}""#));
+    desk.run("call mirror name=postgres_users login=my_postgres --record tape.jsonl -- fixture").exits(0);
+    assert!(desk.read("tape.jsonl").contains(r#""name":"postgres_users","login":"my_{{secret:POSTGRES_PASSWORD}}""#));
 }
 
 #[test]
