@@ -137,8 +137,8 @@ pub fn opaque_id(tools: &[Arc<Entry>], _: &str, found: &mut Found<'_>) {
                 .any(|word| word.contains(['_', '-']) && names.contains(word))
     };
     for tool in tools {
-        let required = |name: &str| each(&schema_of(tool)["required"]).any(|it| it == name);
-        for (name, schema) in arguments(tool).filter(|(name, _)| is_id(name) && required(name)) {
+        let required: HashSet<&str> = each(&schema_of(tool)["required"]).filter_map(Value::as_str).collect();
+        for (name, schema) in arguments(tool).filter(|(name, _)| is_id(name) && required.contains(name.as_str())) {
             let is_told_above = tool.description().contains(name.as_str()) && tells_source(tool.description());
             if !tells_source(description_of(schema)) && !is_told_above && schema.get("enum").is_none() {
                 found.say(subject(tool, &[name]), format!("nothing says where to get the {name}"));

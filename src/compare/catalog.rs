@@ -1,6 +1,7 @@
 //! What differs between two listings, and which of it breaks a caller written for the old one.
 
 use std::collections::{HashMap, HashSet};
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -132,22 +133,21 @@ impl Walk {
             let text = format!("{} was {} and is {}", self.noun(path), old.label(), new.label());
             self.say(if self.is_input { narrowed } else { widened }, text);
         }
-        let [had, has] = [old, new].map(|field| {
-            let objects = field.alternatives().iter().filter(|it| matches!(it.kind, Kind::Object));
-            objects.map(Field::variant_name).collect::<Vec<_>>()
-        });
-        for name in has.iter().filter(|name| (1..has.len()).contains(&had.len()) && !had.contains(name)) {
-            self.say(!self.is_input, format!("{} has the new variant {name}", self.noun(path)));
+        let objects = |field: &Field| field.alternatives().iter().filter(|it| matches!(it.kind, Kind::Object)).count();
+        let kind = |variant: &Field| discriminant(&variant.kind);
+        let identity = |variant: &Field| (kind(variant), variant.variant_name());
+        if (1..objects(new)).contains(&objects(old)) {
+            let had: HashSet<_> = old.alternatives().iter().map(identity).collect();
+            for added in
+                new.alternatives().iter().filter(|it| matches!(it.kind, Kind::Object) && !had.contains(&identity(it)))
+            {
+                self.say(!self.is_input, format!("{} has the new variant {}", self.noun(path), added.variant_name()));
+            }
         }
+        let by_name: HashMap<_, _> = new.alternatives().iter().rev().map(|it| (identity(it), it)).collect();
+        let by_kind: HashMap<_, _> = new.alternatives().iter().rev().map(|it| (kind(it), it)).collect();
         for before in old.alternatives() {
-            let alike = || {
-                new.alternatives()
-                    .iter()
-                    .filter(|it| std::mem::discriminant(&it.kind) == std::mem::discriminant(&before.kind))
-            };
-            let Some(after) = alike().find(|it| it.variant_name() == before.variant_name()).or(alike().next()) else {
-                continue;
-            };
+            let Some(after) = by_name.get(&identity(before)).or(by_kind.get(&kind(before))) else { continue };
             self.bounds(&before.schema, &after.schema, path);
             match before.kind {
                 Kind::Object | Kind::Array if !self.enters(before, after) => {}
@@ -234,8 +234,7 @@ fn covers(whole: &Field, part: &Field) -> bool {
             variant.choices().iter().all(|choice| listed.contains(&choice.value) || whole.holds(&choice.value))
         }
         kind => whole.alternatives().iter().any(|it| {
-            std::mem::discriminant(&it.kind) == std::mem::discriminant(kind)
-                || matches!((&it.kind, kind), (Kind::Number, Kind::Integer))
+            discriminant(&it.kind) == discriminant(kind) || matches!((&it.kind, kind), (Kind::Number, Kind::Integer))
         }),
     };
     is_any(whole) || (whole.nullable || !part.nullable) && part.alternatives().iter().all(covered)

@@ -1,5 +1,6 @@
 //! A tool's definition as the text that each family reads, and that text's cost by part.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use serde_json::{Map, Value};
@@ -7,7 +8,7 @@ use serde_json::{Map, Value};
 use super::Family;
 use crate::protocol::json::{each, object, pairs};
 use crate::protocol::{Entry, ListKind};
-use crate::schema::reference::{self, DEFINITIONS};
+use crate::schema::reference::{self, DEFINITIONS, Document};
 
 /// How many schemas one tool may inline in GPT's rendering before the rest count as `any`.
 const MAX_INLINED: usize = 20_000;
@@ -32,6 +33,11 @@ impl<'a> Definition<'a> {
     }
 
     pub fn text(self, family: Family) -> String {
+        self.text_within(&Document::of(self.schema), &mut { MAX_INLINED }, family)
+    }
+
+    /// With references looked up in `document`, of which the schema may be only a piece.
+    fn text_within(self, document: &Document<'_>, budget: &mut usize, family: Family) -> String {
         let mut text = String::new();
         match family {
             Family::Claude47 | Family::Claude46 => {
@@ -43,9 +49,7 @@ impl<'a> Definition<'a> {
                 write_sorted(&mut text, self.schema);
                 text.push('}');
             }
-            Family::Gpt => {
-                TypeScript { root: self.schema, out: &mut text, trail: Vec::new(), budget: MAX_INLINED }.tool(self)
-            }
+            Family::Gpt => TypeScript { document, out: &mut text, trail: Vec::new(), budget }.tool(self),
             Family::Gemini => {
                 let (name, description) = (Value::from(self.name), Value::from(self.description));
                 let _ =
@@ -66,19 +70,22 @@ impl<'a> Definition<'a> {
             label: "description".into(),
             tokens: whole.saturating_sub(Self { description: "", ..self }.tokens(family)),
         }];
-        let unused = reference::unused_definitions(self.schema);
+        let unused: HashSet<_> = reference::unused_definitions(self.schema).into_iter().collect();
+        let (document, mut budget) = (Document::of(self.schema), MAX_INLINED);
         // Each is priced alone in an empty schema. GPT inlines definitions, so there they count with the argument.
-        let inlined = DEFINITIONS
-            .into_iter()
-            .filter(|_| family == Family::Gpt)
-            .filter_map(|key| Some((key.to_owned(), self.schema.get(key)?.clone())));
-        let mut bare = Value::Object(inlined.collect());
+        let mut alone = |keyword: &str, members: Value| {
+            let schema = object([(keyword, members)]);
+            family.count(&Definition { schema: &schema, description: "", ..self }.text_within(
+                &document,
+                &mut budget,
+                family,
+            ))
+        };
         for keyword in ["properties"].into_iter().chain(DEFINITIONS.into_iter().filter(|_| family != Family::Gpt)) {
-            bare[keyword] = object([("_", Map::new().into())]);
-            let base = Definition { schema: &bare, description: "", ..self }.tokens(family);
+            let base = alone(keyword, object([("_", Map::new().into())]));
             for (name, schema) in pairs(&self.schema[keyword]) {
-                bare[keyword] = object([(name, schema.clone()), ("_", Map::new().into())]);
-                let tokens = Definition { schema: &bare, description: "", ..self }.tokens(family).saturating_sub(base);
+                let tokens =
+                    alone(keyword, object([(name, schema.clone()), ("_", Map::new().into())])).saturating_sub(base);
                 let label = match keyword {
                     "properties" => format!("argument {name}"),
                     _ if unused.contains(&(keyword, name)) => format!("unused {keyword} {name}"),
@@ -86,7 +93,6 @@ impl<'a> Definition<'a> {
                 };
                 parts.push(Part { label, tokens });
             }
-            bare[keyword] = Map::new().into();
         }
         parts.retain(|part| part.tokens > 0);
         parts.sort_by_key(|part| std::cmp::Reverse(part.tokens));
@@ -140,20 +146,20 @@ fn write_sorted(out: &mut String, value: &Value) {
 
 /// GPT models read a tool as a TypeScript type.
 struct TypeScript<'a> {
-    root: &'a Value,
+    document: &'a Document<'a>,
     out: &'a mut String,
     trail: Vec<&'a str>,
-    budget: usize,
+    budget: &'a mut usize,
 }
 
 impl<'a> TypeScript<'a> {
-    fn tool(&mut self, tool: Definition<'_>) {
+    fn tool(&mut self, tool: Definition<'a>) {
         self.comment(tool.description);
         let _ = write!(self.out, "type {} = (", tool.name);
-        if pairs(&self.root["properties"]).next().is_some() {
+        if pairs(&tool.schema["properties"]).next().is_some() {
             self.out.push_str("_: ");
-            self.comments(self.root);
-            self.object(self.root);
+            self.comments(tool.schema);
+            self.object(tool.schema);
         }
         self.out.push_str(") => any;\n\n");
     }
@@ -175,9 +181,10 @@ impl<'a> TypeScript<'a> {
 
     fn object(&mut self, schema: &'a Value) {
         self.out.push_str("{\n");
+        let required: HashSet<&str> = each(&schema["required"]).filter_map(Value::as_str).collect();
         for (name, property) in pairs(&schema["properties"]) {
             self.comments(property);
-            let mark = if each(&schema["required"]).any(|required| required == name) { "" } else { "?" };
+            let mark = if required.contains(name.as_str()) { "" } else { "?" };
             let _ = write!(self.out, "{name}{mark}: ");
             self.kind(property);
             let _ = match property.get("default") {
@@ -189,11 +196,13 @@ impl<'a> TypeScript<'a> {
     }
 
     fn kind(&mut self, schema: &'a Value) {
-        self.budget = self.budget.saturating_sub(1);
+        *self.budget = self.budget.saturating_sub(1);
         let members = |key: &str| schema[key].as_array().map(Vec::as_slice);
         if let Some(name) = reference::of(schema) {
-            match reference::target(self.root, name)
-                .filter(|_| self.budget > 0 && self.trail.len() < 32 && !self.trail.contains(&name))
+            match self
+                .document
+                .target(name)
+                .filter(|_| *self.budget > 0 && self.trail.len() < 32 && !self.trail.contains(&name))
             {
                 Some(target) => {
                     self.trail.push(name);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::reference;
+use super::reference::{self, Document};
 use crate::protocol::json::{Json, each, object, pairs, plain};
 
 /// How many schemas may be merged to resolve one field. Past it the field takes any value.
@@ -15,9 +15,10 @@ const MAX_NESTED_UNIONS: usize = 8;
 
 #[derive(Clone, Debug)]
 pub struct Field {
-    root: Arc<Value>,
+    root: Arc<Document<'static>>,
     /// The keywords that apply here, merged.
     pub schema: Arc<Value>,
+    required: Arc<HashSet<String>>,
     pub kind: Kind,
     pub nullable: bool,
     /// The last part of the `$ref` that led here.
@@ -46,8 +47,8 @@ pub struct Choice {
 
 impl Field {
     pub fn root(schema: Value) -> Self {
-        let root = Arc::new(schema);
-        let mut field = Self::resolve(&root, &root, &mut { MAX_EXPANSION }, 0);
+        let root = Arc::new(Document::owning(schema));
+        let mut field = Self::resolve(&root, &root.root, &mut { MAX_EXPANSION }, 0);
         if !matches!(field.kind, Kind::Union(_))
             || !field.alternatives().iter().all(|it| matches!(it.kind, Kind::Object))
         {
@@ -60,7 +61,7 @@ impl Field {
         Self::resolve(&self.root, schema, &mut { MAX_EXPANSION }, 0)
     }
 
-    fn resolve(root: &Arc<Value>, schema: &Value, budget: &mut usize, depth: usize) -> Self {
+    fn resolve(root: &Arc<Document<'static>>, schema: &Value, budget: &mut usize, depth: usize) -> Self {
         let mut merged = Map::new();
         merge(root, schema, &mut merged, budget, &mut Vec::new());
         // Branches that only constrain ("a or b is required") give nothing to choose between.
@@ -76,7 +77,8 @@ impl Field {
         let merged = Value::Object(merged);
         let (kind, nullable) =
             (simple_kind(&merged), merged["nullable"] == true || each(&merged["enum"]).any(Value::is_null));
-        let mut field = Self { root: root.clone(), schema: Arc::new(merged), kind, nullable, definition };
+        let required = Arc::new(each(&merged["required"]).filter_map(Value::as_str).map(str::to_owned).collect());
+        let mut field = Self { root: root.clone(), schema: Arc::new(merged), required, kind, nullable, definition };
         let branches: Vec<Value> = if let Some(Value::Array(branches)) = branches {
             branches
         } else if matches!(field.kind, Kind::Choice(_)) {
@@ -174,7 +176,7 @@ impl Field {
     }
 
     pub fn requires(&self, name: &str) -> bool {
-        each(&self.schema["required"]).any(|required| required == name)
+        self.required.contains(name)
     }
 
     /// The listed properties, then any that are required without being listed.
@@ -346,7 +348,7 @@ fn simple_kind(schema: &Value) -> Kind {
 
 /// Gathers the keywords of a schema and of all that it refers to. The nearest mention of a keyword wins.
 fn merge<'a>(
-    root: &'a Value,
+    root: &'a Document<'_>,
     schema: &'a Value,
     into: &mut Map<String, Value>,
     budget: &mut usize,
@@ -377,7 +379,7 @@ fn merge<'a>(
         }
     }
     if let Some(name) = reference::of(schema).filter(|name| *budget > 0 && trail.len() < 64 && !trail.contains(name))
-        && let Some(target) = reference::target(root, name)
+        && let Some(target) = root.target(name)
     {
         trail.push(name);
         merge(root, target, into, budget, trail);

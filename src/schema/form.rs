@@ -329,10 +329,11 @@ impl Node {
         for (index, item) in each(value).enumerate() {
             self.adopt(Self::new(Name::Item, field.item(index), true), item);
         }
-        let listed = self.children.len();
+        let keys = self.children.iter().enumerate().filter_map(|(index, child)| Some((child.key()?.to_owned(), index)));
+        let listed: HashMap<String, usize> = keys.collect();
         for (name, member) in pairs(value) {
-            match self.children[..listed].iter_mut().find(|child| child.key() == Some(name)) {
-                Some(child) => child.load(member),
+            match listed.get(name) {
+                Some(index) => self.children[*index].load(member),
                 None => self.adopt(
                     Self::new(Name::Key(name.clone()), field.member(name).unwrap_or_else(|| field.entry()), true),
                     member,

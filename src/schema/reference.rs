@@ -1,6 +1,8 @@
 //! `$ref` within one schema: where it leads, and which definitions nothing leads to. Nothing is ever fetched.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -78,28 +80,90 @@ pub fn of(schema: &Value) -> Option<&str> {
     schema["$ref"].as_str().or(schema["$dynamicRef"].as_str())
 }
 
-pub fn target<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
-    let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-    let find = |base: &'a Value, is_it: &dyn Fn(&Value) -> bool| {
-        let mut found = None;
-        visit(base, &mut |_, schema| found = found.or(is_it(schema).then_some(schema)));
-        found
-    };
-    let has_address =
-        |schema: &Value| schema["$id"].as_str().is_some_and(|id| id == address || id.ends_with(&format!("/{address}")));
-    let base = if address.is_empty() { root } else { find(root, &has_address)? };
-    if fragment.is_empty() || fragment.starts_with('/') {
-        return base.pointer(&percent_decode_str(fragment).decode_utf8_lossy());
+/// A whole schema, in which references are looked up.
+#[derive(Debug)]
+pub struct Document<'a> {
+    pub root: Cow<'a, Value>,
+    names: OnceLock<Names>,
+}
+
+impl<'a> Document<'a> {
+    pub fn of(root: &'a Value) -> Self {
+        Self { root: Cow::Borrowed(root), names: OnceLock::new() }
     }
-    find(base, &|schema| {
-        schema["$anchor"] == fragment || schema["$dynamicAnchor"] == fragment || schema["$id"] == reference
-    })
+
+    pub fn owning(root: Value) -> Self {
+        Self { root: Cow::Owned(root), names: OnceLock::new() }
+    }
+
+    pub fn target(&self, reference: &str) -> Option<&Value> {
+        let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+        let names = || self.names.get_or_init(|| Names::of(&self.root));
+        let base = if address.is_empty() { "" } else { names().addresses.get(address)? };
+        if fragment.is_empty() || fragment.starts_with('/') {
+            return self.root.pointer(base)?.pointer(&percent_decode_str(fragment).decode_utf8_lossy());
+        }
+        self.root.pointer(names().anchors.get(&(base.to_owned(), fragment.to_owned()))?)
+    }
+
+    /// What a schema's own `$ref` leads to.
+    pub fn follow(&self, schema: &Value) -> Option<&Value> {
+        self.target(of(schema)?)
+    }
+}
+
+/// The JSON pointers of the schemas that have a name. The first to have a name keeps it.
+#[derive(Debug, Default)]
+struct Names {
+    /// By `$id`, and by each end of it that a relative reference may give.
+    addresses: HashMap<String, String>,
+    /// By the pointer of the schema that sets the scope, and the anchor.
+    anchors: HashMap<(String, String), String>,
+}
+
+impl Names {
+    fn of(root: &Value) -> Self {
+        let mut names = Self::default();
+        names.gather(root, "", "");
+        names
+    }
+
+    fn gather(&mut self, schema: &Value, pointer: &str, outer_scope: &str) {
+        const RELATIVE_SEGMENTS: usize = 8;
+        let id = schema["$id"].as_str().unwrap_or_default();
+        // Draft 7 writes an anchor as the fragment of `$id`.
+        let (address, fragment) = id.split_once('#').unwrap_or((id, ""));
+        let scope = if address.is_empty() { outer_scope } else { pointer };
+        let ends = address.rmatch_indices('/').take(RELATIVE_SEGMENTS).map(|(at, _)| &address[at + 1..]);
+        for address in ends.chain([address]).filter(|it| !it.is_empty()) {
+            self.addresses.entry(address.into()).or_insert_with(|| pointer.into());
+        }
+        let anchors = ["$anchor", "$dynamicAnchor"].into_iter().filter_map(|keyword| schema[keyword].as_str());
+        for anchor in anchors.chain([fragment]).filter(|it| !it.is_empty()) {
+            // A reference without an address is looked up from the root, wherever it stands.
+            for scope in [scope, ""] {
+                self.anchors.entry((scope.into(), anchor.into())).or_insert_with(|| pointer.into());
+            }
+        }
+        for siblings in children(schema).chunk_by(|one, other| one.0 == other.0) {
+            for (index, (keyword, name, child)) in siblings.iter().enumerate() {
+                let step = match name {
+                    Some(name) => format!("/{}", name.replace('~', "~0").replace('/', "~1")),
+                    None if schema[keyword].is_array() => format!("/{index}"),
+                    None => String::new(),
+                };
+                self.gather(child, &format!("{pointer}/{keyword}{step}"), scope);
+            }
+        }
+    }
 }
 
 /// The references that lead nowhere within the schema.
 pub fn unresolved(root: &Value) -> Vec<&str> {
-    let (mut found, mut seen) = (Vec::new(), HashSet::new());
-    visit(root, &mut |_, schema| found.extend(of(schema).filter(|it| seen.insert(*it) && target(root, it).is_none())));
+    let (document, mut found, mut seen) = (Document::of(root), Vec::new(), HashSet::new());
+    visit(root, &mut |_, schema| {
+        found.extend(of(schema).filter(|it| seen.insert(*it) && document.target(it).is_none()))
+    });
     found
 }
 
@@ -108,11 +172,12 @@ pub fn unused_definitions(root: &Value) -> Vec<(&'static str, &str)> {
     if DEFINITIONS.iter().all(|keyword| root.get(keyword).is_none()) {
         return Vec::new();
     }
+    let document = Document::of(root);
     let (mut reached, mut open) = (HashSet::new(), vec![root]);
     while let Some(schema) = open.pop() {
         if reached.insert(std::ptr::from_ref(schema)) {
             let in_use = children(schema).into_iter().filter(|(keyword, ..)| !DEFINITIONS.contains(keyword));
-            open.extend(in_use.map(|(.., child)| child).chain(of(schema).and_then(|it| target(root, it))));
+            open.extend(in_use.map(|(.., child)| child).chain(document.follow(schema)));
         }
     }
     let is_unused = |definition: &Value| {

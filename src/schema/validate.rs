@@ -1,6 +1,6 @@
 //! Checks a value against a schema that may itself be broken, and words the problems for a person.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use jsonschema::error::ValidationErrorKind;
@@ -8,6 +8,7 @@ use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
 use super::field::MAX_EXPANSION;
+use super::reference::Document;
 use super::{Field, Kind, nearest, reference, suggestion};
 use crate::protocol::json::{each, pairs, plain, walk};
 use crate::protocol::text::excerpt;
@@ -49,7 +50,7 @@ impl fmt::Display for Problem {
 
 pub struct Checker {
     validator: Option<Validator>,
-    schema: Value,
+    schema: Document<'static>,
     /// What could not be checked, and why.
     pub warnings: Vec<String>,
 }
@@ -58,19 +59,18 @@ impl Checker {
     pub fn new(schema: &Value) -> Self {
         let mut warnings = Vec::new();
         let mut usable = reference::pruned(schema);
-        let mut sizes = HashMap::new();
+        let (document, mut sizes, mut named) = (Document::of(schema), HashMap::new(), HashSet::new());
         reference::visit_mut(None, &mut usable, &mut |_, part| {
             let Some(name) = reference::of(part) else { return };
-            let why = match reference::target(schema, name).map(|target| expansion(schema, target, &mut sizes, 0)) {
+            let why = match document.target(name).map(|target| expansion(&document, target, &mut sizes, 0)) {
                 None => "is unresolved (references are never fetched)".to_owned(),
                 Some(size) if size > MAX_EXPANSION => {
                     format!("loops, or expands past the limit of {MAX_EXPANSION} schemas")
                 }
                 Some(_) => return,
             };
-            let warning = format!("$ref {name} {why}, so what it describes is not checked");
-            if !warnings.contains(&warning) {
-                warnings.push(warning);
+            if named.insert(name.to_owned()) {
+                warnings.push(format!("$ref {name} {why}, so what it describes is not checked"));
             }
             part.as_object_mut().into_iter().for_each(|it| it.retain(|key, _| key != "$ref" && key != "$dynamicRef"));
         });
@@ -91,7 +91,7 @@ impl Checker {
             };
             places.find_map(&mut remove).is_none().then_some(None)
         });
-        Self { validator: validator.flatten(), schema: usable, warnings }
+        Self { validator: validator.flatten(), schema: Document::owning(usable), warnings }
     }
 
     /// Loads the meta-schemas, which the first check would otherwise wait for.
@@ -105,7 +105,7 @@ impl Checker {
         let Some(validator) = self.validator.as_ref().filter(|it| !it.is_valid(value)) else { return Vec::new() };
         let mut budget = MAX_STEPS;
         walk("", value, &mut |_, _| budget += STEPS_PER_VALUE);
-        if !is_affordable(&self.schema, &self.schema, value, &mut budget) {
+        if !is_affordable(&self.schema, &self.schema.root, value, &mut budget) {
             let message = "it does not fit the schema, whose unions nest too deeply to say where".into();
             return vec![Problem { path: Vec::new(), message }];
         }
@@ -145,7 +145,7 @@ fn word_schema_error(error: &ValidationError<'_>) -> String {
 }
 
 /// How many schemas apply to one value once references are followed; a loop counts as over the limit.
-fn expansion(root: &Value, schema: &Value, sizes: &mut HashMap<*const Value, usize>, depth: usize) -> usize {
+fn expansion(root: &Document<'_>, schema: &Value, sizes: &mut HashMap<*const Value, usize>, depth: usize) -> usize {
     const ENDLESS: usize = MAX_EXPANSION + 1;
     if let Some(size) = sizes.get(&std::ptr::from_ref(schema)).copied().or((depth > 200).then_some(ENDLESS)) {
         return size;
@@ -159,17 +159,17 @@ fn expansion(root: &Value, schema: &Value, sizes: &mut HashMap<*const Value, usi
     };
     let parts =
         reference::children(schema).into_iter().filter(|(keyword, ..)| in_place(keyword)).map(|(.., part)| part);
-    let parts = parts.chain(reference::of(schema).and_then(|name| reference::target(root, name)));
+    let parts = parts.chain(root.follow(schema));
     let size = parts.fold(1, |size, part| ENDLESS.min(size + expansion(root, part, sizes, depth + 1)));
     sizes.insert(schema, size);
     size
 }
 
 /// Explaining a failure tries every variant at every level, which is exponential in a recursive union.
-fn is_affordable(root: &Value, schema: &Value, value: &Value, budget: &mut usize) -> bool {
+fn is_affordable(root: &Document<'_>, schema: &Value, value: &Value, budget: &mut usize) -> bool {
     *budget = budget.saturating_sub(1);
     let in_place = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(|keyword| each(&schema[keyword]));
-    let referred = reference::of(schema).and_then(|name| reference::target(root, name));
+    let referred = root.follow(schema);
     let member = |name: &String| schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]);
     let item = |index: usize| schema["prefixItems"].get(index).unwrap_or(&schema["items"]);
     let parts = in_place.chain(referred).map(|part| (part, value));

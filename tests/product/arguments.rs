@@ -63,3 +63,27 @@ fn what_the_schema_rejects_is_refused_by_name_and_not_sent() {
     }
     assert!(desk.arguments().is_empty());
 }
+
+#[test]
+fn a_reference_by_anchor_or_address_gives_the_type_too() {
+    let desk = Desk::new();
+    let definitions = json!({
+        "a/b": { "anyOf": [{ "type": "null" }, { "$anchor": "size", "type": "integer" }] },
+        "part": { "$id": "https://example.test/shapes/part", "type": "object", "properties": { "count": { "type": "integer" } },
+                  "$defs": { "switch": { "$anchor": "size", "type": "boolean" } } },
+    });
+    let properties = json!({
+        "outer": { "$ref": "#size" }, "inner": { "$ref": "shapes/part#size" }, "whole": { "$ref": "https://example.test/shapes/part" },
+        "pointed": { "$ref": "shapes/part#/properties/count" }, "lost": { "$ref": "#nowhere" },
+    });
+    let schema =
+        json!({ "$id": "https://example.test/tool", "type": "object", "properties": properties, "$defs": definitions });
+    desk.write("catalog", json!([{ "name": "t", "inputSchema": schema }]).to_string());
+    desk.run("call t outer=1 inner=true whole.count=2 pointed=3 lost=4 -- fixture catalog=catalog journal=journal")
+        .exits(0)
+        .tells("#nowhere is unresolved");
+    assert_eq!(
+        desk.arguments(),
+        [json!({ "outer": 1, "inner": true, "whole": { "count": 2 }, "pointed": 3, "lost": "4" })]
+    );
+}
