@@ -12,9 +12,9 @@ use super::words::{
     subject, words_of,
 };
 use crate::protocol::Entry;
-use crate::protocol::json::{each, pairs};
+use crate::protocol::json::pairs;
 use crate::protocol::text::{excerpt, pattern};
-use crate::schema::{Field, Kind, reference};
+use crate::schema::{self, Field, Kind, reference};
 
 /// Each tool is compared with this many before it, which keeps a huge listing linear.
 const COMPARED: usize = 200;
@@ -137,7 +137,7 @@ pub fn opaque_id(tools: &[Arc<Entry>], _: &str, found: &mut Found<'_>) {
                 .any(|word| word.contains(['_', '-']) && names.contains(word))
     };
     for tool in tools {
-        let required: HashSet<&str> = each(&schema_of(tool)["required"]).filter_map(Value::as_str).collect();
+        let required: HashSet<&str> = schema::required(schema_of(tool)).collect();
         for (name, schema) in arguments(tool).filter(|(name, _)| is_id(name) && required.contains(name.as_str())) {
             let is_told_above = tool.description().contains(name.as_str()) && tells_source(tool.description());
             if !tells_source(description_of(schema)) && !is_told_above && schema.get("enum").is_none() {

@@ -9,10 +9,10 @@ use super::Found;
 use super::words::{arguments, regex, schema_of, some_of, subject};
 use crate::cost::host::HOSTS;
 use crate::protocol::Entry;
-use crate::protocol::json::{each, pairs, walk};
+use crate::protocol::json::{pairs, walk};
 use crate::protocol::text::is_invisible;
 use crate::schema::validate::schema_error;
-use crate::schema::{Checker, Field, reference};
+use crate::schema::{self, Checker, Field, reference};
 
 /// Codex drops descriptions, then definitions, from a larger schema.
 const CODEX_SCHEMA_BYTES: usize = 5000;
@@ -92,7 +92,7 @@ fn required_unknown_in(tool: &Entry, root: &Value, found: &mut Found<'_>) {
             schema["properties"].get(name).is_none()
                 && (stands_alone && schema["properties"].is_object() || !listed.contains(name))
         };
-        for name in each(&schema["required"]).filter_map(Value::as_str).filter(is_unknown) {
+        for name in schema::required(schema).filter(is_unknown) {
             found.say(
                 subject(tool, &[path, &[name]].concat()),
                 format!("required names {name}, which is not among the properties"),

@@ -133,17 +133,16 @@ impl Walk {
             let text = format!("{} was {} and is {}", self.noun(path), old.label(), new.label());
             self.say(if self.is_input { narrowed } else { widened }, text);
         }
-        let objects = |field: &Field| field.alternatives().iter().filter(|it| matches!(it.kind, Kind::Object)).count();
+        let [had, has] = [old, new].map(|field| {
+            let objects = field.alternatives().iter().filter(|it| matches!(it.kind, Kind::Object));
+            objects.map(Field::variant_name).collect::<Vec<_>>()
+        });
+        let known: HashSet<&String> = had.iter().collect();
+        for name in has.iter().filter(|name| (1..has.len()).contains(&had.len()) && !known.contains(name)) {
+            self.say(!self.is_input, format!("{} has the new variant {name}", self.noun(path)));
+        }
         let kind = |variant: &Field| discriminant(&variant.kind);
         let identity = |variant: &Field| (kind(variant), variant.variant_name());
-        if (1..objects(new)).contains(&objects(old)) {
-            let had: HashSet<_> = old.alternatives().iter().map(identity).collect();
-            for added in
-                new.alternatives().iter().filter(|it| matches!(it.kind, Kind::Object) && !had.contains(&identity(it)))
-            {
-                self.say(!self.is_input, format!("{} has the new variant {}", self.noun(path), added.variant_name()));
-            }
-        }
         let by_name: HashMap<_, _> = new.alternatives().iter().rev().map(|it| (identity(it), it)).collect();
         let by_kind: HashMap<_, _> = new.alternatives().iter().rev().map(|it| (kind(it), it)).collect();
         for before in old.alternatives() {

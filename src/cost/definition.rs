@@ -6,9 +6,10 @@ use std::fmt::Write;
 use serde_json::{Map, Value};
 
 use super::Family;
-use crate::protocol::json::{each, object, pairs};
+use crate::protocol::json::{object, pairs};
 use crate::protocol::{Entry, ListKind};
 use crate::schema::reference::{self, DEFINITIONS, Document};
+use crate::schema::required;
 
 /// How many schemas one tool may inline in GPT's rendering before the rest count as `any`.
 const MAX_INLINED: usize = 20_000;
@@ -75,11 +76,8 @@ impl<'a> Definition<'a> {
         // Each is priced alone in an empty schema. GPT inlines definitions, so there they count with the argument.
         let mut alone = |keyword: &str, members: Value| {
             let schema = object([(keyword, members)]);
-            family.count(&Definition { schema: &schema, description: "", ..self }.text_within(
-                &document,
-                &mut budget,
-                family,
-            ))
+            let piece = Definition { schema: &schema, description: "", ..self };
+            family.count(&piece.text_within(&document, &mut budget, family))
         };
         for keyword in ["properties"].into_iter().chain(DEFINITIONS.into_iter().filter(|_| family != Family::Gpt)) {
             let base = alone(keyword, object([("_", Map::new().into())]));
@@ -181,7 +179,7 @@ impl<'a> TypeScript<'a> {
 
     fn object(&mut self, schema: &'a Value) {
         self.out.push_str("{\n");
-        let required: HashSet<&str> = each(&schema["required"]).filter_map(Value::as_str).collect();
+        let required: HashSet<&str> = required(schema).collect();
         for (name, property) in pairs(&schema["properties"]) {
             self.comments(property);
             let mark = if required.contains(name.as_str()) { "" } else { "?" };

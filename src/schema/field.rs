@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::reference::{self, Document};
+use super::required;
 use crate::protocol::json::{Json, each, object, pairs, plain};
 
 /// How many schemas may be merged to resolve one field. Past it the field takes any value.
@@ -77,7 +78,7 @@ impl Field {
         let merged = Value::Object(merged);
         let (kind, nullable) =
             (simple_kind(&merged), merged["nullable"] == true || each(&merged["enum"]).any(Value::is_null));
-        let required = Arc::new(each(&merged["required"]).filter_map(Value::as_str).map(str::to_owned).collect());
+        let required = Arc::new(required(&merged).map(str::to_owned).collect());
         let mut field = Self { root: root.clone(), schema: Arc::new(merged), required, kind, nullable, definition };
         let branches: Vec<Value> = if let Some(Value::Array(branches)) = branches {
             branches
@@ -184,7 +185,7 @@ impl Field {
         let mut names: Vec<&str> = Vec::new();
         for variant in self.alternatives() {
             let listed = pairs(&variant.schema["properties"]).map(|(name, _)| name.as_str());
-            names.extend(listed.chain(each(&variant.schema["required"]).filter_map(Value::as_str)));
+            names.extend(listed.chain(required(&variant.schema)));
         }
         let mut seen = HashSet::new();
         names.retain(|name| seen.insert(*name));

@@ -6,8 +6,17 @@ pub mod form;
 pub mod reference;
 pub mod validate;
 
+use serde_json::Value;
+
+use crate::protocol::json::each;
+
 pub use field::{Field, Kind};
 pub use validate::{Checker, Problem};
+
+/// The names that a schema itself lists as required.
+pub fn required(schema: &Value) -> impl Iterator<Item = &str> {
+    each(&schema["required"]).filter_map(Value::as_str)
+}
 
 /// The candidate that a mistyped word most likely meant.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
