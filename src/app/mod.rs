@@ -18,4 +18,5 @@ pub mod server;
 pub mod setup;
 pub mod target;
 pub mod watch;
+pub mod witness;
 pub mod workbench;

@@ -147,7 +147,7 @@ pub struct Demo {
     #[arg(long)]
     pub serve: bool,
     /// Serve on this loopback port instead; 0 picks one
-    #[arg(long, value_name = "PORT", requires = "serve", conflicts_with = "record")]
+    #[arg(long, value_name = "PORT", requires = "serve")]
     pub http: Option<u16>,
     #[command(flatten)]
     pub common: Common,

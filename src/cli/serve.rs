@@ -1,15 +1,16 @@
 //! `mock`, `proxy` and `demo --serve`: the commands that are themselves a server.
 
 use std::io::Write;
+use std::path::Path;
 
 use anyhow::{Context as _, Result};
 
 use super::args::{Demo, Mock, Subject};
 use super::{Context, Exit};
 use crate::app::keeper::Keeper;
-use crate::app::mock_server::MockServer;
 use crate::app::server::Server;
-use crate::app::{mock, proxy, target};
+use crate::app::witness::Witness;
+use crate::app::{mock, mock_server, proxy, target};
 use crate::event::{Cause, Peer};
 use crate::os::files;
 use crate::protocol::Era;
@@ -30,9 +31,29 @@ async fn until_stopped(cx: &Context<'_>, serving: impl Future<Output = Result<()
     }
 }
 
+/// Serves until stopped, recording into `file` if there is one.
+async fn witnessed(
+    cx: &Context<'_>,
+    peer: Peer,
+    file: Option<&Path>,
+    serving: impl AsyncFnOnce(&Witness) -> Result<()>,
+) -> Result<Exit> {
+    let secrets = &cx.setup.secrets;
+    cx.setup.overrides.teach(secrets);
+    let witness = Witness::new(peer, Keeper::new(file, false, secrets)?, secrets.clone());
+    let served = until_stopped(cx, serving(&witness)).await;
+    witness.finish().into_iter().for_each(|trouble| cx.console.warn(trouble));
+    served
+}
+
 pub async fn demo(cx: &Context<'_>, args: &Demo) -> Result<Exit> {
     match args.http {
-        Some(port) => until_stopped(cx, over_http(cx, port, crate::demo::router(args.mirror))).await,
+        Some(port) => {
+            let peer = Peer { transport: "http".into(), ..cx.setup.demo(args.mirror)?.endpoint.peer() };
+            let serving =
+                async |witness: &Witness| over_http(cx, port, witness.watching(crate::demo::router(args.mirror))).await;
+            witnessed(cx, peer, cx.setup.record.as_deref(), serving).await
+        }
         None if cx.setup.record.is_some() => stand_before(cx, cx.setup.demo(args.mirror)?).await,
         None => until_stopped(cx, crate::demo::serve_stdio(args.mirror)).await,
     }
@@ -46,15 +67,11 @@ pub async fn mock(cx: &Context<'_>, args: &Mock) -> Result<Exit> {
         command: vec!["mcploupe".into(), "mock".into(), args.file.display().to_string()],
         url: None,
     };
-    let (overrides, secrets) = (&cx.setup.overrides, &cx.setup.secrets);
-    overrides.teach(secrets);
-    let server = MockServer::new(mock, peer, Keeper::new(args.record.as_deref(), false, secrets)?, secrets.clone());
-    let served = match args.http {
-        Some(port) => until_stopped(cx, over_http(cx, port, server.router())).await,
-        None => until_stopped(cx, server.serve_stdio()).await,
+    let serving = async |witness: &Witness| match args.http {
+        Some(port) => over_http(cx, port, witness.watching(mock_server::router(mock))).await,
+        None => mock_server::serve_stdio(mock, witness).await,
     };
-    server.finish().into_iter().for_each(|trouble| cx.console.warn(trouble));
-    served
+    witnessed(cx, peer, args.record.as_deref(), serving).await
 }
 
 pub async fn proxy(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {

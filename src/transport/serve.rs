@@ -5,19 +5,24 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::body::{Body, to_bytes};
 use axum::extract::{DefaultBodyLimit, Request};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
 use http::header::{CONTENT_TYPE, HOST, ORIGIN};
+use sse_stream::SseByteStream;
 use tokio::io::BufReader;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
-use super::dial::is_loopback;
+use super::dial::{EVENT_STREAM, is_loopback};
 use super::{DEFAULT_MAX_MESSAGE, over_limit, pipe};
 use crate::event::Failure;
+
+const JSON: &str = "application/json";
 
 pub async fn listen(port: u16) -> io::Result<TcpListener> {
     TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await
@@ -44,11 +49,52 @@ pub fn answering(answer: impl Fn(&Bytes) -> Option<Bytes> + Send + Sync + 'stati
     let answer = Arc::new(answer);
     let post = move |body: Bytes| async move {
         match answer(&body) {
-            Some(frame) => ([(CONTENT_TYPE, "application/json")], frame).into_response(),
+            Some(frame) => ([(CONTENT_TYPE, JSON)], frame).into_response(),
             None => StatusCode::ACCEPTED.into_response(),
         }
     };
     Router::new().route("/mcp", axum::routing::post(post)).layer(DefaultBodyLimit::max(DEFAULT_MAX_MESSAGE))
+}
+
+/// Shows `hear` the body of each request, and what it returns each frame of the response. The bytes pass unchanged.
+pub fn tapped<Reply: Fn(Bytes) + Send + Sync + 'static>(
+    router: Router,
+    hear: impl Fn(&Bytes) -> Reply + Clone + Send + Sync + 'static,
+) -> Router {
+    let tap = move |request: Request, next: Next| {
+        let (hear, (head, body)) = (hear.clone(), request.into_parts());
+        async move {
+            let body = to_bytes(body, DEFAULT_MAX_MESSAGE).await.map_err(|_| StatusCode::PAYLOAD_TOO_LARGE)?;
+            let reply = hear(&body);
+            overheard(next.run(Request::from_parts(head, body.into())).await, reply).await
+        }
+    };
+    router.route_layer(axum::middleware::from_fn(tap))
+}
+
+async fn overheard(response: Response, reply: impl Fn(Bytes) + Send + 'static) -> Result<Response, StatusCode> {
+    let (head, body) = response.into_parts();
+    let body = match head.headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()) {
+        Some(JSON) => {
+            let frame = to_bytes(body, usize::MAX).await.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
+            reply(frame.clone());
+            frame.into()
+        }
+        Some(EVENT_STREAM) => {
+            let (copy, mut copies) = mpsc::unbounded_channel();
+            let mut events = SseByteStream::new(stream::poll_fn(move |context| copies.poll_recv(context)));
+            tokio::spawn(async move {
+                while let Some(Ok(event)) = events.next().await {
+                    event.data.filter(|data| !data.is_empty()).into_iter().for_each(|data| reply(data.into()));
+                }
+            });
+            Body::from_stream(
+                body.into_data_stream().inspect_ok(move |chunk| drop(copy.send(io::Result::Ok(chunk.clone())))),
+            )
+        }
+        _ => body,
+    };
+    Ok(Response::from_parts(head, body))
 }
 
 /// The frames that a client writes to our standard input.

@@ -361,3 +361,18 @@ fn diff_passes_a_looser_choice_of_required_arguments() {
     desk.run("diff old.json new.json").exits(0);
     desk.run("diff new.json old.json").exits(1);
 }
+
+#[test]
+fn the_demo_and_the_mock_record_each_client_that_they_serve_over_http() {
+    let desk = Desk::new();
+    for (server, tape) in [("demo --serve", "demo.jsonl"), ("mock demo.jsonl", "mock.jsonl")] {
+        let (mut served, url) = desk.listen(&format!("mcploupe {server} --http 0 --record {tape}"));
+        for era in ["legacy", "modern"] {
+            desk.run(&format!("call get_ticket ticket_id=T-1042 --protocol {era} -s {url}")).exits(0);
+        }
+        desk.shell(&format!("kill {}", served.0.id())).exits(0);
+        assert_eq!(served.0.wait().unwrap().code(), Some(143));
+        assert_eq!(desk.read(tape).matches(r#""opened""#).count(), 2);
+        desk.run(&format!("replay {tape} -- mcploupe demo --serve")).exits(0).prints("2 same");
+    }
+}
