@@ -296,6 +296,8 @@ fn ordinary_text_is_stored_mocked_and_replayed_byte_for_byte() {
         "def login(password: str, api_key=None): return hash(password=form.password)",
         r#"{"cookie": "^0.5.0", "token": "0xa0b86991c6218b36c1d19d4a2e9eb0ce", "password": "<password>"}"#,
         "{{secret:GITHUB_TOKEN}} {{secret:GITHUB_TOKEN@env}} {{secret::x}}",
+        r#"{"password": "required", "reset_password": "/auth/reset", "authorization": "approved", "SORT_KEY": "name"}"#,
+        r#"word = input("Password: ").strip("x1")"#,
     ] {
         sandbox.write("text", text);
         sandbox.write("tape.jsonl", "");
@@ -430,6 +432,39 @@ fn the_mock_takes_any_value_for_a_secret_and_tells_the_rest_apart() {
 }
 
 #[test]
+fn the_mock_takes_any_name_where_a_secret_named_a_member() {
+    let sandbox = Sandbox::new();
+    let call = |seed: &str, limit: u8| {
+        let key = format!("ghp_{}", made_up(seed, 36));
+        format!("call mirror 'limits:={}'", json!({ key: limit }))
+    };
+    sandbox
+        .run(&format!(
+            "{} --record tape.jsonl -- fixture",
+            call("old", 5)
+        ))
+        .exits(0);
+    for (limit, status) in [(5, 0), (6, 1)] {
+        sandbox
+            .run(&format!(
+                "{} -- mcploupe mock tape.jsonl",
+                call("new", limit)
+            ))
+            .exits(status);
+    }
+}
+
+#[test]
+fn a_password_with_a_dot_is_not_taken_for_code_in_a_setting() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("call mirror 'text=DB_PASSWORD=blue.river postgres://me:Summer.2024@db' --record tape.jsonl -- fixture")
+        .exits(0);
+    let tape = sandbox.read("tape.jsonl");
+    assert!(!tape.contains("blue.river") && !tape.contains("Summer.2024"));
+}
+
+#[test]
 fn a_draft_comes_back_whole_but_for_its_secret() {
     let sandbox = Sandbox::new();
     let mut screen = sandbox.screen_of(160, 30, "-- fixture");
@@ -465,6 +500,13 @@ fn colours_line_numbers_and_other_languages_do_not_hide_a_secret() {
         format!("Your API key: {key}"),
         format!("ENV API_KEY {key}"),
         format!("DB_PASSWORD=\"7 {key}\""),
+        format!("password = \"7 {key}\""),
+        format!("<password>\n    {key}\n</password>"),
+        format!("<apiKey><![CDATA[{key}]]></apiKey>"),
+        format!("password: >-\r\n  {key}\r\nport: 5432"),
+        format!("client_secret = \"\"\"\n{key}\n\"\"\""),
+        format!("OPENAI_KEY={key}"),
+        format!("https://files.example.test/a.pdf?sv=2&sig={key}"),
     ] {
         let sandbox = Sandbox::new();
         sandbox.write("sent.json", json!({ "text": text }).to_string());

@@ -62,10 +62,20 @@ fn fits(recorded: &Value, asked: &Value) -> bool {
             one.len() == other.len()
                 && one
                     .iter()
-                    .all(|(key, one)| other.get(key).is_some_and(|other| fits(one, other)))
+                    .all(|(key, one)| has_fitting_member(other, key, one))
         }
         _ => recorded == asked,
     }
+}
+
+/// A member's name may be a secret too, as in a map from API keys to their limits.
+fn has_fitting_member(asked: &Map<String, Value>, name: &str, recorded: &Value) -> bool {
+    if placeholders(name).is_empty() {
+        return asked.get(name).is_some_and(|value| fits(recorded, value));
+    }
+    asked
+        .iter()
+        .any(|(key, value)| values_in(name, &escape(key)).is_some() && fits(recorded, value))
 }
 
 /// Texts that every request which fits this one holds.

@@ -32,6 +32,19 @@ const SAMPLE_WORDS: [&str; 16] = [
     "key",
     "foo",
 ];
+/// What a schema or a validation error says about a password field.
+const FIELD_STATES: [&str; 10] = [
+    "required",
+    "optional",
+    "missing",
+    "invalid",
+    "incorrect",
+    "string",
+    "text",
+    "hidden",
+    "none",
+    "null",
+];
 /// Nobody's key has these in it by chance.
 const SAMPLE_RUNS: [&str; 8] = [
     "example", "xxxxx", "123456", "abcdef", "abc123", "***", "...", "…",
@@ -70,12 +83,16 @@ pub(crate) fn looks_random(value: &str) -> bool {
     odd.iter().any(|length| *length >= 8) || odd.iter().sum::<usize>() >= 9
 }
 
-/// `<password>`, `${TOKEN}`, `%s`, `****` or `^1.2.0`: a place for a value, a mask or a version.
+/// `<password>`, `${TOKEN}`, `%s`, `****`, `/auth/reset` or `^1.2.0`: a place for a value, a mask, a path or a version.
 pub(super) fn is_stand_in(value: &str) -> bool {
-    let is_marked = value.starts_with(['<', '$', '{', '%', '[', '^', '~', '>']) && is_words(value);
+    let is_marked =
+        value.starts_with(['<', '$', '{', '%', '[', '^', '~', '>', '/']) && is_words(value);
     let is_version =
         value.matches('.').count() == 2 && value.split('.').all(|part| part.parse::<u16>().is_ok());
-    is_marked || is_version || !value.contains(char::is_alphanumeric)
+    is_marked
+        || is_version
+        || FIELD_STATES.contains(&value)
+        || !value.contains(char::is_alphanumeric)
 }
 
 /// `your-token-here`, `test-secret` and the like.

@@ -28,6 +28,16 @@ const QUALIFIERS: [&str; 21] = [
 ];
 /// In a variable's name, `GITHUB_TOKEN` is a credential, but with one of these words a token is a place in a list.
 const POSITIONS: [&str; 6] = ["next", "page", "prev", "cursor", "continuation", "sync"];
+/// In a variable's name, `OPENAI_KEY` is a credential, but with one of these words a key is public or finds a record.
+const OPEN_KEYS: [&str; 7] = [
+    "public",
+    "pub",
+    "cache",
+    "idempotency",
+    "partition",
+    "primary",
+    "object",
+];
 /// Words that often name a credential, and sometimes something else.
 const CREDENTIALS: [&str; 15] = [
     "auth",
@@ -53,6 +63,8 @@ pub(super) enum Kind {
     Password,
     /// Made by a machine.
     Key,
+    /// The name may also hold a word or a label, as in `authorization: approved` and `SORT_KEY=name`.
+    KeyIfGenerated,
 }
 
 fn words_of(name: &str) -> Vec<String> {
@@ -85,6 +97,10 @@ pub(super) fn secret_kind(name: &str) -> Option<Kind> {
     let before = words.last().map_or("", String::as_str);
     let is_qualified_variable = is_variable(name) && !before.is_empty();
     let is_key = match last.as_str() {
+        "authorization" => return Some(Kind::KeyIfGenerated),
+        "key" if is_qualified_variable && !QUALIFIERS.contains(&before) => {
+            return (!OPEN_KEYS.contains(&before)).then_some(Kind::KeyIfGenerated);
+        }
         "pass" | "pwd" => return is_qualified_variable.then_some(Kind::Password),
         last if ["password", "passwd", "passphrase"]
             .iter()
@@ -92,7 +108,7 @@ pub(super) fn secret_kind(name: &str) -> Option<Kind> {
         {
             return Some(Kind::Password);
         }
-        "secret" | "authorization" => true,
+        "secret" => true,
         "key" | "keys" => QUALIFIERS.contains(&before) && !matches!(before, "id" | "session"),
         "token" if is_qualified_variable => !POSITIONS.contains(&before),
         "token" => QUALIFIERS.contains(&before) && before != "client",
@@ -109,10 +125,10 @@ pub(super) fn secret_kind(name: &str) -> Option<Kind> {
 
 /// Whether the user means a credential by this name. They would not hand a server a coin as `--token`.
 pub(super) fn is_credential(name: &str) -> bool {
-    secret_kind(name).is_some()
+    matches!(secret_kind(name), Some(Kind::Password | Kind::Key))
         || words_of(name)
             .last()
-            .is_some_and(|last| ["token", "pass", "pin"].contains(&&**last))
+            .is_some_and(|last| ["authorization", "token", "pass", "pin"].contains(&&**last))
 }
 
 /// Whether the name has a word in it that often means a credential, as `GITHUB_TOKEN_RO` and `--stripe-key` do.
@@ -127,9 +143,7 @@ pub(super) fn suggests_credential(name: &str) -> bool {
 pub(super) fn mentions_credential(prose: &str) -> bool {
     let words = words_of(prose);
     words.iter().any(|word| is_credential(word))
-        || words
-            .windows(2)
-            .any(|pair| secret_kind(&pair.join("_")).is_some())
+        || words.windows(2).any(|pair| is_credential(&pair.join("_")))
 }
 
 #[cfg(test)]
@@ -146,6 +160,7 @@ mod tests {
             "client_secret",
             "SecretString",
             "DB_PASS",
+            "OPENAI_KEY",
         ] {
             assert!(secret_kind(name).is_some(), "{name}");
         }
@@ -158,6 +173,7 @@ mod tests {
             "key",
             "has_password",
             "TOKEN_URL",
+            "SSH_PUBLIC_KEY",
             "PWD",
         ] {
             assert_eq!(secret_kind(name), None, "{name}");

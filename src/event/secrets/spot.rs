@@ -45,6 +45,12 @@ static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
         r#"|curl [^\n]{0,80}?(?:-u|--user)[ =]["']?[^\s:]+:([^\s"']+)"#,
     ))
 });
+/// The signature that makes an address open a private file at Azure, AWS or Google.
+static SIGNATURE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?-u)[?&](?:amp;)?(?:sig|X-Amz-Signature|X-Goog-Signature)=([\w%+/=-]{20,})")
+});
+/// What opens a YAML block, whose value is on the next line.
+static BLOCK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[|>][+-]?[ \t]*\r?\n[ \t]+"));
 static BEARER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\b[Bb]earer ([\w.~+/=-]{16,})"));
 static COOKIES: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?-u)^[\w.-]+=[!#-:<-\[\]-~]*(?:; ?[\w.-]+=[!#-:<-\[\]-~]*)*"));
@@ -126,6 +132,14 @@ pub(super) fn slots(text: &str) -> Vec<Slot<'_>> {
             syntax: Syntax::Setting,
         }));
     }
+    if text.contains("sig=") || text.contains("Signature=") {
+        let signatures = SIGNATURE.captures_iter(text).filter_map(|it| it.get(1));
+        slots.extend(signatures.map(|it| Slot {
+            name: "url-signing-key",
+            range: it.range(),
+            syntax: Syntax::Setting,
+        }));
+    }
     if text.contains("earer ") {
         let tokens = BEARER.captures_iter(text).filter_map(|found| found.get(1));
         slots.extend(tokens.map(|it| Slot {
@@ -185,6 +199,13 @@ fn slot_at(text: &str, name: Range<usize>, joint: Range<usize>) -> Option<Slot<'
         LONGEST_NAME
     };
     let rest = &text[start..text.floor_char_boundary(start + reach)];
+    if let Some(value) = enclosed(rest, joint) {
+        return Some(Slot {
+            name,
+            range: start + value.start..start + value.end,
+            syntax: Syntax::Quoted,
+        });
+    }
     let backslashes = rest.len() - rest.trim_start_matches('\\').len();
     let quote = rest[backslashes..]
         .starts_with(['"', '\'', '`'])
@@ -196,11 +217,7 @@ fn slot_at(text: &str, name: Range<usize>, joint: Range<usize>) -> Option<Slot<'
         is_option || joint == "=" && (is_variable(name) || before.ends_with(['?', '&', ';']));
     let (length, syntax) = match quote {
         Some(quote) => (quoted_length(rest, quote)?, Syntax::Quoted),
-        None if is_element => (
-            rest.find(['<', '\n'])
-                .filter(|end| rest[*end..].starts_with("</"))?,
-            Syntax::Quoted,
-        ),
+        None if is_element => return None,
         None if is_cookie(name) => (COOKIES.find(rest)?.end(), Syntax::Setting),
         None if is_setting || is_docker => (unquoted_length(rest), Syntax::Setting),
         None => (unquoted_length(rest), Syntax::Bare),
@@ -213,7 +230,39 @@ fn slot_at(text: &str, name: Range<usize>, joint: Range<usize>) -> Option<Slot<'
     })
 }
 
+/// A value that may stand on a line of its own: in an XML element, in triple quotes, or in a YAML block.
+fn enclosed(rest: &str, joint: &str) -> Option<Range<usize>> {
+    let triple = ["\"\"\"", "'''"]
+        .into_iter()
+        .find(|it| rest.starts_with(it));
+    let inside = if joint == ">" {
+        match rest.trim_start().strip_prefix("<![CDATA[") {
+            Some(data) => rest.len() - data.len()..rest.find("]]>")?,
+            None => {
+                0..rest
+                    .find('<')
+                    .filter(|end| rest[*end..].starts_with("</"))?
+            }
+        }
+    } else if let Some(quotes) = triple {
+        quotes.len()..quotes.len() + rest[quotes.len()..].find(quotes)?
+    } else {
+        let start = BLOCK.find(rest).filter(|_| joint.trim() == ":")?.end();
+        start
+            ..rest[start..]
+                .find('\n')
+                .map_or(rest.len(), |end| start + end)
+    };
+    let value = rest[inside.clone()].trim_end();
+    let end = inside.start + value.len();
+    Some(end - without_scheme(value.trim_start()).len()..end)
+}
+
 fn quoted_length(rest: &str, quote: &str) -> Option<usize> {
+    // In `input("Password: ")` the quote ends a text, and opens none.
+    if rest.starts_with([')', ',', ' ']) {
+        return None;
+    }
     let end = rest
         .match_indices(quote)
         .map(|(at, _)| at)
@@ -265,15 +314,20 @@ fn is_literal(name: &str, value: &str, syntax: Syntax) -> bool {
     let Some(kind) = secret_kind(name) else {
         return is_session_cookie(name, value) && !is_sample(value);
     };
-    let is_code = syntax != Syntax::Quoted && is_expression(value) || value.contains("${");
-    // Under a variable's name a quoted text is the value, and elsewhere it may be a label or a message.
-    let may_have_spaces =
-        kind == Kind::Password && syntax == Syntax::Quoted && is_variable(name) && !is_words(value);
+    let may_be_code = match syntax {
+        Syntax::Quoted => false,
+        // A keyword argument is written like a setting, so a call or an index can stand here.
+        Syntax::Setting => value.contains(['(', '[', '<', '{']),
+        Syntax::Bare => true,
+    };
+    let is_code = may_be_code && is_expression(value) || value.contains("${");
+    // Words with spaces between them are a label or a message.
+    let may_have_spaces = kind == Kind::Password && syntax == Syntax::Quoted && !is_words(value);
     if is_code || is_sample(value) || value.contains(char::is_whitespace) && !may_have_spaces {
         return false;
     }
     match (kind, syntax) {
-        (Kind::Key, _) => {
+        (Kind::Key | Kind::KeyIfGenerated, _) => {
             value.len() >= SHORTEST_KEY && looks_random(value.trim_start_matches('/'))
         }
         // A word could be a variable or a type. With a digit in it and some length, it is hardly either.
@@ -325,12 +379,14 @@ fn is_secret_member(scalar: &Scalar<'_>, value: &str, author: Author) -> bool {
     if !NAME.is_match(name) || value.contains(OPENING) {
         return false;
     }
+    let has_scheme = without_scheme(value) != value;
     let value = without_scheme(value);
     let Some(kind) = secret_kind(name) else {
         return is_session_cookie(name, value);
     };
     match (author, kind) {
         _ if !scalar.is_string() => kind == Kind::Password && value.len() >= 4,
+        (_, Kind::KeyIfGenerated) if !has_scheme => looks_random(value) && !is_sample(value),
         (Author::Client, _) => !is_stand_in(value),
         (Author::Server, _) if name.ends_with("phrase") => !is_sample(value),
         (Author::Server, _)
@@ -339,8 +395,10 @@ fn is_secret_member(scalar: &Scalar<'_>, value: &str, author: Author) -> bool {
             false
         }
         (Author::Server, Kind::Password) => true,
-        // `"authorization": "granted"` is a status.
-        (Author::Server, Kind::Key) => !is_words(value) || value.contains(char::is_numeric),
+        // `"api_key": "revoked"` is a status.
+        (Author::Server, Kind::Key | Kind::KeyIfGenerated) => {
+            !is_words(value) || value.contains(char::is_numeric)
+        }
     }
 }
 
