@@ -53,8 +53,16 @@ fn failure(doc: &mut Doc, replayed: &Replayed) {
         .iter()
         .map(|difference| &difference.remedy)
         .collect();
-    if replayed.is_answered && (1..=SHOWN_REMEDIES).contains(&remedies.len()) {
-        let flags: Vec<String> = remedies.into_iter().map(flag).collect();
+    if replayed.is_answered && !remedies.is_empty() {
+        let hidden = remedies.len().saturating_sub(SHOWN_REMEDIES);
+        let mut flags: Vec<String> = remedies
+            .into_iter()
+            .take(SHOWN_REMEDIES)
+            .map(flag)
+            .collect();
+        if hidden > 0 {
+            flags.push(format!("and {hidden} more, which --json lists"));
+        }
         doc.line(Role::Dim, format!("to let this pass: {}", flags.join(" ")));
     }
     stderr::add(

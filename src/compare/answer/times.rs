@@ -65,13 +65,20 @@ pub(super) fn spellings() -> String {
         .replace(r"\xE2\x80\xAF", "\u{202f}")
     };
     // `ctime` and `date` put the year last.
+    let year_last = r" (?:[A-Z]{3,4} )?(?<year7>20\d\d)";
+    // Go adds the seconds since the program started.
+    let monotonic = r" [A-Z]{3,4} m=[+-]\d+\.\d+";
     let after_date = format!(
-        r"(?:(?:[T_:-]|,? +|,? at )?{}(?: (?:[A-Z]{{3,4}} )?(?<year7>20\d\d))?)?",
+        r"(?:(?:[T_:-]|,? +|,? at )?{}(?:{year_last}|{monotonic})?)?",
         clock(1, r"[0-2]?\d", "[:._-]?")
     );
     let epoch = r"(?<epoch>1\d{18}|1\d{15}|1\d{12}(?:\.\d+)?|1\d{9}(?:\.\d+)?)";
+    let python = concat!(
+        r"datetime\.date(?:time)?\((?<year8>\d{4}), (?<month8>\d\d?), (?<day8>\d\d?)",
+        r"(?:, (?<hour8>\d\d?), (?<minute8>\d\d?)(?:, (?<second8>\d\d?)(?<fraction8>, \d{1,6})?)?)?"
+    );
     format!(
-        "{epoch}|{weekday}(?:{}){after_date}|{}",
+        "{epoch}|{python}|{weekday}(?:{}){after_date}|{}",
         dates.join("|"),
         clock(2, r"[0-2]?\d", ":")
     )
@@ -100,7 +107,7 @@ struct Written {
 }
 
 fn group<'a>(found: &Captures<'a>, name: &str) -> Option<&'a str> {
-    (1..=7)
+    (1..=8)
         .find_map(|number| found.name(&format!("{name}{number}")))
         .map(|group| group.as_str())
 }
@@ -348,7 +355,9 @@ mod tests {
     use super::super::words::{Kind, split};
     use super::*;
 
-    const FORMATS: [&str; 22] = [
+    const FORMATS: [&str; 24] = [
+        "%Y-%m-%d %H:%M:%S.123456789 +0000 UTC m=+0.%S1",
+        "datetime.datetime(%Y, %-m, %-d, %-H, %-M, %-S, 1500",
         "%Y-%m-%dT%H:%M:%SZ",
         "%Y-%m-%d %H:%M:%S%.3f+00:00",
         "%Y-%m-%d %H:%M",
