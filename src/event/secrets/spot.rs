@@ -310,6 +310,11 @@ fn is_session_cookie(name: &str, value: &str) -> bool {
             .any(|pair| pair.split_once('=').is_some_and(|(_, it)| looks_random(it)))
 }
 
+/// A constant such as `META_KEY` may hold a long name, but hardly one with digits mixed in.
+fn is_generated(value: &str) -> bool {
+    value.len() >= SHORTEST_KEY && value.contains(char::is_numeric) && looks_random(value)
+}
+
 fn is_literal(name: &str, value: &str, syntax: Syntax) -> bool {
     let Some(kind) = secret_kind(name) else {
         return is_session_cookie(name, value) && !is_sample(value);
@@ -327,7 +332,8 @@ fn is_literal(name: &str, value: &str, syntax: Syntax) -> bool {
         return false;
     }
     match (kind, syntax) {
-        (Kind::Key | Kind::KeyIfGenerated, _) => {
+        (Kind::KeyIfGenerated, _) => is_generated(value),
+        (Kind::Key, _) => {
             value.len() >= SHORTEST_KEY && looks_random(value.trim_start_matches('/'))
         }
         // A word could be a variable or a type. With a digit in it and some length, it is hardly either.
@@ -386,7 +392,7 @@ fn is_secret_member(scalar: &Scalar<'_>, value: &str, author: Author) -> bool {
     };
     match (author, kind) {
         _ if !scalar.is_string() => kind == Kind::Password && value.len() >= 4,
-        (_, Kind::KeyIfGenerated) if !has_scheme => looks_random(value) && !is_sample(value),
+        (_, Kind::KeyIfGenerated) if !has_scheme => is_generated(value) && !is_sample(value),
         (Author::Client, _) => !is_stand_in(value),
         (Author::Server, _) if name.ends_with("phrase") => !is_sample(value),
         (Author::Server, _)
