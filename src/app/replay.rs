@@ -15,7 +15,7 @@ use crate::event::secrets::{Secrets, Source};
 use crate::event::{Cause, Failure};
 use crate::protocol::json::{each, walk_mut};
 use crate::protocol::listing::is_idempotency_key;
-use crate::protocol::{Json, LIST_ROOTS, Request, task};
+use crate::protocol::{Json, LIST_ROOTS, Request};
 use crate::session::safety::Safety;
 use crate::session::{Call, CallId, Outcome, Question, QuestionId, Session, Stage};
 
@@ -150,13 +150,11 @@ impl Replay {
     pub(crate) fn capabilities(&self) -> Capabilities {
         let call = &self.calls[self.results.len()];
         let connection = &self.recording.session.connections[call.connection];
-        let declared = &connection.client_capabilities;
-        let tasks = if connection.is_modern() {
-            declared["extensions"].get(task::EXTENSION).is_some()
-        } else {
-            call.task.is_some()
-        };
-        let mut capabilities = Capabilities::like(declared, tasks);
+        let mut capabilities = Capabilities::like(&connection.client_capabilities);
+        // A legacy client declares nothing for tasks: it asks for one in the call.
+        if !connection.is_modern() {
+            capabilities.tasks = call.task.is_some();
+        }
         for name in &self.withheld {
             capabilities.withhold(name);
         }

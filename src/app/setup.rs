@@ -12,17 +12,10 @@ use crate::compare::answer::{PathSet, Rules};
 use crate::config::project::Project;
 use crate::config::settings::Loaded;
 use crate::cost::Pricing;
+use crate::demo::Demo;
 use crate::event::secrets::{GivenBy, Secrets};
 use crate::llm::provider::{Choice, Provider};
 use crate::transport::Endpoint;
-
-/// The two built-in servers.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Demo {
-    Tickets,
-    /// The same backend, done badly.
-    Mirror,
-}
 
 #[derive(Clone, Default)]
 pub struct Setup {

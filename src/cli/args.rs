@@ -184,11 +184,11 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub fn server(&self) -> crate::app::setup::Demo {
+    pub fn server(&self) -> crate::demo::Demo {
         if self.mirror {
-            crate::app::setup::Demo::Mirror
+            crate::demo::Demo::Mirror
         } else {
-            crate::app::setup::Demo::Tickets
+            crate::demo::Demo::Tickets
         }
     }
 }
@@ -325,7 +325,7 @@ pub struct ModelCalls {
     #[arg(long, conflicts_with = "allow")]
     pub dry: bool,
     /// The most turns that the model gets
-    #[arg(long, value_name = "N", default_value = "8")]
+    #[arg(long, value_name = "N", default_value_t = crate::app::chat::TURN_LIMIT)]
     pub turns: NonZeroUsize,
 }
 
@@ -345,13 +345,13 @@ pub struct Eval {
     #[command(flatten)]
     pub selection: Selection,
     /// How often each test runs
-    #[arg(long, value_name = "N", default_value = "5")]
+    #[arg(long, value_name = "N", default_value_t = crate::app::suite::eval::RUNS)]
     pub runs: std::num::NonZeroU16,
     /// Compare with the output of an earlier `eval --json`
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
     /// How many runs go at once
-    #[arg(long, value_name = "N", default_value = "4")]
+    #[arg(long, value_name = "N", default_value_t = crate::app::suite::eval::AT_ONCE)]
     pub jobs: NonZeroUsize,
     /// Print Markdown, for a pull request
     #[arg(long, conflicts_with = "json")]

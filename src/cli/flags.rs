@@ -26,18 +26,23 @@ fn pair(flag: &str, word: &str, separator: char) -> Result<(String, String)> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-/// A replay takes any `--secret`, since it needs the value to fill a placeholder in.
+pub(super) fn require_searchable_secrets(flags: &Common) -> Result<()> {
+    for word in &flags.secret {
+        let (name, value) = pair("--secret", word, '=')?;
+        if !is_searchable(&value) {
+            bail!("--secret {name}: the value is too short or too common to tell from other text");
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn setup(
     flags: &Common,
-    is_replay: bool,
     settings: &Loaded<Settings>,
     secrets: &Secrets,
 ) -> Result<Setup> {
     for word in &flags.secret {
         let (name, value) = pair("--secret", word, '=')?;
-        if !is_replay && !is_searchable(&value) {
-            bail!("--secret {name}: the value is too short or too common to tell from other text");
-        }
         secrets.add(&name, &value, Source::Flag);
     }
     for (field, value) in flags.answer.iter().filter_map(|word| word.split_once('=')) {

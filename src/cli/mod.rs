@@ -156,8 +156,11 @@ impl Context<'_> {
             }
             (name, _) => Theme::named(name.as_deref().unwrap_or("default"))?,
         };
-        let is_replay = matches!(cli.command, Some(Command::Replay(_) | Command::Test(_)));
-        self.setup = flags::setup(self.flags, is_replay, &self.settings, &self.console.secrets)?;
+        // These two take any `--secret`, since they need its value to fill a placeholder in.
+        if !matches!(cli.command, Some(Command::Replay(_) | Command::Test(_))) {
+            flags::require_searchable_secrets(self.flags)?;
+        }
+        self.setup = flags::setup(self.flags, &self.settings, &self.console.secrets)?;
         Ok(())
     }
 
@@ -200,10 +203,10 @@ impl Context<'_> {
             }
         }
         loop {
-            watcher.set_working(true);
+            watcher.begin_work();
             self.console.begin_document();
             let exit = self.exit_of(self.run(command).await);
-            watcher.set_working(false);
+            watcher.end_work();
             self.is_rerun.set(true);
             tokio::select! {
                 () = self.next_build(&mut watcher) => {}

@@ -67,7 +67,11 @@ fn ask_input(input: &Input<'_>) -> Result<String, String> {
         .unwrap_or_default();
     let answer = desktop::ask_keys(
         &text::inline(&format!("{}{default}: ", input.description)),
-        !input.is_secret,
+        if input.is_secret {
+            desktop::Echo::Hidden
+        } else {
+            desktop::Echo::Shown
+        },
     )
     .map_err(|error| error.to_string())?;
     Ok(if answer.is_empty() {
@@ -228,23 +232,30 @@ impl<'a> Context<'a> {
         Ok(false)
     }
 
-    /// Asks on the terminal. `is_agreed` answers for the user; `otherwise` says what to do without a terminal.
-    pub(super) async fn confirm(
+    /// Asks, unless `--yes` has answered.
+    pub(super) async fn confirm_unless_yes(
         &self,
         shown: &Doc,
         question: &str,
-        is_agreed: bool,
         otherwise: &str,
     ) -> Result<()> {
+        if self.flags.yes {
+            self.console.tell(shown);
+            return Ok(());
+        }
+        self.confirm(shown, question, otherwise).await
+    }
+
+    /// Asks on the terminal. `otherwise` says what to do without one.
+    pub(super) async fn confirm(&self, shown: &Doc, question: &str, otherwise: &str) -> Result<()> {
         self.console.tell(shown);
-        if !is_agreed && !desktop::can_ask() {
+        if !desktop::can_ask() {
             bail!("there is no terminal to ask on; {otherwise}");
         }
-        let agrees = is_agreed
-            || tokio::select! {
-                agrees = desktop::confirm(question) => agrees,
-                () = self.stop.wait() => false,
-            };
+        let agrees = tokio::select! {
+            agrees = desktop::confirm(question) => agrees,
+            () = self.stop.wait() => false,
+        };
         if agrees {
             Ok(())
         } else {
@@ -282,13 +293,8 @@ impl<'a> Context<'a> {
         if servers.is_empty() {
             bail!("no host's config names a server");
         }
-        self.confirm(
-            &doc,
-            "Start them?",
-            self.flags.yes,
-            "pass --yes to start them",
-        )
-        .await?;
+        self.confirm_unless_yes(&doc, "Start them?", "pass --yes to start them")
+            .await?;
         Ok(servers)
     }
 }

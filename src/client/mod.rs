@@ -410,17 +410,19 @@ impl Client {
         if let Some(call) = wait.call {
             self.handle_call_failure(call, id, failure);
         } else {
-            self.emit(
-                None,
-                Note::Lost {
-                    id: id.value(),
-                    failure: failure.clone(),
-                }
-                .into(),
-            );
-            self.handle_list_failure(id, &failure);
+            self.lose(id, &failure);
             self.handle_handshake_failure(id, failure);
         }
+    }
+
+    /// A request that is no call will get no answer.
+    fn lose(&mut self, id: &Id, failure: &Failure) {
+        let note = Note::Lost {
+            id: id.value(),
+            failure: failure.clone(),
+        };
+        self.emit(None, note.into());
+        self.handle_list_failure(id, failure);
     }
 
     fn handle_closed(&mut self, failure: Failure) {
@@ -497,15 +499,7 @@ impl Client {
                 Some(Some(call)) => self.abandon(call, failure),
                 Some(None) => {
                     self.withdraw(&id, "timed out");
-                    self.emit(
-                        None,
-                        Note::Lost {
-                            id: id.value(),
-                            failure: failure.clone(),
-                        }
-                        .into(),
-                    );
-                    self.handle_list_failure(&id, &failure);
+                    self.lose(&id, &failure);
                 }
                 None => {}
             }

@@ -62,8 +62,7 @@ pub struct Capabilities {
 impl Default for Capabilities {
     fn default() -> Self {
         Self::like(
-            &json!({ "elicitation": { "form": {}, "url": {} }, "sampling": {}, "roots": {}, "extensions": { APPS: {} } }),
-            true,
+            &json!({ "elicitation": { "form": {}, "url": {} }, "sampling": {}, "roots": {}, "extensions": { APPS: {}, task::EXTENSION: {} } }),
         )
     }
 }
@@ -72,10 +71,10 @@ impl Capabilities {
     pub const NAMES: [&str; 5] = ["tasks", "apps", "elicitation", "sampling", "roots"];
 
     /// What another client declared.
-    pub fn like(declared: &Value, tasks: bool) -> Self {
+    pub fn like(declared: &Value) -> Self {
         let feature = |name: &&str| Some(((*name).to_owned(), declared.get(name)?.clone()));
         Self {
-            tasks,
+            tasks: declared["extensions"].get(task::EXTENSION).is_some(),
             apps: declared["extensions"].get(APPS).is_some(),
             features: Self::NAMES[2..].iter().filter_map(feature).collect(),
         }

@@ -12,10 +12,18 @@ use rmcp::ServiceExt;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
-use self::server::Desk;
+use self::server::TicketServer;
 
-pub(crate) async fn serve_stdio(is_mirror: bool) -> anyhow::Result<()> {
-    Desk::open(is_mirror)
+/// The two built-in servers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Demo {
+    Tickets,
+    /// The same backend, done badly.
+    Mirror,
+}
+
+pub(crate) async fn serve_stdio(demo: Demo) -> anyhow::Result<()> {
+    TicketServer::new(demo)
         .serve(rmcp::transport::stdio())
         .await?
         .waiting()
@@ -24,13 +32,13 @@ pub(crate) async fn serve_stdio(is_mirror: bool) -> anyhow::Result<()> {
 }
 
 /// Streamable HTTP at `/mcp`. All connections share one store.
-pub(crate) fn router(is_mirror: bool) -> axum::Router {
-    let desk = Desk::open(is_mirror);
+pub(crate) fn router(demo: Demo) -> axum::Router {
+    let server = TicketServer::new(demo);
     let sessions = Arc::new(LocalSessionManager::default());
     axum::Router::new().route_service(
         "/mcp",
         StreamableHttpService::new(
-            move || Ok(desk.clone()),
+            move || Ok(server.clone()),
             sessions,
             StreamableHttpServerConfig::default(),
         ),

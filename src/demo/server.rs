@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::tickets::Store;
-use super::{facade, library, mirror};
+use super::{Demo, facade, library, mirror};
 
 /// An incident begins or ends this often, for every client at once.
 const INCIDENT_PERIOD: Duration = Duration::from_secs(30);
@@ -32,8 +32,8 @@ type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
 
 #[derive(Clone)]
-pub(super) struct Desk {
-    is_mirror: bool,
+pub(super) struct TicketServer {
+    demo: Demo,
     store: Arc<Mutex<Store>>,
     jobs: TaskManager,
     incident: watch::Receiver<bool>,
@@ -54,20 +54,20 @@ fn complete(mut result: Value) -> Result<CallToolResult, ErrorData> {
     typed(&result)
 }
 
-impl Desk {
-    pub(super) fn open(is_mirror: bool) -> Self {
+impl TicketServer {
+    pub(super) fn new(demo: Demo) -> Self {
         let (incidents, incident) = watch::channel(false);
         tokio::spawn(async move {
             while !incidents.is_closed() {
                 tokio::time::sleep(INCIDENT_PERIOD).await;
                 incidents.send_if_modified(|is_on| {
                     *is_on = !*is_on;
-                    !is_mirror
+                    demo == Demo::Tickets
                 });
             }
         });
         Self {
-            is_mirror,
+            demo,
             store: Arc::new(Mutex::new(Store::generated())),
             jobs: TaskManager::new(),
             incident,
@@ -79,7 +79,7 @@ impl Desk {
     }
 
     fn tools(&self) -> Vec<Value> {
-        if self.is_mirror {
+        if self.demo == Demo::Mirror {
             mirror::tools()
         } else {
             facade::tools(*self.incident.borrow())
@@ -173,7 +173,7 @@ fn working(job: &str) -> Value {
     result
 }
 
-impl ServerHandler for Desk {
+impl ServerHandler for TicketServer {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder()
             .enable_completions()
@@ -183,7 +183,7 @@ impl ServerHandler for Desk {
             .enable_tool_list_changed()
             .enable_tasks();
         let config = ServerConfig::new(capabilities.build());
-        if self.is_mirror {
+        if self.demo == Demo::Mirror {
             config.with_server_info(Implementation::new("tickets-mirror", "0.9.0"))
         } else {
             config
@@ -218,7 +218,7 @@ impl ServerHandler for Desk {
             facade::validate(&tool, &arguments),
             arguments["job_id"].as_str(),
         ) {
-            _ if self.is_mirror => mirror::call(&mut self.store(), name, &arguments)
+            _ if self.demo == Demo::Mirror => mirror::call(&mut self.store(), name, &arguments)
                 .map_err(|why| ErrorData::invalid_params(why, None))?,
             (Err(error), _) => facade::result(Err(error), &[]),
             _ if name != facade::EXPORT => facade::call(&mut self.store(), name, &arguments),

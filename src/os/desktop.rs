@@ -101,22 +101,29 @@ pub(crate) async fn confirm(question: &str) -> bool {
         .is_ok_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
-/// Reads a line at once, which may be a secret that must not show.
-pub(crate) fn ask_keys(prompt: &str, is_shown: bool) -> io::Result<String> {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Echo {
+    Shown,
+    /// For a secret.
+    Hidden,
+}
+
+/// Reads a line at once.
+pub(crate) fn ask_keys(prompt: &str, echo: Echo) -> io::Result<String> {
     crossterm::terminal::enable_raw_mode()?;
-    let answer = write!(io::stderr(), "{prompt}").and_then(|()| read_keys(is_shown));
+    let answer = write!(io::stderr(), "{prompt}").and_then(|()| read_keys(echo));
     crossterm::terminal::disable_raw_mode()?;
     writeln!(io::stderr())?;
     answer
 }
 
-fn read_keys(is_shown: bool) -> io::Result<String> {
+fn read_keys(echo: Echo) -> io::Result<String> {
     let mut answer = String::new();
     loop {
         let Some(key) = crossterm::event::read()?.as_key_press_event() else {
             continue;
         };
-        let echo = match key.code {
+        let shown = match key.code {
             KeyCode::Enter => return Ok(answer),
             KeyCode::Char('c' | 'd') if key.modifiers == KeyModifiers::CONTROL => {
                 return Err(io::ErrorKind::Interrupted.into());
@@ -128,8 +135,8 @@ fn read_keys(is_shown: bool) -> io::Result<String> {
             KeyCode::Backspace if answer.pop().is_some() => "\x08 \x08".to_owned(),
             _ => continue,
         };
-        if is_shown {
-            write!(io::stderr(), "{echo}")?;
+        if echo == Echo::Shown {
+            write!(io::stderr(), "{shown}")?;
         }
     }
 }

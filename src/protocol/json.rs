@@ -414,10 +414,16 @@ pub fn walk<'a>(key: &'a str, value: &'a Value, visit: &mut impl FnMut(&'a str, 
 pub fn walk_mut(key: &str, value: &mut Value, visit: &mut impl FnMut(&str, &mut Value)) {
     visit(key, value);
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| walk_mut(key, item, visit)),
-        Value::Object(members) => members
-            .iter_mut()
-            .for_each(|(key, member)| walk_mut(key, member, visit)),
+        Value::Array(items) => {
+            for item in items {
+                walk_mut(key, item, visit);
+            }
+        }
+        Value::Object(members) => {
+            for (key, member) in members {
+                walk_mut(key, member, visit);
+            }
+        }
         _ => {}
     }
 }

@@ -59,22 +59,26 @@ impl Appender {
     /// Whole lines are written together and under the lock, so that two recorders never interleave within one.
     pub(super) fn append(&mut self, events: &[&Event]) -> io::Result<()> {
         let was_replaced = self.is_regular && file::lock(&mut self.file, &self.path)?;
-        let appended = self.append_locked(events, was_replaced);
+        // A file that was replaced has lost this connection's handshake.
+        let repeated = if was_replaced {
+            (self.seen, self.secrets_known) = (0, 0);
+            self.handshake.clone()
+        } else {
+            Vec::new()
+        };
+        let appended = self.append_locked(&repeated, events);
         let _ = self.file.unlock();
         appended
     }
 
-    fn append_locked(&mut self, events: &[&Event], was_replaced: bool) -> io::Result<()> {
-        if was_replaced {
-            (self.seen, self.secrets_known) = (0, 0);
-        }
+    fn append_locked(&mut self, repeated: &[Event], events: &[&Event]) -> io::Result<()> {
         let is_torn = self.is_regular && self.catch_up()?;
         let mut lines = match self.seen {
             0 => format::header().into_bytes(),
             _ if is_torn => b"\n".to_vec(),
             _ => Vec::new(),
         };
-        for event in self.handshake.iter().filter(|_| was_replaced) {
+        for event in repeated {
             format::write(&mut lines, event)?;
         }
         for event in events {

@@ -51,7 +51,7 @@ pub(crate) fn start(secrets: Secrets) -> Result<Recorder, RecordingError> {
 
 fn prune(folder: &Path) {
     let mut bytes = 0;
-    for (index, file) in files_in(folder, false).into_iter().enumerate() {
+    for (index, file) in files_in(folder).into_iter().enumerate() {
         bytes += file.bytes;
         if index > 0
             && (index >= KEPT_FILES || bytes > KEPT_BYTES)
@@ -64,7 +64,8 @@ fn prune(folder: &Path) {
 }
 
 /// Newest first.
-fn files_in(folder: &Path, is_saved: bool) -> Vec<Stored> {
+fn files_in(folder: &Path) -> Vec<Stored> {
+    let automatic = automatic_dir();
     let stored = |entry: std::fs::DirEntry| {
         let details = entry
             .metadata()
@@ -81,7 +82,7 @@ fn files_in(folder: &Path, is_saved: bool) -> Vec<Stored> {
             path: entry.path(),
             modified,
             bytes: details.len(),
-            is_saved,
+            is_saved: folder != automatic,
             server: String::new(),
         })
     };
@@ -113,14 +114,10 @@ pub(crate) fn list() -> Vec<Stored> {
         };
         Some(Stored { server, ..file })
     };
-    let folders = [
-        (saved_dir(), true),
-        ("sessions".into(), true),
-        (automatic_dir(), false),
-    ];
+    let folders = [saved_dir(), "sessions".into(), automatic_dir()];
     folders
         .iter()
-        .flat_map(|(folder, is_saved)| files_in(folder, *is_saved))
+        .flat_map(|folder| files_in(folder))
         .filter_map(describe)
         .collect()
 }

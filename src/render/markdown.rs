@@ -7,17 +7,24 @@ use super::{Doc, Role};
 /// Longer text is shown plain.
 const MAX_BYTES: usize = 1 << 20;
 
+/// What becomes of the `#` and `*` that a style stands for.
+#[derive(Clone, Copy, PartialEq)]
+enum Markers {
+    Hidden,
+    Kept,
+}
+
 impl Doc {
     pub fn markdown(&mut self, text: &str) -> &mut Self {
-        self.styled(text, false)
+        self.styled(text, Markers::Hidden)
     }
 
     /// For text that only looks like Markdown: it may be code, so every character stays.
     pub fn like_markdown(&mut self, text: &str) -> &mut Self {
-        self.styled(text, true)
+        self.styled(text, Markers::Kept)
     }
 
-    fn styled(&mut self, text: &str, keeps_markers: bool) -> &mut Self {
+    fn styled(&mut self, text: &str, markers: Markers) -> &mut Self {
         if text.len() > MAX_BYTES {
             return self.line(Role::Plain, text);
         }
@@ -49,7 +56,7 @@ impl Doc {
                 }
                 _ => continue,
             };
-            roles[range.clone()].fill(keeps_markers.then_some(role));
+            roles[range.clone()].fill((markers == Markers::Kept).then_some(role));
             roles[range.start + opening..range.end - closing].fill(Some(role));
         }
         let mut at = 0;

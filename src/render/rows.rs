@@ -48,6 +48,13 @@ fn natural_hang(text: &str, flow: Flow) -> usize {
             })
 }
 
+/// Whether a line of JSON gets colours.
+#[derive(Clone, Copy, PartialEq)]
+enum Syntax {
+    Highlighted,
+    Plain,
+}
+
 impl Doc {
     fn stretches(&self, line: usize, width: usize) -> Vec<Stretch> {
         let (text, details) = (self.text_of(line), self.lines[line]);
@@ -108,7 +115,7 @@ impl Doc {
 
     /// A line's rows, with what `search` finds marked.
     pub fn rows(&self, line: usize, width: usize, search: Option<&Regex>) -> Vec<Row> {
-        self.styled_rows(line, width, search, true)
+        self.styled_rows(line, width, search, Syntax::Highlighted)
     }
 
     fn styled_rows(
@@ -116,10 +123,10 @@ impl Doc {
         line: usize,
         width: usize,
         search: Option<&Regex>,
-        highlights: bool,
+        syntax: Syntax,
     ) -> Vec<Row> {
         let (text, flow) = (self.text_of(line), self.lines[line].flow);
-        let starts = if flow == Flow::Json && highlights {
+        let starts = if flow == Flow::Json && syntax == Syntax::Highlighted {
             highlight::json(text)
         } else {
             self.roles_of(line)
@@ -167,12 +174,12 @@ impl Doc {
                     if self.ends_line(line) { "\n" } else { "" }
                 )?,
                 Some((theme, width)) => {
-                    for mut row in self.styled_rows(
-                        line,
-                        width,
-                        None,
-                        theme.has_colour && line < HIGHLIGHTED_LINES,
-                    ) {
+                    let syntax = if theme.has_colour && line < HIGHLIGHTED_LINES {
+                        Syntax::Highlighted
+                    } else {
+                        Syntax::Plain
+                    };
+                    for mut row in self.styled_rows(line, width, None, syntax) {
                         if let Some((_, text)) = row.last_mut() {
                             text.truncate(text.trim_end().len());
                         }

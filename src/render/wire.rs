@@ -127,8 +127,24 @@ fn exchange(doc: &mut Doc, exchange: &Exchange) {
     }
 }
 
-/// `is_raw` shows the very bytes, with all but printable ASCII as `\xNN`.
-pub fn event(doc: &mut Doc, event: &Event, is_raw: bool) {
+/// The very bytes, with all but printable ASCII as `\xNN`. A note has none, and shows as usual.
+pub fn raw_event(doc: &mut Doc, shown: &Event) {
+    let (What::Sent(bytes) | What::Received(bytes) | What::Stderr(bytes)) = &shown.what else {
+        return event(doc, shown);
+    };
+    let is_printable = |byte: &u8| (0x20..0x7f).contains(byte);
+    for run in bytes.chunk_by(|one, other| is_printable(one) == is_printable(other)) {
+        if is_printable(&run[0]) {
+            doc.put(Role::Plain, String::from_utf8_lossy(run));
+        } else {
+            let escaped: String = run.iter().map(|byte| format!("\\x{byte:02x}")).collect();
+            doc.put(Role::Number, escaped);
+        }
+    }
+    doc.end();
+}
+
+pub fn event(doc: &mut Doc, event: &Event) {
     match &event.what {
         What::Note(note) => match &**note {
             Note::Http(it) => exchange(doc, it),
@@ -139,22 +155,7 @@ pub fn event(doc: &mut Doc, event: &Event, is_raw: bool) {
             }
             other => _ = doc.line(Role::Plain, note_line(other).2),
         },
-        What::Sent(bytes) | What::Received(bytes) | What::Stderr(bytes) if is_raw => {
-            for run in bytes
-                .chunk_by(|one, other| (0x20..0x7f).contains(one) == (0x20..0x7f).contains(other))
-            {
-                match run[0] {
-                    0x20..0x7f => doc.put(Role::Plain, String::from_utf8_lossy(run)),
-                    _ => doc.put(
-                        Role::Number,
-                        run.iter()
-                            .map(|byte| format!("\\x{byte:02x}"))
-                            .collect::<String>(),
-                    ),
-                };
-            }
-            doc.end();
-        }
+
         What::Sent(bytes) | What::Received(bytes) | What::Stderr(bytes) => {
             let text = String::from_utf8_lossy(bytes);
             match Json::embedded(&text) {

@@ -88,9 +88,11 @@ pub fn visit_mut(
                 }
             }
             _ if !SCHEMAS.contains(&keyword.as_str()) => {}
-            Value::Array(members) => members
-                .iter_mut()
-                .for_each(|child| visit_mut(None, child, visitor)),
+            Value::Array(members) => {
+                for child in members {
+                    visit_mut(None, child, visitor);
+                }
+            }
             child => visit_mut(None, child, visitor),
         }
     }

@@ -358,7 +358,10 @@ fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
             if let Some(branch) =
                 meant.min_by_key(|branch| (branch.iter().any(is_constant), branch.len()))
             {
-                return branch.iter().for_each(|inner| word(inner, problems));
+                for inner in branch {
+                    word(inner, problems);
+                }
+                return;
             }
             let mut reasons: Vec<String> = context
                 .iter()

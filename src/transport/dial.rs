@@ -14,7 +14,7 @@ use tokio::sync::{Mutex, broadcast};
 use url::Url;
 
 use super::body::read_body;
-use super::oauth::Authorizer;
+use super::oauth::{Authorizer, Renewal};
 use super::web::{MAX_REDIRECTS, exchange, header, web_client};
 use super::{Inbox, Incoming, Remote, explain, over_limit};
 use crate::event::{Cause, Failure};
@@ -176,19 +176,23 @@ impl Dialler {
                     self.authorizer
                         .lock()
                         .await
-                        .renew(status, challenge, token.as_deref(), logins == 0)
+                        .renew(
+                            status,
+                            challenge,
+                            token.as_deref(),
+                            if logins == 0 {
+                                Renewal::RefreshFirst
+                            } else {
+                                Renewal::LogIn
+                            },
+                        )
                         .await?;
                     logins += 1;
                 }
                 _ => {
                     return Ok(Err(Refusal {
                         status,
-                        failure: explain::refused(
-                            &response,
-                            target.as_ref(),
-                            sent.contains_key(AUTHORIZATION),
-                            &body,
-                        ),
+                        failure: explain::refused(&response, target.as_ref(), &sent, &body),
                         body,
                     }));
                 }

@@ -90,7 +90,7 @@ pub(super) fn cut(error: &reqwest::Error) -> Failure {
 pub(super) fn refused(
     response: &reqwest::Response,
     redirect: Option<&Url>,
-    had_token: bool,
+    sent: &http::HeaderMap,
     body: &[u8],
 ) -> Failure {
     let (url, status) = (response.url(), response.status());
@@ -114,7 +114,7 @@ pub(super) fn refused(
                 "it redirects to {target}; only a 307 or 308 to the same origin is followed, so use that address if you trust it"
             ),
         ),
-        (401 | 403, _) if had_token => (
+        (401 | 403, _) if sent.contains_key(http::header::AUTHORIZATION) => (
             Cause::Unauthorized,
             format!(
                 "the server does not accept the credentials that were sent{}",

@@ -72,6 +72,13 @@ fn explained(error: AuthError) -> Failure {
     }
 }
 
+/// How to get another token.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Renewal {
+    RefreshFirst,
+    LogIn,
+}
+
 impl Authorizer {
     pub(super) fn new(
         remote: Remote,
@@ -205,7 +212,7 @@ impl Authorizer {
                 .await
                 .is_ok_and(|(_, found)| found.source.is_discovered())
         {
-            self.renew(StatusCode::UNAUTHORIZED, "", None, false)
+            self.renew(StatusCode::UNAUTHORIZED, "", None, Renewal::LogIn)
                 .await?;
         }
         Ok(())
@@ -217,7 +224,7 @@ impl Authorizer {
         status: StatusCode,
         challenge: &str,
         rejected: Option<&str>,
-        may_refresh: bool,
+        renewal: Renewal,
     ) -> Result<(), Failure> {
         if self.token().as_deref() != rejected {
             return Ok(());
@@ -246,7 +253,7 @@ impl Authorizer {
             Cause::Unauthorized,
             format!("HTTP {status}: the server needs a login; {advice}"),
         );
-        let can_refresh = may_refresh
+        let can_refresh = renewal == Renewal::RefreshFirst
             && status == StatusCode::UNAUTHORIZED
             && self
                 .login

@@ -150,7 +150,11 @@ impl Live {
         }
         if let Some(watcher) = &mut self.watcher {
             let is_busy = !client.has_listed() || client.session().running().next().is_some();
-            watcher.set_working((is_busy && client.end().is_none()) || self.testing.is_running());
+            if (is_busy && client.end().is_none()) || self.testing.is_running() {
+                watcher.begin_work();
+            } else {
+                watcher.end_work();
+            }
         }
         self.connection.flush();
         finished

@@ -66,7 +66,7 @@ pub(crate) fn frame(bytes: &[u8]) {
         session.apply(&event(What::Sent(request.into())));
     }
     session.apply(&received);
-    wire::event(&mut doc, &received, false);
+    wire::event(&mut doc, &received);
     show(&session, &mut doc);
 }
 

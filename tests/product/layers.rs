@@ -6,7 +6,7 @@ use std::path::Path;
 use super::harness::repository;
 
 /// From the top. Modules on one level may use each other.
-const LEVELS: [&[&str]; 16] = [
+const LEVELS: [&[&str]; 17] = [
     &["cli"],
     &["tui"],
     &["render"],
@@ -23,6 +23,8 @@ const LEVELS: [&[&str]; 16] = [
     &["event"],
     &["schema"],
     &["protocol"],
+    // The demo uses nothing of ours, as a real server would not.
+    &["demo"],
 ];
 const FIRST_PURE: usize = 8;
 
@@ -59,18 +61,14 @@ fn imports_point_down() {
     let import = regex::Regex::new(r"\bcrate::(\w+|\{)").unwrap();
     for (module, file, text) in sources() {
         assert!(
-            module == "demo" || level(&module).is_some(),
+            level(&module).is_some(),
             "{module} has no place in the layers"
         );
         for used in import.captures_iter(&text).map(|found| found[1].to_owned()) {
             let is_below = level(&module)
                 .zip(level(&used))
                 .is_some_and(|(own, other)| own <= other);
-            // The demo stands apart: it uses nothing of ours, and only the command line starts it.
-            assert!(
-                is_below || module == "cli" && used == "demo",
-                "{file} uses {used}"
-            );
+            assert!(is_below, "{file} uses {used}");
         }
     }
 }
@@ -141,7 +139,8 @@ fn the_lower_layers_do_no_input_or_output_and_read_no_clock() {
     )
     .unwrap();
     let is_pure = |(module, file, _): &(String, String, String)| {
-        level(module) >= Some(FIRST_PURE) || module == "client" && !file.ends_with("driver.rs")
+        level(module) >= Some(FIRST_PURE) && module != "demo"
+            || module == "client" && !file.ends_with("driver.rs")
     };
     for (_, file, text) in sources().into_iter().filter(is_pure) {
         assert_eq!(

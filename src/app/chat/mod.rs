@@ -18,7 +18,7 @@ use crate::llm::{Conversation, Message, Turn, Usage};
 use crate::protocol::Entry;
 use crate::session::{CallId, Outcome};
 
-pub(crate) const TURN_LIMIT: usize = 8;
+pub(crate) const TURN_LIMIT: std::num::NonZeroUsize = std::num::NonZeroUsize::new(8).unwrap();
 
 #[derive(Clone, Debug)]
 pub(crate) enum Item {
@@ -121,7 +121,7 @@ impl Chat {
         Self {
             items: Vec::new(),
             changes: 0,
-            turn_limit: TURN_LIMIT,
+            turn_limit: TURN_LIMIT.get(),
             provider,
             pricing,
             estimate: offer.tokens,

@@ -172,14 +172,16 @@ impl Watcher {
         !self.own.iter().any(is_own) && self.roots.iter().any(is_watched)
     }
 
-    /// Says whether the server is starting or answering a call.
-    pub(crate) fn set_working(&mut self, is_working: bool) {
-        match (is_working, self.work.1) {
+    /// The server is starting or answering a call.
+    pub(crate) fn begin_work(&mut self) {
+        if self.work.1.is_some() {
             // A file's time comes from a coarser clock.
-            (true, Some(_)) => self.work = (SystemTime::now() - Duration::from_millis(10), None),
-            (false, None) => self.work.1 = Some(SystemTime::now()),
-            _ => {}
+            self.work = (SystemTime::now() - Duration::from_millis(10), None);
         }
+    }
+
+    pub(crate) fn end_work(&mut self) {
+        self.work.1.get_or_insert_with(SystemTime::now);
     }
 
     /// Waits for a save. Cancelling it loses nothing.

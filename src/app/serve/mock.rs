@@ -44,6 +44,10 @@ fn with_own_meta(outcome: &Outcome) -> Value {
     result
 }
 
+fn is_modern(params: &Value) -> bool {
+    params["_meta"].get(meta::VERSION).is_some()
+}
+
 impl Mock {
     pub(crate) fn new(session: Session, era: Option<Era>) -> Self {
         let (mut repeats, mut requests) = (Vec::<Repeats>::new(), Index::default());
@@ -88,16 +92,14 @@ impl Mock {
             let Message::Request { id, method, .. } = message else {
                 continue;
             };
-            let is_modern = message.params()["_meta"].get(meta::VERSION).is_some();
-            let answer = self
-                .result(method, message.params(), is_modern)
-                .map(|result| {
-                    if is_modern {
-                        self.in_modern_form(method, result)
-                    } else {
-                        result
-                    }
-                });
+            let is_modern = is_modern(message.params());
+            let answer = self.result(method, message.params()).map(|result| {
+                if is_modern {
+                    self.in_modern_form(method, result)
+                } else {
+                    result
+                }
+            });
             responses.push(frame::response(Some(id), answer));
         }
         let is_batch = bytes.trim_ascii_start().starts_with(b"[") && !responses.is_empty();
@@ -109,7 +111,8 @@ impl Mock {
         Some(unescape(&answer.to_string()).into_owned())
     }
 
-    fn result(&mut self, method: &str, params: &Value, is_modern: bool) -> Result<Value, Value> {
+    fn result(&mut self, method: &str, params: &Value) -> Result<Value, Value> {
+        let is_modern = is_modern(params);
         let unsupported = |asked: &Value| json!({ "code": code::UNSUPPORTED_VERSION, "message": "unsupported protocol version", "data": { "supported": [Revision::MODERN], "requested": asked } });
         match method {
             _ if is_modern && self.era == Some(Era::Legacy) => Err(frame::error(

@@ -1,6 +1,7 @@
 //! Runs `ask` tests, several runs at once, on one connection.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::num::{NonZeroU16, NonZeroUsize};
 use std::sync::Arc;
 
 use globset::GlobSet;
@@ -20,8 +21,8 @@ use crate::session::{Outcome, Session};
 use crate::suite::file::Ask;
 use crate::suite::statistics::Tally;
 
-pub(crate) const RUNS: usize = 5;
-pub(crate) const AT_ONCE: usize = 4;
+pub(crate) const RUNS: NonZeroU16 = NonZeroU16::new(5).unwrap();
+pub(crate) const AT_ONCE: NonZeroUsize = NonZeroUsize::new(4).unwrap();
 
 #[derive(Clone)]
 pub(crate) struct Plan {
@@ -64,9 +65,9 @@ pub(crate) struct Evaluation {
 impl Default for Plan {
     fn default() -> Self {
         Self {
-            runs: RUNS,
-            at_once: AT_ONCE,
-            turn_limit: TURN_LIMIT,
+            runs: RUNS.get().into(),
+            at_once: AT_ONCE.get(),
+            turn_limit: TURN_LIMIT.get(),
             allowed: GlobSet::empty(),
             is_dry: false,
         }

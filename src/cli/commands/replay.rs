@@ -159,13 +159,8 @@ async fn recorded_server(cx: &Context<'_>, peer: Option<Peer>) -> Result<Server>
             text::inline(&peer.to_string())
         ),
     );
-    cx.confirm(
-        &shown,
-        "Use it?",
-        false,
-        "give the server with -s or after --",
-    )
-    .await?;
+    cx.confirm(&shown, "Use it?", "give the server with -s or after --")
+        .await?;
     cx.setup
         .server(ServerSpec::of_peer(&peer).restored(&cx.setup.secrets)?)
 }
@@ -196,7 +191,7 @@ async fn confirm_writes(cx: &Context<'_>, replay: &Replay, live: &Session) -> Re
             format!("  {}, {count} more", text::inline(name)),
         );
     }
-    cx.confirm(&doc, "Send them?", cx.flags.yes, "pass --yes to send them")
+    cx.confirm_unless_yes(&doc, "Send them?", "pass --yes to send them")
         .await
 }
 

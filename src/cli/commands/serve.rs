@@ -66,12 +66,17 @@ pub(crate) async fn demo(cx: &Context<'_>, args: &Demo) -> Result<Exit> {
                 ..cx.setup.demo(args.server())?.endpoint.peer()
             };
             let serving = async |traffic: &TrafficRecorder| {
-                over_http(cx, port, traffic.watching(crate::demo::router(args.mirror))).await
+                over_http(
+                    cx,
+                    port,
+                    traffic.watching(crate::demo::router(args.server())),
+                )
+                .await
             };
             recorded(cx, peer, cx.setup.record.as_deref(), serving).await
         }
         None if cx.setup.record.is_some() => stand_before(cx, cx.setup.demo(args.server())?).await,
-        None => until_stopped(cx, crate::demo::serve_stdio(args.mirror)).await,
+        None => until_stopped(cx, crate::demo::serve_stdio(args.server())).await,
     }
 }
 

@@ -55,12 +55,12 @@ impl Marker {
         )
     }
 
-    /// `is_expected` says that the stored snapshot has an id under this name, so one that looks plain by chance counts.
-    fn is_id(&self, name: &str, text: &str, is_expected: bool) -> bool {
+    /// `id_names` are those under which the stored snapshot has an id. There, one that looks plain by chance counts too.
+    fn is_id(&self, name: &str, text: &str, id_names: &HashSet<&str>) -> bool {
         let is_generated = || {
             ids::is_id_name(name)
                 && !ids::is_content_name(name)
-                && (is_expected || looks_random(text))
+                && (id_names.contains(name) || looks_random(text))
         };
         !self.literal.contains(text)
             && ids::is_token(text)
@@ -80,7 +80,7 @@ impl Marker {
                     }
                 })
             }
-            Kind::Word if self.is_id(name, word.text, false) => Some(self.id(word.text)),
+            Kind::Word if self.is_id(name, word.text, &HashSet::new()) => Some(self.id(word.text)),
             _ => None,
         }
     }
@@ -89,7 +89,7 @@ impl Marker {
         &mut self,
         key: &str,
         text: &str,
-        is_expected: bool,
+        id_names: &HashSet<&str>,
         span: Span,
         rules: &Rules,
     ) -> String {
@@ -97,7 +97,7 @@ impl Marker {
         let is_plain = words
             .iter()
             .all(|word| matches!(word.kind, Kind::Word | Kind::Other));
-        if is_plain && self.is_id(key, text, is_expected) {
+        if is_plain && self.is_id(key, text, id_names) {
             return self.id(text);
         }
         // In prose and addresses, the name is the word before: `id: x8Rk2mQ7`.
@@ -150,7 +150,7 @@ impl Marker {
         let span = Span::between(self.since, ended);
         walk_mut("", &mut answer, &mut |key, value| {
             let Some(text) = text_of(value) else { return };
-            let marked = self.text(key, text, id_names.contains(key), span, rules);
+            let marked = self.text(key, text, &id_names, span, rules);
             if marked != text {
                 *value = if value.is_number() {
                     format!("{marked} as a number")

@@ -174,8 +174,8 @@ impl Items for Wire {
     fn write(&self, index: &usize, style: Style, cx: &Context) -> Write {
         let event = cx.source.log().and_then(|log| log.event(*index).ok());
         Box::new(move |doc| match (event, style) {
-            (Some(event), Style::Readable) => wire::event(doc, &event, false),
-            (Some(event), Style::Raw) => wire::event(doc, &event, true),
+            (Some(event), Style::Readable) => wire::event(doc, &event),
+            (Some(event), Style::Raw) => wire::raw_event(doc, &event),
             (None, _) => {
                 doc.line(Role::Bad, "The event cannot be read back from the spool.");
             }
