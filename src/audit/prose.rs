@@ -23,10 +23,11 @@ fn has_any(schema: &Value, keywords: &[&str]) -> bool {
 }
 
 /// The closed list of values in a description, if it has one. A list that the sentence goes on from is not closed.
-fn choices_in(text: &str) -> Option<&str> {
-    static LISTS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+fn choices_in<'a>(text: &'a str, name: &str, schema: &Value) -> Option<&'a str> {
+    static LISTS: LazyLock<([Regex; 3], [Regex; 3])> = LazyLock::new(|| {
         let (quoted, note) = (
-            r#"(?:'[^'\n\d][^'\n]{0,29}'|"[^"\n]{1,30}"|`[^`\n]{1,30}`)"#,
+            // A value with a colon in it is a form, such as 'A:C', and no choice.
+            r#"(?:'[^'\n\d][^'\n:]{0,29}'|"[^"\n:]{1,30}"|`[^`\n:]{1,30}`)"#,
             r"(?: \([^)]{1,30}\))?",
         );
         let (value, glue) = (
@@ -35,40 +36,46 @@ fn choices_in(text: &str) -> Option<&str> {
         );
         let opener = r"one of(?: the following)?|(?:valid|allowed|possible|supported|accepted|available)(?: \w+s(?: are| include)?|:)|options(?: are|:)|choices(?: are|:)|choose (?:from|between)|pick from";
         let end = r"\s*(?:[.)\];\n]|$)";
-        [
+        let announced_or_quoted = [
             format!(r"(?i)\b(?:{opener})[:\s(\[]+({value}(?:{glue}{value})+){end}"),
-            format!(r"({quoted}{note}(?:(?:, ?| ?\| ?){quoted}{note})*(?:,? or | ?\| ?){quoted}{note}){end}"),
-            // Unquoted and without a clear opener, it takes three values to be sure.
-            format!(r"(?i)(?::|\(|\b(?:accepts|either|must be|can be))\s*({value}(?:, ?{value})+,? or {value}|[\w-]+(?: ?\| ?[\w-]+)+){end}"),
-            r"\(([a-z]{2,}(?:/[a-z]{2,})+)\)".to_owned(),
+            format!(
+                r"({quoted}{note}(?:(?:, ?| ?\| ?){quoted}{note})*(?:,? or | ?\| ?){quoted}{note}){end}"
+            ),
             format!(r"(?i)\b(?:{opener}):?((?:\s*\n\s*[-*•] [^\n]+){{2,}})"),
-        ]
-        .map(|source| pattern(&source))
+        ];
+        let bare = [
+            format!(
+                r"(?i)(?::|\(|\b(?:accepts|either|must be|can be))\s*({value}(?:, ?{value})+,? or {value}|[\w-]+(?: ?\| ?[\w-]+)+){end}"
+            ),
+            r"\(([a-z]{2,}(?:/[a-z]{2,})+)\)".to_owned(),
+            r"\(([\w-]+(?:, ?[\w-]+)+)\)".to_owned(),
+        ];
+        (
+            announced_or_quoted.map(|source| pattern(&source)),
+            bare.map(|source| pattern(&source)),
+        )
     });
-    regex!(r"[,|/\n]| or | and ")
-        .is_match(text)
-        .then(|| {
-            LISTS
-                .iter()
-                .find_map(|list| Some(list.captures(text)?.get(1)?.as_str()))
-        })
-        .flatten()
+    if !regex!(r"[,|/\n]| or | and ").is_match(text) {
+        return None;
+    }
+    let first_of = |lists: &[Regex]| {
+        lists
+            .iter()
+            .find_map(|list| Some(list.captures(text)?.get(1)?.as_str()))
+    };
+    first_of(&LISTS.0).or_else(|| first_of(&LISTS.1).filter(|list| are_values(list, name, schema)))
 }
 
-/// A bare list in brackets may be anything. It is the choices when the default is among them, or the argument picks a kind.
-fn bracketed_choices<'a>(name: &str, schema: &'a Value) -> Option<&'a str> {
-    let list = regex!(r"\(([\w-]+(?:, ?[\w-]+)+)\)")
-        .captures(description_of(schema))?
-        .get(1)?
-        .as_str();
-    let picks_a_kind = words_of(name)
-        .last()
-        .is_some_and(|word| is_among("kind type mode status level format order direction", word));
-    (picks_a_kind
-        || list
-            .split(',')
-            .any(|choice| schema["default"] == choice.trim()))
-    .then_some(list)
+/// Bare words may name kinds of value, as in "a commit, branch or tag". They are the values themselves when the
+/// argument picks a kind, or its default is among them.
+fn are_values(list: &str, name: &str, schema: &Value) -> bool {
+    const KINDS: &str =
+        "kind type mode status state level format order direction sort priority method unit units";
+    words_of(name).iter().any(|word| is_among(KINDS, word))
+        || list.contains('|')
+        || regex!(r"[\w-]+")
+            .find_iter(list)
+            .any(|choice| schema["default"] == choice.as_str())
 }
 
 pub(super) fn prose_choices(tool: &Entry, found: &mut Found<'_>) {
@@ -101,30 +108,25 @@ pub(super) fn prose_choices(tool: &Entry, found: &mut Found<'_>) {
                 .map(|(at, _)| &tool.description()[at + name.len()..]);
             // The next argument's entry may follow on the same line.
             let own_part = |clause: &'_ str| {
-                regex!(r"\s\w+(?: \(\w+\))?:\s")
-                    .find_iter(clause)
-                    .find(|entry| {
-                        arguments.contains(
-                            entry
-                                .as_str()
-                                .trim()
-                                .split([':', ' '])
-                                .next()
-                                .unwrap_or_default(),
-                        )
-                    })
-                    .map_or(clause.len(), |entry| entry.start())
+                regex!(r"\s(\w+)(?::\s| \()")
+                    .captures_iter(clause)
+                    .filter_map(|entry| entry.get(1))
+                    .find(|next| arguments.contains(next.as_str()))
+                    .map_or(clause.len(), |next| next.start())
             };
             let mut clauses = mentions
                 .filter_map(|after| Some(ties.captures(after)?.get(1)?.as_str()))
                 .map(|clause| &clause[..own_part(clause)]);
+            // A later mention is most often a word in another argument's entry.
             clauses
-                .find_map(|clause| choices_in(clause).filter(|_| !is_open_ended.is_match(clause)))
+                .next()
+                .and_then(|clause| {
+                    choices_in(clause, name, schema).filter(|_| !is_open_ended.is_match(clause))
+                })
                 .filter(|_| path.len() == 1 && name.len() > 2)
         };
         let own = || {
-            choices_in(description_of(schema))
-                .or_else(|| bracketed_choices(name, schema))
+            choices_in(description_of(schema), name, schema)
                 .filter(|_| !is_open_ended.is_match(description_of(schema)))
         };
         let names_arguments = |list: &str| {

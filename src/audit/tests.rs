@@ -245,7 +245,7 @@ fn definitions() -> Vec<Case> {
         (
             "prose-choices",
             ["One of: air, sea.", "Shipping speed: standard, express or overnight.", "Valid values are draft, sent and paid.", "Allowed: red, green, blue", "Accepts low, medium or high", "Order (asc/desc)", "Possible values: A, B, C (default A)", "'in stock' or 'sold out'", "One of:\n- air\n- sea"].map(described).into(),
-            ["The path; can be absolute or relative.", "Either name or email.", "Must be 10 or more.", "A colour, such as 'red' or 'blue'.", "Saved as page.{png|jpeg}", "In the format '/a' or '/a/b'."].map(described).into(),
+            ["The path; can be absolute or relative.", "Either name or email.", "Must be 10 or more.", "A colour, such as 'red' or 'blue'.", "Saved as page.{png|jpeg}", "In the format '/a' or '/a/b'.", "A column span: 'B' or 'B:D'."].map(described).into(),
         ),
         ("prose-bounds", vec![taking("n", json!({ "type": "integer", "description": "Rows, at most 50." }))], vec![taking("n", json!({ "type": "integer", "description": "Rows (1-50).", "maximum": 50 }))]),
         ("json-in-string", vec![described("A JSON-encoded list of rows.")], vec![described("The path of a JSON file.")]),

@@ -45,11 +45,11 @@ const VERBS: [(Verb, &str); 5] = [
     (
         Verb::Update,
         "update set edit patch put write modify rename move assign close reopen archive cancel overwrite save reset approve reject disable \
-         enable merge change replace restart stop deploy apply commit push grant mark void ban block suspend restore",
+         enable merge change replace restart stop deploy apply commit push grant mark void ban block suspend restore terminate kill",
     ),
     (
         Verb::Delete,
-        "delete remove drop destroy erase purge wipe truncate revoke clear terminate kill uninstall",
+        "delete remove drop destroy erase purge wipe truncate revoke clear uninstall",
     ),
 ];
 /// Verbs that are nouns as often: `refund_status` refunds nothing.
