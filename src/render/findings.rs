@@ -41,16 +41,25 @@ pub(crate) fn group(doc: &mut Doc, findings: &[Finding], shown: usize) {
         doc.put(Role::Dim, "why: ")
             .hang()
             .line(Role::Plain, rule.why);
-        let mut fixes: Vec<&str> = findings.iter().map(|finding| &*finding.fix).collect();
-        fixes.sort_unstable();
-        fixes.dedup();
-        for fix in fixes {
+        let common_fix = findings
+            .first()
+            .map(|first| &*first.fix)
+            .filter(|fix| findings.iter().all(|finding| finding.fix == *fix));
+        if let Some(fix) = common_fix {
             doc.put(Role::Dim, "fix: ").hang().line(Role::Plain, fix);
         }
-        for finding in findings.iter().take(shown) {
-            doc.put(Role::Plain, "- ")
-                .put(Role::Key, text::inline(&finding.subject))
-                .line(Role::Plain, format!(": {}", text::inline(&finding.message)));
+        let listed = &findings[..shown.min(findings.len())];
+        for same in listed.chunk_by(|one, other| one.fix == other.fix) {
+            for finding in same {
+                doc.put(Role::Plain, "- ")
+                    .put(Role::Key, text::inline(&finding.subject))
+                    .line(Role::Plain, format!(": {}", text::inline(&finding.message)));
+            }
+            if common_fix.is_none() {
+                doc.put(Role::Dim, "  fix: ")
+                    .hang()
+                    .line(Role::Plain, &same[0].fix);
+            }
         }
         if findings.len() > shown {
             doc.line(
