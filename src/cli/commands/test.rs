@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 
 use crate::app::suite::files::{self as suites, Suite, TestRef};
 use crate::app::suite::keep;
@@ -74,6 +74,7 @@ async fn follow(
     cx: &Context<'_>,
     mut arriving: mpsc::UnboundedReceiver<TestResult>,
     total: usize,
+    finished: &Notify,
 ) -> Result<Vec<TestResult>> {
     let (mut results, mut places, mut batch) =
         (Vec::<TestResult>::new(), HashMap::new(), Vec::new());
@@ -105,8 +106,8 @@ async fn follow(
         }
         // Printing after every test would take longer than the tests.
         tokio::select! {
-            () = tokio::time::sleep(std::time::Duration::from_millis(50)), if results.len() < total => {}
-            else => {}
+            () = tokio::time::sleep(std::time::Duration::from_millis(50)) => {}
+                        () = finished.notified() => {}
         }
     }
     Ok(results)
@@ -133,26 +134,27 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
     let server = cx.live(args.server.server.as_deref(), &args.server.words)?;
     let setup = cx.setup_for_tests(&server)?;
     let (sender, arriving) = mpsc::unbounded_channel();
+    let finished = Notify::new();
     let running = async {
-        let (mode, mut report) = (
-            if args.update {
+        let mut report = move |result| drop(sender.send(result));
+        let run = Run {
+            server: &server,
+            setup: &setup,
+            mode: if args.update {
                 Mode::Update
             } else {
                 Mode::Check
             },
-            move |result| drop(sender.send(result)),
-        );
-        Ok(Run {
-            server: &server,
-            setup: &setup,
-            mode,
             report: &mut report,
-        }
-        .all(&tests)
-        .await)
+        };
+        let summary = run.all(&tests).await;
+        finished.notify_one();
+        Ok(summary)
     };
     let (summary, results) = cx
-        .stoppable(async { tokio::try_join!(running, follow(cx, arriving, tests.len())) })
+        .stoppable(async {
+            tokio::try_join!(running, follow(cx, arriving, tests.len(), &finished))
+        })
         .await?;
     reports::write_junit(args.selection.junit.as_deref(), "mcploupe test", || {
         suite::junit(&results, &skipped)
