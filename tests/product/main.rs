@@ -8,6 +8,7 @@ mod cost;
 mod dashboard;
 mod diff;
 mod docs;
+mod extensions;
 mod faults;
 mod forms;
 mod gateways;

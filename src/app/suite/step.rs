@@ -109,6 +109,13 @@ fn answer(question: &Question, given: Option<&Value>, client: &mut Client) {
 
 fn listing(kind: ListKind, session: &Session) -> Outcome {
     let listing = session.listing(kind);
+    let is_declared = session
+        .server()
+        .is_some_and(|server| server.declares(kind.capability()));
+    if !is_declared && listing.entries.is_empty() {
+        let why = format!("the server does not declare {}", kind.capability());
+        return Outcome::NoAnswer(Failure::new(Cause::Unusable, why));
+    }
     match listing.state.trouble() {
         Some(why) => Outcome::NoAnswer(Failure::new(Cause::Unusable, why)),
         None => Outcome::Ok(json!({ kind.member(): listing.entries.iter().map(|entry| entry.value()).collect::<Vec<_>>() }).into()),
