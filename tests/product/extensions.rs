@@ -88,7 +88,7 @@ fn the_dashboard_reads_a_skill_and_checks_its_digest() {
     screen
         .keys("\r")
         .shows("edited")
-        .shows("≈ listed +read")
+        .shows("≈3 tokens")
         .keys("7")
         .shows("broken-skill");
 }
