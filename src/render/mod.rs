@@ -23,5 +23,4 @@ mod traceback;
 pub mod wire;
 
 pub use doc::Doc;
-pub use highlight::warm_up;
 pub use theme::{Role, Theme};

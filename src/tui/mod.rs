@@ -74,7 +74,7 @@ pub async fn run(
         Start::Server(server) => app.connect(*server, Recent::Add)?,
         Start::Recording(path) => app.open_recording(&path)?,
     }
-    std::thread::spawn(|| (Checker::warm_up(), crate::render::warm_up()));
+    std::thread::spawn(Checker::warm_up);
     let mouse = if settings.value.mouse == Some(false) {
         Mouse::LeftToTerminal
     } else {
