@@ -1,9 +1,7 @@
 //! Differences: between two texts, two answers and two catalogs.
 
-use std::time::Duration;
-
+use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 use serde_json::{Value, json};
-use similar::{ChangeTag, TextDiff};
 
 use super::text::{self, plural};
 use super::{Doc, Role};
@@ -16,29 +14,29 @@ const SHOWN_DIFFERENCES: usize = 50;
 const SHOWN_LINES: usize = 400;
 
 pub(crate) fn lines(doc: &mut Doc, old: &str, new: &str) {
-    let diff = TextDiff::configure()
-        .timeout(Duration::from_millis(200))
-        .diff_lines(old, new);
-    let first = doc.len();
-    for (index, group) in diff.grouped_ops(2).iter().enumerate() {
-        doc.line(Role::Dim, if index > 0 { "  …" } else { "" });
-        for change in group
-            .iter()
-            .flat_map(|operation| diff.iter_changes(operation))
-        {
-            if doc.len() - first > SHOWN_LINES {
-                doc.line(Role::Dim, "  … and more");
-                return;
-            }
-            let (role, sign) = match change.tag() {
-                ChangeTag::Equal => (Role::Dim, "  "),
-                ChangeTag::Delete => (Role::Removed, "- "),
-                ChangeTag::Insert => (Role::Added, "+ "),
-            };
-            doc.put(role, sign)
-                .hang()
-                .line(role, change.value().trim_end_matches(['\r', '\n']));
+        let input = InternedInput::new(old, new);
+    let mut diff = Diff::compute(Algorithm::Myers, &input);
+    diff.postprocess_lines(&input);
+    let mut config = UnifiedDiffConfig::default();
+    config.context_len(2);
+    let unified = diff
+        .unified_diff(&BasicLineDiffPrinter(&input.interner), config, &input)
+        .to_string();
+    for (index, line) in unified.lines().enumerate() {
+        if index > SHOWN_LINES {
+            doc.line(Role::Dim, "  … and more");
+            return;
         }
+        let (role, sign) = match line.as_bytes().first() {
+            Some(b'@') => {
+                doc.line(Role::Dim, if index > 0 { "  …" } else { "" });
+                continue;
+            }
+            Some(b'-') => (Role::Removed, "- "),
+            Some(b'+') => (Role::Added, "+ "),
+            _ => (Role::Dim, "  "),
+        };
+        doc.put(role, sign).hang().line(role, &line[1..]);
     }
 }
 
