@@ -11,10 +11,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (mut text, mut starts, mut table) = (Vec::new(), vec![0], vec![slots::EMPTY; slots::COUNT]);
     for id in 0..slots::TOKENS {
         let token = vocabulary.decode_bytes(&[id])?;
-        let slot = slots::probe(&token)
+        let (tag, mut places) = slots::probe(&token);
+        let slot = places
             .find(|slot| table[*slot] == slots::EMPTY)
             .ok_or("the table is full")?;
-        table[slot] = id;
+        table[slot] = tag | id;
         text.extend(token);
         starts.push(u32::try_from(text.len())?);
     }

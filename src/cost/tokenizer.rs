@@ -18,10 +18,15 @@ fn id_of(token: &[u8]) -> u32 {
     let text = |id: u32| {
         &TEXT[number(STARTS, id as usize) as usize..number(STARTS, id as usize + 1) as usize]
     };
-    let mut candidates = slots::probe(token).map(|slot| number(SLOTS, slot));
-    candidates
-        .find(|id| *id == slots::EMPTY || text(*id) == token)
-        .unwrap_or(slots::EMPTY)
+    let (tag, places) = slots::probe(token);
+    for place in places {
+        let slot = number(SLOTS, place);
+        let id = slot & slots::ID_MASK;
+        if slot == slots::EMPTY || slot == tag | id && text(id) == token {
+            return id;
+        }
+    }
+    slots::EMPTY
 }
 
 /// Calls `emit` with each token's id and bytes.

@@ -14,7 +14,7 @@ const SHOWN_DIFFERENCES: usize = 50;
 const SHOWN_LINES: usize = 400;
 
 pub(crate) fn lines(doc: &mut Doc, old: &str, new: &str) {
-        let input = InternedInput::new(old, new);
+    let input = InternedInput::new(old, new);
     let mut diff = Diff::compute(Algorithm::Myers, &input);
     diff.postprocess_lines(&input);
     let mut config = UnifiedDiffConfig::default();
