@@ -9,7 +9,6 @@ pub mod client;
 pub mod compare;
 pub mod config;
 pub mod cost;
-mod demo;
 pub mod event;
 mod llm;
 pub mod os;

@@ -12,10 +12,10 @@ use crate::compare::answer::{PathSet, Rules};
 use crate::config::project::Project;
 use crate::config::settings::Loaded;
 use crate::cost::Pricing;
-use crate::demo::Demo;
 use crate::event::secrets::{GivenBy, Secrets};
 use crate::llm::provider::{Choice, Provider};
 use crate::transport::Endpoint;
+use mcploupe_demo::Demo;
 
 #[derive(Clone, Default)]
 pub struct Setup {

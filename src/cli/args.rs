@@ -184,11 +184,11 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub fn server(&self) -> crate::demo::Demo {
+    pub fn server(&self) -> mcploupe_demo::Demo {
         if self.mirror {
-            crate::demo::Demo::Mirror
+            mcploupe_demo::Demo::Mirror
         } else {
-            crate::demo::Demo::Tickets
+            mcploupe_demo::Demo::Tickets
         }
     }
 }

@@ -36,10 +36,10 @@ use crate::app::setup::Setup;
 use crate::app::target::server::Server;
 use crate::config::FileError;
 use crate::config::settings::{Loaded, Settings};
-use crate::demo::Demo;
 use crate::os::signals::Stop;
 use crate::render::Theme;
 use crate::schema::Checker;
+use mcploupe_demo::Demo;
 
 pub enum Start {
     Picker,

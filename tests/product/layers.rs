@@ -6,7 +6,7 @@ use std::path::Path;
 use super::harness::repository;
 
 /// From the top. Modules on one level may use each other.
-const LEVELS: [&[&str]; 17] = [
+const LEVELS: [&[&str]; 16] = [
     &["cli"],
     &["tui"],
     &["render"],
@@ -23,8 +23,6 @@ const LEVELS: [&[&str]; 17] = [
     &["event"],
     &["schema"],
     &["protocol"],
-    // The demo uses nothing of ours, as a real server would not.
-    &["demo"],
 ];
 const FIRST_PURE: usize = 8;
 
@@ -139,8 +137,7 @@ fn the_lower_layers_do_no_input_or_output_and_read_no_clock() {
     )
     .unwrap();
     let is_pure = |(module, file, _): &(String, String, String)| {
-        level(module) >= Some(FIRST_PURE) && module != "demo"
-            || module == "client" && !file.ends_with("driver.rs")
+        level(module) >= Some(FIRST_PURE) || module == "client" && !file.ends_with("driver.rs")
     };
     for (_, file, text) in sources().into_iter().filter(is_pure) {
         assert_eq!(

@@ -69,14 +69,14 @@ pub(crate) async fn demo(cx: &Context<'_>, args: &Demo) -> Result<Exit> {
                 over_http(
                     cx,
                     port,
-                    traffic.watching(crate::demo::router(args.server())),
+                    traffic.watching(mcploupe_demo::router(args.server())),
                 )
                 .await
             };
             recorded(cx, peer, cx.setup.record.as_deref(), serving).await
         }
         None if cx.setup.record.is_some() => stand_before(cx, cx.setup.demo(args.server())?).await,
-        None => until_stopped(cx, crate::demo::serve_stdio(args.server())).await,
+        None => until_stopped(cx, mcploupe_demo::serve_stdio(args.server())).await,
     }
 }
 

@@ -16,7 +16,6 @@ use crate::app::target::recent;
 use crate::app::target::server::{self, Server, ServerSpec};
 use crate::config::server::{Configured, Input as ConfigInput};
 use crate::config::{hosts, project};
-use crate::demo::Demo;
 use crate::event::secrets::Secrets;
 use crate::os::{clock, files};
 use crate::recording::store;
@@ -25,6 +24,7 @@ use crate::tui::context::Context;
 use crate::tui::effect::{Effect, Effects, Input, Location, Outcome, Overlay, Recent};
 use crate::tui::job::Job;
 use crate::tui::widgets::text_field::TextField;
+use mcploupe_demo::Demo;
 
 const OFFERED_RECORDINGS: usize = 20;
 

@@ -22,7 +22,7 @@ pub enum Demo {
     Mirror,
 }
 
-pub(crate) async fn serve_stdio(demo: Demo) -> anyhow::Result<()> {
+pub async fn serve_stdio(demo: Demo) -> anyhow::Result<()> {
     TicketServer::new(demo)
         .serve(rmcp::transport::stdio())
         .await?
@@ -32,7 +32,7 @@ pub(crate) async fn serve_stdio(demo: Demo) -> anyhow::Result<()> {
 }
 
 /// Streamable HTTP at `/mcp`. All connections share one store.
-pub(crate) fn router(demo: Demo) -> axum::Router {
+pub fn router(demo: Demo) -> axum::Router {
     let server = TicketServer::new(demo);
     let sessions = Arc::new(LocalSessionManager::default());
     axum::Router::new().route_service(
