@@ -95,12 +95,12 @@ fn undescribed<'a>(tool: &'a Entry, instructions: &str) -> Vec<(String, &'a str,
     bare
 }
 
+/// One or two letters, or no vowel. Longer short forms, such as `col` and `sha`, are words in their own field.
 fn is_cryptic(name: &str) -> bool {
-    const PLAIN: &str = "id ids url uri key tag to cc bcc end max min sql day row lat lon ip x y html xml css age why who how new old all low top job \
-        log box map fee tax zip sku pid cwd dir env ref api app org pdf csv by at on";
+    const PLAIN: &str = "id to cc bcc sql ip x y html xml css cwd pdf csv by at on";
     let is_short = |word: &String| {
         !is_among(PLAIN, word)
-            && (word.len() <= 3 || !word.contains(['a', 'e', 'i', 'o', 'u', 'y']))
+            && (word.len() <= 2 || !word.contains(['a', 'e', 'i', 'o', 'u', 'y']))
     };
     words_of(name).iter().all(is_short)
 }

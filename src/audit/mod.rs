@@ -1,6 +1,7 @@
 //! Reviews a server as a model would meet it: one small function a rule, listed in [`rules::RULES`].
 
 mod apps;
+mod causes;
 mod clarity;
 mod errors;
 pub mod hosts;
@@ -371,7 +372,7 @@ impl Reviewer {
                 RULES.iter().position(|rule| rule.name == finding.rule.name),
             )
         });
-        findings
+        causes::merged(findings)
     }
 }
 

@@ -152,7 +152,7 @@ pub(super) fn prose_choices(tool: &Entry, found: &mut Found<'_>) {
 
 pub(super) fn prose_bounds(tool: &Entry, found: &mut Found<'_>) {
     let range = regex!(
-        r"(?i)(?:\(|\b(?:between|range|from):? )-?[\d.]+ ?(?:-|–|to|and) ?[\d.]*\d|\b(?:max(?:imum)?|at most|up to)(?: is| of|:)? \d+"
+        r"(?i)(?:\(|\b(?:between|range|from):? )-?[\d.]+ ?(?:-|–|to|and) ?([\d.]*\d)|\b(?:max(?:imum)?|at most|up to)(?: is| of|:)? (\d+(?:,\d{3})*)"
     );
     reference::visit(schema_of(tool), &mut |path, schema| {
         let is_unbounded = || {
@@ -167,14 +167,15 @@ pub(super) fn prose_bounds(tool: &Entry, found: &mut Found<'_>) {
                 )
         };
         if (may_be(schema, "integer") || may_be(schema, "number"))
-            && let Some(stated) = range.find(description_of(schema))
+            && let Some(stated) = range.captures(description_of(schema))
+            && let Some(highest) = stated.get(1).or(stated.get(2))
             && is_unbounded()
         {
             found.say(
                 subject(tool, path),
                 format!(
-                    "the description says {:?}, and the schema has no maximum",
-                    stated.as_str().trim_start_matches('(')
+                    "the description allows up to {}, and the schema has no maximum",
+                    highest.as_str()
                 ),
             );
         }

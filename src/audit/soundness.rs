@@ -207,7 +207,7 @@ pub(super) fn bad_default(tools: &[Arc<Entry>], _: &str, found: &mut Found<'_>) 
         let others = if others.is_empty() {
             String::new()
         } else {
-            format!("; so it is in {}", some_of(others))
+            format!("; likewise {}", some_of(others))
         };
         let message = format!("the default is null, which its type forbids{others}");
         found

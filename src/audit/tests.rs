@@ -241,7 +241,7 @@ fn definitions() -> Vec<Case> {
         ("host-cuts", vec![named("a", &"x".repeat(4097)), named(&"a".repeat(60), "")], vec![named("a", &"x".repeat(4096))]),
         ("invisible-text", ["a\u{200b}", "a\u{e0041}", "a\u{200d}b", "a\u{3164}"].map(described).into(), ["👩\u{200d}🚀\r\n\ttab"].map(described).into()),
         ("no-description", vec![named("a", " "), named("get_order", "Get order"), named("a", "TODO")], vec![named("get_order", "Get an order by its number.")]),
-        ("cryptic-argument", vec![taking("grp", json!({})), taking("rows", json!({ "description": "Rows.", "items": { "properties": { "qty": {} } } }))], vec![taking("url", json!({})), taking("grp", json!({ "description": "The group." }))]),
+        ("cryptic-argument", vec![taking("grp", json!({})), taking("rows", json!({ "description": "Rows.", "items": { "properties": { "cnt": {} } } }))], vec![taking("url", json!({})), taking("grp", json!({ "description": "The group." }))]),
         (
             "prose-choices",
             ["One of: air, sea.", "Shipping speed: standard, express or overnight.", "Valid values are draft, sent and paid.", "Allowed: red, green, blue", "Accepts low, medium or high", "Order (asc/desc)", "Possible values: A, B, C (default A)", "'in stock' or 'sold out'", "One of:\n- air\n- sea"].map(described).into(),

@@ -107,6 +107,28 @@ fn a_project_silences_rules_by_name_and_subject() {
 }
 
 #[test]
+fn an_argument_that_tools_share_gets_one_finding() {
+    let sandbox = Sandbox::new();
+    let tool = |name: &str, limit: &str| {
+        let size = serde_json::json!({ "type": "integer", "description": format!("Rows on a page ({limit}).") });
+        serde_json::json!({ "name": name, "inputSchema": { "type": "object", "properties": { "per_page": size } } })
+    };
+    let tools = [
+        tool("list_carts", "max 50"),
+        tool("list_orders", "at most 50"),
+        tool("list_users", "max 9"),
+    ];
+    sandbox.write(
+        "tools.json",
+        serde_json::json!({ "tools": tools }).to_string(),
+    );
+    sandbox
+        .run("check tools.json")
+        .prints("list_carts.per_page: the description allows up to 50, and the schema has no maximum; likewise list_orders.per_page")
+        .prints("list_users.per_page: the description allows up to 9");
+}
+
+#[test]
 fn a_host_s_refusal_is_told_with_its_source_and_fail_on_gates_it() {
     let sandbox = Sandbox::new();
     let schema = serde_json::json!({ "type": "object", "properties": { "tags": { "type": "array", "description": "Such as red." } } });
