@@ -201,3 +201,19 @@ fn a_missing_member_is_one_of_the_chosen_variant() {
     );
     screen.keys("<right>\r").shows("parent.table: is required");
 }
+
+#[test]
+fn a_very_long_text_is_edited_at_both_ends_and_sent_whole() {
+    let sandbox = Sandbox::new();
+    let screen = form(&sandbox, object(json!({ "body": { "type": "string" } })));
+    let long = "Sixteen bytes é ".repeat(1500);
+    screen
+        .keys(&format!("\x1b[200~{long}\x1b[201~END"))
+        .shows("END");
+    screen.keys("\x1b[HSTART").shows("STARTSixteen");
+    screen.keys("\r").shows("✓ ok");
+    assert_eq!(
+        sandbox.arguments(),
+        [json!({ "body": format!("START{long}END") })]
+    );
+}

@@ -11,6 +11,12 @@ use unicode_width::UnicodeWidthStr;
 use super::Direction;
 use super::paint::Focus;
 
+/// The text area wraps all of its text after every key. Past this many bytes, only the part near the cursor is wrapped.
+const LONG: usize = 16 << 10;
+const SELECTED: Style = Style::new().add_modifier(Modifier::UNDERLINED.union(Modifier::BOLD));
+/// No screen has more.
+const MAX_ROWS: usize = 500;
+
 #[derive(Default)]
 pub(crate) struct TextField(TextArea<'static>);
 
@@ -35,9 +41,7 @@ impl TextField {
     /// What is typed next replaces the text, unless a key has moved the cursor first.
     pub(crate) fn selected(mut self) -> Self {
         if !self.0.is_empty() {
-            self.0.set_selection_style(
-                Style::new().add_modifier(Modifier::UNDERLINED | Modifier::BOLD),
-            );
+            self.0.set_selection_style(SELECTED);
             self.0.select_all();
         }
         self
@@ -110,7 +114,10 @@ impl TextField {
         self.0
             .lines()
             .iter()
-            .map(|line| line.width() / usize::from(width.max(1)) + 1)
+            .take(MAX_ROWS)
+            .map(|line| {
+                line[..line.floor_char_boundary(LONG)].width() / usize::from(width.max(1)) + 1
+            })
             .sum()
     }
 
@@ -120,6 +127,51 @@ impl TextField {
         } else {
             Style::new()
         });
-        self.0.render(area, buffer);
+        let is_long = self.0.lines().iter().map(String::len).sum::<usize>() > LONG;
+        let wrap = if is_long {
+            WrapMode::None
+        } else {
+            WrapMode::Glyph
+        };
+        if self.0.wrap_mode() != wrap {
+            self.0.set_wrap_mode(wrap);
+        }
+        if is_long {
+            self.draw_near_cursor(buffer, area);
+        } else {
+            self.0.render(area, buffer);
+        }
+    }
+
+    /// Draws a copy of the rows around the cursor, with the cursor in the middle unless the text ends there.
+    fn draw_near_cursor(&self, buffer: &mut Buffer, area: Rect) {
+        let (width, height) = (usize::from(area.width.max(1)), usize::from(area.height));
+        let (lines, cursor) = (self.0.lines(), self.0.cursor());
+        let part = |line: &str, skipped: usize, rows: usize| -> String {
+            line.chars().skip(skipped).take(rows * width).collect()
+        };
+        let rows_above = (cursor.1 / width).min(height);
+        let skipped = (cursor.1 / width - rows_above) * width;
+        let above = &lines[cursor.0.saturating_sub(height - rows_above)..cursor.0];
+        let mut shown: Vec<String> = above.iter().map(|line| part(line, 0, height)).collect();
+        shown.push(part(&lines[cursor.0], skipped, rows_above + 1 + height / 2));
+        let below = lines[cursor.0 + 1..].iter().take(height / 2);
+        shown.extend(below.map(|line| part(line, 0, height)));
+
+        let mut copy = Self::new(&shown.join("\n")).0;
+        copy.set_cursor_style(self.0.cursor_style());
+        if let Some(mask) = self.0.mask_char() {
+            copy.set_mask_char(mask);
+        }
+        // A text area scrolls as little as it can, so showing the end first leaves room under the cursor.
+        copy.render(area, &mut Buffer::empty(area));
+        if self.0.is_selecting() {
+            copy.set_style(SELECTED);
+        }
+        copy.move_cursor(CursorMove::Jump(
+            above.len() as u16,
+            (cursor.1 - skipped) as u16,
+        ));
+        copy.render(area, buffer);
     }
 }
