@@ -66,7 +66,8 @@ impl Report {
     ) -> Self {
         let family = pricing.family;
         let price = |tool: &Arc<Entry>| {
-            let tokens = entry_tokens(tool, family);
+            let parsed = tool.for_one_look();
+            let tokens = entry_tokens(&parsed, family);
             let Some(host) = pricing.host else {
                 return ToolCost {
                     tool: tool.clone(),
@@ -78,8 +79,8 @@ impl Report {
             let name = host.tool_name(server, &tool.key);
             let hosted = Definition {
                 name: &name,
-                description: host.text(tool.description()),
-                ..Definition::of(tool)
+                description: host.text(parsed.description()),
+                ..Definition::of(&parsed)
             };
             ToolCost {
                 tool: tool.clone(),

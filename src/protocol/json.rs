@@ -53,6 +53,17 @@ impl Json {
         }))
     }
 
+    /// The same text, whose parsed value goes when the copy does. A value that is parsed already is used.
+    pub fn unshared(&self) -> Self {
+        if self.0.value.get().is_some() {
+            return self.clone();
+        }
+        Self(Arc::new(Inner {
+            text: self.0.text.clone(),
+            value: OnceLock::new(),
+        }))
+    }
+
     pub fn text(&self) -> &str {
         &self.0.text
     }

@@ -192,6 +192,16 @@ impl Entry {
         self
     }
 
+    /// A copy that is parsed apart from this one, so that one look at each entry of a large listing keeps no memory.
+    pub fn for_one_look(&self) -> Self {
+        Self {
+            kind: self.kind,
+            key: self.key.clone(),
+            json: self.json.unshared(),
+            problem: self.problem.clone(),
+        }
+    }
+
     pub fn value(&self) -> &Value {
         self.json.value()
     }

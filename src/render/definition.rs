@@ -182,11 +182,33 @@ fn members(doc: &mut Doc, field: &Field, depth: usize, budget: &mut usize) {
 }
 
 /// One row for each entry, with its price.
-pub fn table(doc: &mut Doc, entries: &[std::sync::Arc<Entry>], prices: &[usize]) {
+/// What a row of [`table`] says of an entry besides its name.
+pub struct Summary {
+    pub tokens: usize,
+    gist: (Role, String),
+}
+
+impl Summary {
+    pub fn of(entry: &Entry, tokens: usize) -> Self {
+        let gist = match &entry.problem {
+            Some(problem) => (Role::Bad, format!("✗ {problem}")),
+            None if entry.is_for_app_only() => {
+                (Role::Dim, "app only: the model does not see it".into())
+            }
+            None => {
+                let first_line = entry.description().trim().lines().next();
+                (Role::Dim, excerpt(first_line.unwrap_or_default(), 120))
+            }
+        };
+        Self { tokens, gist }
+    }
+}
+
+pub fn table(doc: &mut Doc, entries: &[std::sync::Arc<Entry>], summaries: &[Summary]) {
     let width = text::widest(entries.iter().map(|entry| entry.key.as_str()), 48);
-    let largest = prices.iter().copied().max().unwrap_or(0);
+    let largest = summaries.iter().map(|it| it.tokens).max().unwrap_or(0);
     let digits = text::count(largest).len() + 1;
-    for (entry, tokens) in entries.iter().zip(prices) {
+    for (entry, Summary { tokens, gist }) in entries.iter().zip(summaries) {
         let key = text::inline(&entry.key);
         let gap = " ".repeat(2 + width.saturating_sub(text::widest([key.as_ref()], usize::MAX)));
         doc.flow(Flow::Cut)
@@ -197,24 +219,7 @@ pub fn table(doc: &mut Doc, entries: &[std::sync::Arc<Entry>], prices: &[usize])
             Role::Plain,
             format!(" {:>digits$}  ", format!("≈{}", text::count(*tokens))),
         );
-        match &entry.problem {
-            Some(problem) => doc.line(Role::Bad, format!("✗ {problem}")),
-            None if entry.is_for_app_only() => {
-                doc.line(Role::Dim, "app only: the model does not see it")
-            }
-            None => doc.line(
-                Role::Dim,
-                excerpt(
-                    entry
-                        .description()
-                        .trim()
-                        .lines()
-                        .next()
-                        .unwrap_or_default(),
-                    120,
-                ),
-            ),
-        };
+        doc.line(gist.0, &gist.1);
     }
 }
 

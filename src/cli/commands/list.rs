@@ -69,11 +69,12 @@ fn print_table(cx: &Context<'_>, session: &Session, kinds: &[ListKind]) -> Resul
         .iter()
         .flat_map(|kind| session.listing(*kind).entries.iter().cloned())
         .collect();
-    let (prices, mut doc) = (
-        in_parallel(&entries, |entry| entry_tokens(entry, family)),
-        Doc::default(),
-    );
-    definition::table(&mut doc, &entries, &prices);
+    let summaries = in_parallel(&entries, |entry| {
+        let entry = entry.for_one_look();
+        definition::Summary::of(&entry, entry_tokens(&entry, family))
+    });
+    let mut doc = Doc::default();
+    definition::table(&mut doc, &entries, &summaries);
     let counts: Vec<String> = kinds
         .iter()
         .map(|kind| plural(session.listing(*kind).entries.len(), kind.noun()))
@@ -81,7 +82,7 @@ fn print_table(cx: &Context<'_>, session: &Session, kinds: &[ListKind]) -> Resul
     let pages = Some(session.listing(kinds[0]))
         .filter(|it| it.pages.len() > 1)
         .map(|it| format!(", {}", definition::paging(it)));
-    let total = text::tokens(prices.iter().sum());
+    let total = text::tokens(summaries.iter().map(|it| it.tokens).sum());
     doc.gap().line(
         Role::Dim,
         format!(
