@@ -1,7 +1,7 @@
 //! Measures mcploupe beside the floor, a bare client that parses nothing, and prints the tables of `docs/speed.md`.
 //!
 //! `cargo bench` needs `python3`. The official Inspector is measured too if `mcp-inspector` is on PATH,
-//! and so is `pytest`, if it has the official Python SDK.
+//! and so is `pytest`, if it has the official Python SDK. `BINARY=PATH` measures another build, such as a wheel's.
 
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/product/screen.rs"]
@@ -15,11 +15,11 @@ use std::time::{Duration, Instant};
 use screen::Screen;
 use serde_json::{Value, json};
 
-const BINARY: &str = env!("CARGO_BIN_EXE_mcploupe");
 /// Short work is repeated more often, since noise matters more to it.
 const RUNS: (usize, usize) = (21, 5);
 
 struct Bench {
+    binary: String,
     home: tempfile::TempDir,
     python: String,
 }
@@ -116,7 +116,7 @@ impl Bench {
         } else {
             [vec!["--".into()], self.server(tools)].concat()
         };
-        [BINARY]
+        [self.binary.as_str()]
             .into_iter()
             .chain(line.split_whitespace())
             .map(String::from)
@@ -169,7 +169,7 @@ impl Bench {
             ("MCPLOUPE_HOME", self.home.path().display().to_string()),
         ];
         Screen::open(
-            BINARY.as_ref(),
+            self.binary.as_ref(),
             &self.ours(line, tools)[1..],
             &env.map(|(name, value)| (name.into(), value)),
             self.home.path(),
@@ -343,6 +343,21 @@ impl Bench {
         }
     }
 
+    fn long_field(&self) {
+        let screen = self.dashboard("", 14);
+        screen.shows("report_1").keys("/report_1\r");
+        settle(&screen, 500);
+        let pasted = format!(
+            "\x1b[200~{}THE END\x1b[201~",
+            "Forty bytes of text in a very long field. ".repeat(5000)
+        );
+        screen.keys(&pasted).shows("THE END");
+        settle(&screen, 2000);
+        let time = median((0..30).map(|_| press(&screen, "x")).collect());
+        let memory = screen.child.process_id().and_then(peak).unwrap_or(0);
+        println!("| typing in a field of 200 kB | {time:.1} ms | {memory} MiB |");
+    }
+
     fn recordings(&self) {
         println!(
             "\n| recording | size | open | seek | step back | replay |\n|---|--:|--:|--:|--:|--:|"
@@ -495,12 +510,14 @@ fn main() {
         .output()
         .expect("python3 is needed");
     let bench = Bench {
+        binary: std::env::var("BINARY").unwrap_or(env!("CARGO_BIN_EXE_mcploupe").into()),
         home: tempfile::tempdir().unwrap(),
         python: String::from_utf8(found.stdout).unwrap(),
     };
     let parts = [
         ("commands", Bench::commands as fn(&Bench)),
         ("keys", Bench::keys),
+        ("field", Bench::long_field),
         ("recordings", Bench::recordings),
         ("proxy", Bench::proxy),
         ("tests", Bench::tests),
