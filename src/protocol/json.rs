@@ -312,12 +312,40 @@ impl<'a> Scalar<'a> {
             .strip_prefix('"')
             .and_then(|rest| rest.strip_suffix('"'))
         {
-            Some(inner) if inner.contains('\\') => serde_json::from_str(self.token)
-                .or_else(|_| serde_json::from_str(&without_lone_surrogates(self.token)))
-                .map_or(inner.into(), Cow::Owned),
+                        Some(inner) if inner.contains('\\') => unescaped(self.token).map_or(inner.into(), Cow::Owned),
             inner => inner.unwrap_or(self.token).into(),
         }
     }
+
+    /// A long text in parts that overlap, so that it can be searched without a copy of the whole.
+    ///
+    /// None if it is short, or may be JSON, which must be read whole.
+    pub fn long_text(&self) -> Option<impl Iterator<Item = String> + use<'a>> {
+        const PART: usize = 1 << 20;
+        const OVERLAP: usize = 64 << 10;
+        let mut rest = self.token.strip_prefix('"')?.strip_suffix('"')?;
+        let may_be_json = || rest[..rest.floor_char_boundary(64)].contains(['{', '[']);
+        if rest.len() < 2 * PART || may_be_json() {
+            return None;
+        }
+        // No escape has a space in it, so a space is a safe place to cut.
+        let space_from = |text: &str, start: usize| {
+            let after = text.as_bytes().get(start..).unwrap_or_default();
+            memchr::memchr(b' ', after).map_or(text.len(), |at| start + at)
+        };
+        Some(std::iter::from_fn(move || {
+            let next = space_from(rest, PART);
+            let part = &rest[..space_from(rest, next + OVERLAP)];
+            rest = &rest[next..];
+            (!part.is_empty()).then(|| unescaped(&format!("\"{part}\"")).unwrap_or_else(|| part.to_owned()))
+        }))
+    }
+}
+
+fn unescaped(string: &str) -> Option<String> {
+    serde_json::from_str(string)
+        .or_else(|_| serde_json::from_str(&without_lone_surrogates(string)))
+        .ok()
 }
 
 /// The names, strings and numbers in JSON text, in order. Nothing is parsed or copied until it is asked for.

@@ -1,7 +1,7 @@
 //! Adds redacted events to the end of a recording, which others may be adding to as well.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::{file, format};
@@ -27,6 +27,24 @@ pub(super) struct Appender {
     /// The start of the current connection. `replay --update` drops it, and the later calls still need it.
     handshake: Vec<Event>,
     pub written: u64,
+}
+
+/// Counts what is written, since a pipe has no position to ask for.
+struct Counted {
+    out: BufWriter<File>,
+    bytes: u64,
+}
+
+impl Write for Counted {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.out.write(bytes)?;
+        self.bytes += written as u64;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
 }
 
 impl Appender {
@@ -73,23 +91,28 @@ impl Appender {
 
     fn append_locked(&mut self, repeated: &[Event], events: &[&Event]) -> io::Result<()> {
         let is_torn = self.is_regular && self.catch_up()?;
-        let mut lines = match self.seen {
-            0 => format::header().into_bytes(),
-            _ if is_torn => b"\n".to_vec(),
-            _ => Vec::new(),
+                // A large message goes straight through the buffer, and is not copied.
+        let mut lines = Counted {
+            out: BufWriter::with_capacity(64 << 10, self.file.try_clone()?),
+            bytes: 0,
         };
+        match self.seen {
+            0 => lines.write_all(format::header().as_bytes())?,
+            _ if is_torn => lines.write_all(b"\n")?,
+            _ => {}
+        }
         for event in repeated {
             format::write(&mut lines, event)?;
         }
         for event in events {
             let clean = self.secrets.live_event(event);
-            self.note_secrets(lines.len());
+            self.note_secrets(lines.bytes);
             format::write(&mut lines, &clean)?;
             self.keep_if_handshake(clean);
         }
-        self.file.write_all(&lines)?;
-        self.seen += lines.len() as u64;
-        self.written += lines.len() as u64;
+        lines.flush()?;
+        self.seen += lines.bytes;
+        self.written += lines.bytes;
         Ok(())
     }
 
@@ -115,11 +138,11 @@ impl Appender {
         Ok(is_torn)
     }
 
-    fn note_secrets(&mut self, unwritten: usize) {
+    fn note_secrets(&mut self, unwritten: u64) {
         let count = self.secrets.count();
         if count > self.secrets_known {
             self.secrets_known = count;
-            self.unchecked = self.seen + unwritten as u64;
+            self.unchecked = self.seen + unwritten;
         }
     }
 

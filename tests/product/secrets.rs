@@ -433,6 +433,23 @@ fn the_mock_takes_any_value_for_a_secret_and_tells_the_rest_apart() {
 }
 
 #[test]
+fn a_secret_is_masked_wherever_it_stands_in_a_text_of_megabytes() {
+    let sandbox = Sandbox::new();
+    let mut text = String::new();
+    // A long text is searched in parts of a mebibyte, so some of these stand where a part ends.
+    for number in 0..12 {
+        text += &" ".repeat((number + 1) * (256 << 10) - 4 - text.len() - number);
+        text += &format!("password = \"7 Zq{}\"\n", made_up(&number.to_string(), 20));
+    }
+    sandbox.write("sent.json", json!({ "text": text }).to_string());
+    sandbox
+        .run("call mirror --args @sent.json --record tape.jsonl -- fixture")
+        .exits(0);
+    let tape = sandbox.read("tape.jsonl");
+    assert!(tape.contains("{{secret:password-12") && !tape.contains("7 Zq"));
+}
+
+#[test]
 fn the_mock_takes_any_name_where_a_secret_named_a_member() {
     let sandbox = Sandbox::new();
     let call = |seed: &str, limit: u8| {

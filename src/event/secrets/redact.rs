@@ -307,7 +307,13 @@ impl Known {
     }
 
     /// None if it holds no secret.
-    fn in_scalar(&self, scalar: &Scalar<'_>) -> Option<String> {
+        fn in_scalar(&self, scalar: &Scalar<'_>) -> Option<String> {
+        if let Some(mut parts) = scalar.long_text()
+            && !suggests_credential(scalar.name())
+            && parts.all(|part| self.in_text(&part) == part)
+        {
+            return None;
+        }
         let value = scalar.text();
         let whole = self.placeholder_of(&value, if scalar.is_string() { "" } else { NUMBER });
         if whole.is_some() && (is_credential(scalar.name()) || self.is_asked(scalar)) {
