@@ -10,6 +10,9 @@ use crate::tui::widgets::pager::Pager;
 /// A document made from more bytes than this is built on another thread.
 const BUILT_AT_ONCE: usize = 48 << 10;
 
+/// A document of more bytes than this is let go before its next version is built, so that there are never two.
+const KEPT_WHILE_BUILDING: usize = 4 << 20;
+
 pub(crate) type Write = Box<dyn FnOnce(&mut Doc) + Send>;
 
 /// Another `Subject` starts at the top. Another `Version` keeps the place.
@@ -17,7 +20,9 @@ pub(crate) struct TextPane<Subject, Version> {
     pub pager: Pager,
     subject: Option<Subject>,
     version: Option<Version>,
-    job: Job<Version, Doc>,
+        job: Job<Version, Doc>,
+    /// The place and the search in a document that was let go.
+    parked: Option<Pager>,
 }
 
 impl<Subject, Version> Default for TextPane<Subject, Version> {
@@ -26,7 +31,8 @@ impl<Subject, Version> Default for TextPane<Subject, Version> {
             pager: Pager::default(),
             subject: None,
             version: None,
-            job: Job::default(),
+                        job: Job::default(),
+            parked: None,
         }
     }
 }
@@ -47,30 +53,47 @@ impl<Subject: PartialEq, Version: PartialEq + Clone> TextPane<Subject, Version> 
         prepare: impl FnOnce() -> Write,
     ) {
         if self.subject.as_ref() != Some(&subject) {
-            let mut pager = Pager::of(Doc::of(Role::Dim, "…"));
-            pager.area = self.pager.area;
-            *self = Self {
-                pager,
+                        *self = Self {
+                pager: self.placeholder(),
                 subject: Some(subject),
                 ..Self::default()
             };
         }
         if let Some((version, doc)) = self.job.take() {
-            self.pager.replace(doc);
+                        self.replace(doc);
             self.version = Some(version);
         }
         if self.version.as_ref() == Some(&version) {
             return;
         }
         if bytes <= BUILT_AT_ONCE {
-            self.pager.replace(written(prepare()));
+                        self.replace(written(prepare()));
             (self.version, self.job) = (Some(version), Job::default());
-        } else {
+                } else {
+            if self.pager.doc.text().len() > KEPT_WHILE_BUILDING {
+                let placeholder = self.placeholder();
+                let mut parked = std::mem::replace(&mut self.pager, placeholder);
+                parked.doc = Doc::default();
+                (self.parked, self.version) = (Some(parked), None);
+            }
             self.job.want(version, || {
                 let write = prepare();
                 move || written(write)
             });
         }
+    }
+
+    fn placeholder(&self) -> Pager {
+        let mut pager = Pager::of(Doc::of(Role::Dim, "…"));
+        pager.area = self.pager.area;
+        pager
+    }
+
+    fn replace(&mut self, doc: Doc) {
+        if let Some(parked) = self.parked.take() {
+            self.pager = parked;
+        }
+        self.pager.replace(doc);
     }
 }
 
