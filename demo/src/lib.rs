@@ -6,6 +6,7 @@ mod mirror;
 mod server;
 mod tickets;
 
+use std::pin::Pin;
 use std::sync::Arc;
 
 use rmcp::ServiceExt;
@@ -22,13 +23,15 @@ pub enum Demo {
     Mirror,
 }
 
-pub async fn serve_stdio(demo: Demo) -> anyhow::Result<()> {
-    TicketServer::new(demo)
-        .serve(rmcp::transport::stdio())
-        .await?
-        .waiting()
-        .await?;
-    Ok(())
+/// The future is boxed so that its code is compiled here. That of an `async fn` is compiled in the crate that awaits it.
+pub fn serve_stdio(demo: Demo) -> Pin<Box<dyn Future<Output = anyhow::Result<()>>>> {
+    Box::pin(async move {
+        let serving = TicketServer::new(demo)
+            .serve(rmcp::transport::stdio())
+            .await?;
+        serving.waiting().await?;
+        Ok(())
+    })
 }
 
 /// Streamable HTTP at `/mcp`. All connections share one store.
