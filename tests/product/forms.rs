@@ -208,12 +208,12 @@ fn a_very_long_text_is_edited_at_both_ends_and_sent_whole() {
     let screen = form(&sandbox, object(json!({ "body": { "type": "string" } })));
     let long = "Sixteen bytes é ".repeat(1500);
     screen
-        .keys(&format!("\x1b[200~{long}\x1b[201~END"))
+        .keys(&format!("\x1b[200~{long}\x1b[201~\x7f\x7fx\x7fEND"))
         .shows("END");
     screen.keys("\x1b[HSTART").shows("STARTSixteen");
     screen.keys("\r").shows("✓ ok");
     assert_eq!(
         sandbox.arguments(),
-        [json!({ "body": format!("START{long}END") })]
+        [json!({ "body": format!("START{}END", long.trim_end_matches("é ")) })]
     );
 }

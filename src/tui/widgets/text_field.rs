@@ -18,7 +18,18 @@ const SELECTED: Style = Style::new().add_modifier(Modifier::UNDERLINED.union(Mod
 const MAX_ROWS: usize = 500;
 
 #[derive(Default)]
-pub(crate) struct TextField(TextArea<'static>);
+pub(crate) struct TextField {
+    area: TextArea<'static>,
+    held: HeldKeys,
+}
+
+/// The text area measures all of its text after every edit, so in a long text a run of keys reaches it as one edit.
+#[derive(Default)]
+struct HeldKeys {
+    /// How many characters before the cursor were erased.
+    erased: usize,
+    typed: String,
+}
 
 /// The letter that a key types, if it types one. AltGr comes as Ctrl with Alt.
 pub(crate) fn typed(key: KeyEvent) -> Option<char> {
@@ -35,73 +46,141 @@ impl TextField {
         area.set_wrap_mode(WrapMode::Glyph);
         area.move_cursor(CursorMove::Bottom);
         area.move_cursor(CursorMove::End);
-        Self(area)
+        Self {
+            area,
+            held: HeldKeys::default(),
+        }
     }
 
     /// What is typed next replaces the text, unless a key has moved the cursor first.
     pub(crate) fn selected(mut self) -> Self {
-        if !self.0.is_empty() {
-            self.0.set_selection_style(SELECTED);
-            self.0.select_all();
+        if !self.area.is_empty() {
+            self.area.set_selection_style(SELECTED);
+            self.area.select_all();
         }
         self
     }
 
     pub(crate) fn deselect(&mut self) {
-        self.0.cancel_selection();
+        self.area.cancel_selection();
     }
 
     pub(crate) fn masked(mut self) -> Self {
-        self.0.set_mask_char('•');
+        self.area.set_mask_char('•');
         self
     }
 
     pub(crate) fn at_start(mut self) -> Self {
-        self.0.move_cursor(CursorMove::Jump(0, 0));
+        self.area.move_cursor(CursorMove::Jump(0, 0));
         self
     }
 
     pub(crate) fn text(&self) -> String {
-        self.0.lines().join("\n")
+        let line = self.cursor_line();
+        let mut lines: Vec<&str> = self.area.lines().iter().map(String::as_str).collect();
+        lines[self.area.cursor().0] = &line;
+        lines.join("\n")
+    }
+
+    fn is_long(&self) -> bool {
+        self.area.lines().iter().map(String::len).sum::<usize>() > LONG
+    }
+
+    /// The cursor's line, with the held keys applied.
+    fn cursor_line(&self) -> String {
+        let cursor = self.area.cursor();
+        let line = &self.area.lines()[cursor.0];
+        let offset = |column: usize| {
+            let mut letters = line.chars();
+            if column > 0 {
+                letters.nth(column - 1);
+            }
+            line.len() - letters.as_str().len()
+        };
+        let (before, after) = (
+            &line[..offset(cursor.1 - self.held.erased)],
+            &line[offset(cursor.1)..],
+        );
+        [before, &self.held.typed, after].concat()
+    }
+
+    /// False if the key is for the text area itself.
+    fn hold(&mut self, key: KeyEvent) -> bool {
+        const MOST_ERASED: usize = 64;
+        if !self.is_long() || self.area.is_selecting() {
+            return false;
+        }
+        if let Some(letter) = typed(key) {
+            self.held.typed.push(letter);
+            return true;
+        }
+        if key.code != KeyCode::Backspace || !key.modifiers.is_empty() {
+            return false;
+        }
+        if self.held.typed.pop().is_some() {
+            return true;
+        }
+        let can_erase = self.held.erased < self.area.cursor().1.min(MOST_ERASED);
+        self.held.erased += usize::from(can_erase);
+        can_erase
+    }
+
+    fn apply_held(&mut self) {
+        let HeldKeys { erased, typed } = std::mem::take(&mut self.held);
+        if erased > 0 {
+            for _ in 0..erased {
+                self.area.move_cursor(CursorMove::Back);
+            }
+            self.area.delete_str(erased);
+        }
+        if !typed.is_empty() {
+            self.area.insert_str(typed);
+        }
     }
 
     /// True if the text changed.
     pub(crate) fn input(&mut self, key: KeyEvent) -> bool {
+        if self.hold(key) {
+            return true;
+        }
+        self.apply_held();
         if matches!(key.code, KeyCode::Right | KeyCode::End) {
             self.deselect();
         }
         match (typed(key), key.code) {
-            (Some(letter), _) => self.0.insert_str(letter.to_string()),
+            (Some(letter), _) => self.area.insert_str(letter.to_string()),
             // As in a shell.
             (_, KeyCode::Char('u')) if key.modifiers == KeyModifiers::CONTROL => {
-                self.0.delete_line_by_head()
+                self.area.delete_line_by_head()
             }
-            (_, KeyCode::Char('z')) if key.modifiers == KeyModifiers::CONTROL => self.0.undo(),
-            (_, KeyCode::Left | KeyCode::Right) if key.modifiers == KeyModifiers::ALT => {
-                self.0.input(KeyEvent::new(key.code, KeyModifiers::CONTROL))
-            }
-            _ => self.0.input(key),
+            (_, KeyCode::Char('z')) if key.modifiers == KeyModifiers::CONTROL => self.area.undo(),
+            (_, KeyCode::Left | KeyCode::Right) if key.modifiers == KeyModifiers::ALT => self
+                .area
+                .input(KeyEvent::new(key.code, KeyModifiers::CONTROL)),
+            _ => self.area.input(key),
         }
     }
 
     /// Terminals paste a line break as a carriage return.
     pub(crate) fn insert(&mut self, text: &str) {
-        self.0
+        self.apply_held();
+        self.area
             .insert_str(text.replace("\r\n", "\n").replace('\r', "\n"));
     }
 
     /// Moves a line up or down; false at the text's edge.
     pub(crate) fn change_line(&mut self, direction: Direction) -> bool {
+        self.apply_held();
         let is_down = direction == Direction::Forward;
-        let line = self.0.cursor().0;
+        let line = self.area.cursor().0;
         let has_room = if is_down {
-            line + 1 < self.0.lines().len()
+            line + 1 < self.area.lines().len()
         } else {
             line > 0
         };
         if has_room {
             self.deselect();
-            self.0.move_cursor(if is_down {
+            self.area.move_cursor(if is_down {
                 CursorMove::Down
             } else {
                 CursorMove::Up
@@ -111,7 +190,7 @@ impl TextField {
     }
 
     pub(crate) fn height(&self, width: u16) -> usize {
-        self.0
+        self.area
             .lines()
             .iter()
             .take(MAX_ROWS)
@@ -122,55 +201,60 @@ impl TextField {
     }
 
     pub(crate) fn draw(&mut self, buffer: &mut Buffer, area: Rect, focus: Focus) {
-        self.0.set_cursor_style(if focus == Focus::Here {
+        self.area.set_cursor_style(if focus == Focus::Here {
             Style::new().add_modifier(Modifier::REVERSED)
         } else {
             Style::new()
         });
-        let is_long = self.0.lines().iter().map(String::len).sum::<usize>() > LONG;
+        let is_long = self.is_long();
         let wrap = if is_long {
             WrapMode::None
         } else {
             WrapMode::Glyph
         };
-        if self.0.wrap_mode() != wrap {
-            self.0.set_wrap_mode(wrap);
+        if self.area.wrap_mode() != wrap {
+            self.area.set_wrap_mode(wrap);
         }
         if is_long {
             self.draw_near_cursor(buffer, area);
         } else {
-            self.0.render(area, buffer);
+            self.area.render(area, buffer);
         }
     }
 
     /// Draws a copy of the rows around the cursor, with the cursor in the middle unless the text ends there.
     fn draw_near_cursor(&self, buffer: &mut Buffer, area: Rect) {
         let (width, height) = (usize::from(area.width.max(1)), usize::from(area.height));
-        let (lines, cursor) = (self.0.lines(), self.0.cursor());
+        let (lines, cursor) = (self.area.lines(), self.area.cursor());
         let part = |line: &str, skipped: usize, rows: usize| -> String {
             line.chars().skip(skipped).take(rows * width).collect()
         };
-        let rows_above = (cursor.1 / width).min(height);
-        let skipped = (cursor.1 / width - rows_above) * width;
+        let column = cursor.1 - self.held.erased + self.held.typed.chars().count();
+        let rows_above = (column / width).min(height);
+        let skipped = (column / width - rows_above) * width;
         let above = &lines[cursor.0.saturating_sub(height - rows_above)..cursor.0];
         let mut shown: Vec<String> = above.iter().map(|line| part(line, 0, height)).collect();
-        shown.push(part(&lines[cursor.0], skipped, rows_above + 1 + height / 2));
+        shown.push(part(
+            &self.cursor_line(),
+            skipped,
+            rows_above + 1 + height / 2,
+        ));
         let below = lines[cursor.0 + 1..].iter().take(height / 2);
         shown.extend(below.map(|line| part(line, 0, height)));
 
-        let mut copy = Self::new(&shown.join("\n")).0;
-        copy.set_cursor_style(self.0.cursor_style());
-        if let Some(mask) = self.0.mask_char() {
+        let mut copy = Self::new(&shown.join("\n")).area;
+        copy.set_cursor_style(self.area.cursor_style());
+        if let Some(mask) = self.area.mask_char() {
             copy.set_mask_char(mask);
         }
         // A text area scrolls as little as it can, so showing the end first leaves room under the cursor.
         copy.render(area, &mut Buffer::empty(area));
-        if self.0.is_selecting() {
+        if self.area.is_selecting() {
             copy.set_style(SELECTED);
         }
         copy.move_cursor(CursorMove::Jump(
             above.len() as u16,
-            (cursor.1 - skipped) as u16,
+            (column - skipped) as u16,
         ));
         copy.render(area, buffer);
     }

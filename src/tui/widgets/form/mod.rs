@@ -90,7 +90,10 @@ impl FormView {
     pub(crate) fn spellings(&self) -> Spellings {
         let mut spellings = Spellings::default();
         for row in &self.rows {
-            spellings.learn(&self.form.node(&row.place).text());
+            let node = self.form.node(&row.place);
+            if !matches!(node.field().kind, crate::schema::Kind::Text) {
+                spellings.learn(&node.text());
+            }
         }
         if let Some(json) = &self.json {
             spellings.learn(&json.text());
@@ -98,9 +101,16 @@ impl FormView {
         spellings
     }
 
-    /// The value as it will cross the wire.
+    /// The value as it will cross the wire, for showing. A string is cut where no screen would show more.
     pub(crate) fn text(&self) -> String {
-        visible(&self.spellings().write(&self.value())).into_owned()
+        const SHOWN: usize = 8 << 10;
+        let mut value = self.value();
+        crate::protocol::json::walk_mut("", &mut value, &mut |_, part| {
+            if let Value::String(text) = part {
+                text.truncate(text.floor_char_boundary(SHOWN));
+            }
+        });
+        visible(&self.spellings().write(&value)).into_owned()
     }
 
     pub(crate) fn load(&mut self, value: &Value) {
