@@ -61,7 +61,7 @@ pub(crate) struct Run<'a> {
     pub setup: &'a Setup,
     pub mode: Mode,
     /// It is told of each result at once, and of a failed one again when the last of its stderr is in.
-    pub report: &'a mut (dyn FnMut(TestResult) + Send),
+    pub report: &'a mut (dyn FnMut(TestResult) + Send + Sync),
 }
 
 pub(crate) fn may_write(test: &TestRef, session: &Session) -> bool {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use tokio::sync::{Notify, mpsc};
+use tokio::task::JoinSet;
 
 use crate::app::suite::files::{self as suites, Suite, TestRef};
 use crate::app::suite::keep;
@@ -134,27 +135,30 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
     let server = cx.live(args.server.server.as_deref(), &args.server.words)?;
     let setup = cx.setup_for_tests(&server)?;
     let (sender, arriving) = mpsc::unbounded_channel();
-    let finished = Notify::new();
-    let running = async {
-        let mut report = move |result| drop(sender.send(result));
+    let finished = &Notify::new();
+    let mode = if args.update {
+        Mode::Update
+    } else {
+        Mode::Check
+    };
+    // As a task, it is woken without the system calls that waking the main future takes. Dropping the set ends it.
+    let (mut task, to_run) = (JoinSet::new(), tests.clone());
+    task.spawn(async move {
         let run = Run {
             server: &server,
             setup: &setup,
-            mode: if args.update {
-                Mode::Update
-            } else {
-                Mode::Check
-            },
-            report: &mut report,
+            mode,
+            report: &mut |result| drop(sender.send(result)),
         };
-        let summary = run.all(&tests).await;
+        run.all(&to_run).await
+    });
+    let running = async move {
+        let summary = task.join_all().await.pop().unwrap_or_default();
         finished.notify_one();
         Ok(summary)
     };
     let (summary, results) = cx
-        .stoppable(async {
-            tokio::try_join!(running, follow(cx, arriving, tests.len(), &finished))
-        })
+        .stoppable(async { tokio::try_join!(running, follow(cx, arriving, tests.len(), finished)) })
         .await?;
     reports::write_junit(args.selection.junit.as_deref(), "mcploupe test", || {
         suite::junit(&results, &skipped)
