@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import AsyncIterator
-from pathlib import Path
 
 import pytest
 from mcp import ClientSession, StdioServerParameters
@@ -18,7 +17,7 @@ def anyio_backend() -> str:
 
 @pytest.fixture(scope="module")
 async def session() -> AsyncIterator[ClientSession]:
-    server = StdioServerParameters(command=sys.executable, args=[str(Path(__file__).with_name("server.py")), "14"])
+    server = StdioServerParameters(command=sys.executable, args=[os.environ["SERVER"], "14"])
     async with stdio_client(server) as streams, ClientSession(*streams) as opened:
         await opened.initialize()
         yield opened

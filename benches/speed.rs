@@ -37,24 +37,27 @@ impl Bare {
             .unwrap();
         let output = BufReader::with_capacity(64 << 10, child.stdout.take().unwrap());
         let mut bare = Self(child, output);
-        bare.ask("initialize", json!({}));
+        let client = json!({ "name": "bare", "version": "1" });
+        bare.ask(
+            "initialize",
+            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client }),
+        );
+        bare.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
         bare.ask("tools/list", json!({}));
         bare
     }
 
+    fn send(&mut self, message: Value) {
+        let input = self.0.stdin.as_mut().unwrap();
+        input.write_all(format!("{message}\n").as_bytes()).unwrap();
+    }
+
     fn ask(&mut self, method: &str, params: Value) {
-        let request = format!(
-            "{}\n",
-            json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params })
-        );
-        self.0
-            .stdin
-            .as_ref()
-            .unwrap()
-            .write_all(request.as_bytes())
-            .unwrap();
+        self.send(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }));
         let mut line = Vec::new();
-        while !line.starts_with(b"{\"jsonrpc\": \"2.0\", \"id\"") {
+        while !line.starts_with(b"{\"jsonrpc\": \"2.0\", \"id\"")
+            && !line.starts_with(b"{\"jsonrpc\":\"2.0\",\"id\"")
+        {
             line.clear();
             assert!(self.1.read_until(b'\n', &mut line).unwrap() > 0);
         }
@@ -407,13 +410,22 @@ impl Bench {
     }
 
     fn tests(&self) {
-        println!(
-            "\n| tests, server start included | floor | mcploupe | pytest |\n|---|--:|--:|--:|"
-        );
-        for count in [1000, 10_000] {
+        println!("\n| server | tests | floor | mcploupe | pytest |\n|---|--:|--:|--:|--:|");
+        let on_sdk = vec![
+            self.python.clone(),
+            concat!(env!("CARGO_MANIFEST_DIR"), "/benches/sdk_server.py").into(),
+        ];
+        let servers = [
+            ("official Python SDK", on_sdk),
+            ("plain Python", self.server(14)),
+        ];
+        let runnable = servers
+            .iter()
+            .filter(|(_, server)| self.time(server).is_some());
+        for ((name, server), count) in runnable.flat_map(|it| [(it, 1000), (it, 10_000)]) {
             self.write_tests(count);
             let bare = || {
-                let mut bare = Bare::start(self.command(&self.server(14)));
+                let mut bare = Bare::start(self.command(server));
                 for number in 0..count {
                     bare.call("small", number);
                 }
@@ -422,6 +434,7 @@ impl Bench {
             let pytest = [
                 "env",
                 &format!("CASES={count}"),
+                &format!("SERVER={}", server[1]),
                 "pytest",
                 "-q",
                 "-p",
@@ -432,13 +445,14 @@ impl Bench {
             let (mut floor, mut ours) = (f64::MAX, f64::MAX);
             for _ in 0..RUNS.1 {
                 floor = floor.min(timed(bare));
-                ours = ours.min(self.time(&self.ours("test", 14)).unwrap());
+                let line = [self.ours("test --protocol legacy --", 0), server.clone()].concat();
+                ours = ours.min(self.time(&line).unwrap());
             }
             let rival = self
                 .time(&pytest)
                 .map_or("–".into(), |time| format!("{:.1}×", time / floor));
             println!(
-                "| {count} | {floor:.0} ms | {:.2}× | {rival} |",
+                "| {name} | {count} | {floor:.0} ms | {:.2}× | {rival} |",
                 ours / floor
             );
         }
