@@ -40,7 +40,7 @@ def run(*command: str | Path) -> None:
 def compile_wheel(out: Path) -> None:
     # zig links against glibc 2.17, whichever this machine has.
     portable = ["--zig", "--compatibility", "manylinux2014"] if sys.platform == "linux" else []
-    run("maturin", "build", "--release", "--out", out, *portable)
+    run("maturin", "build", "--out", out, *portable)
 
 
 def wrap_in_wheel(binary: Path, scratch: Path, out: Path) -> None:
@@ -113,7 +113,7 @@ def refuse_if_large(size: int, limit: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, help="pack this binary, built on this machine, instead of compiling")
-    parser.add_argument("--max-size", type=float, default=45, metavar="MB", help="refuse a larger binary (default: 45)")
+    parser.add_argument("--max-size", type=float, default=22, metavar="MB", help="refuse a larger binary (default: 22)")
     parser.add_argument("--out", type=Path, default=ROOT / "target/dist", help="the folder (default: target/dist)")
     options = parser.parse_args()
     if options.binary and not options.binary.is_file():

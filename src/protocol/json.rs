@@ -312,7 +312,9 @@ impl<'a> Scalar<'a> {
             .strip_prefix('"')
             .and_then(|rest| rest.strip_suffix('"'))
         {
-                        Some(inner) if inner.contains('\\') => unescaped(self.token).map_or(inner.into(), Cow::Owned),
+            Some(inner) if inner.contains('\\') => {
+                unescaped(self.token).map_or(inner.into(), Cow::Owned)
+            }
             inner => inner.unwrap_or(self.token).into(),
         }
     }
@@ -337,7 +339,8 @@ impl<'a> Scalar<'a> {
             let next = space_from(rest, PART);
             let part = &rest[..space_from(rest, next + OVERLAP)];
             rest = &rest[next..];
-            (!part.is_empty()).then(|| unescaped(&format!("\"{part}\"")).unwrap_or_else(|| part.to_owned()))
+            (!part.is_empty())
+                .then(|| unescaped(&format!("\"{part}\"")).unwrap_or_else(|| part.to_owned()))
         }))
     }
 }

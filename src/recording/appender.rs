@@ -91,7 +91,7 @@ impl Appender {
 
     fn append_locked(&mut self, repeated: &[Event], events: &[&Event]) -> io::Result<()> {
         let is_torn = self.is_regular && self.catch_up()?;
-                // A large message goes straight through the buffer, and is not copied.
+        // A large message goes straight through the buffer, and is not copied.
         let mut lines = Counted {
             out: BufWriter::with_capacity(64 << 10, self.file.try_clone()?),
             bytes: 0,

@@ -1,6 +1,5 @@
 //! Work on another thread, so that no key waits for it. Its end wakes the dashboard.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 
 use tokio::sync::Notify;
@@ -29,7 +28,7 @@ impl<T> PartialEq for Same<T> {
 /// One piece of work at a time. `Key` holds everything that the work depends on.
 pub(super) struct Job<Key, T> {
     started: Option<Key>,
-    running: Option<mpsc::Receiver<std::thread::Result<T>>>,
+    running: Option<mpsc::Receiver<T>>,
 }
 
 impl<Key, T> Default for Job<Key, T> {
@@ -54,7 +53,7 @@ impl<Key: PartialEq + Clone, T: Send + 'static> Job<Key, T> {
         let ((sender, receiver), work) = (mpsc::channel(), prepare());
         (self.started, self.running) = (Some(key), Some(receiver));
         let run = move || {
-            let _ = sender.send(catch_unwind(AssertUnwindSafe(work)));
+            let _ = sender.send(work());
             FINISHED.notify_one();
         };
         // A screen in a test must not depend on how threads are scheduled.
@@ -73,21 +72,11 @@ impl<Key: PartialEq + Clone, T: Send + 'static> Job<Key, T> {
     pub(super) fn take(&mut self) -> Option<(Key, T)> {
         let outcome = self.running.as_ref()?.try_recv().ok()?;
         self.running = None;
-        Some((self.started.clone()?, raised(outcome)))
+        Some((self.started.clone()?, outcome))
     }
 
     /// Blocks until the work under way is done.
     pub(super) fn wait(&mut self) -> Option<T> {
-        self.running.take()?.recv().ok().map(raised)
+        self.running.take()?.recv().ok()
     }
-}
-
-fn raised<T>(outcome: std::thread::Result<T>) -> T {
-    outcome.unwrap_or_else(|panic| {
-        let message = panic
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(panic.downcast_ref::<&str>().copied());
-        panic!("a background job failed: {}", message.unwrap_or_default())
-    })
 }

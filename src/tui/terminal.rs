@@ -58,15 +58,11 @@ fn restore() {
 
 impl Screen {
     pub(super) fn open(mouse: Mouse) -> io::Result<Self> {
-        let (usual, ours) = (std::panic::take_hook(), std::thread::current().id());
+        let usual = std::panic::take_hook();
+        // A release build ends at a panic on any thread, and runs no destructor.
         std::panic::set_hook(Box::new(move |panic| {
-            // A background job's panic is raised again on this thread, which then leaves in good order.
-            if std::thread::current().id() == ours {
-                restore();
-                usual(panic);
-            } else {
-                tracing::error!("{panic}");
-            }
+            restore();
+            usual(panic);
         }));
         Ok(Self {
             terminal: ManuallyDrop::new(enter(mouse).inspect_err(|_| restore())?),

@@ -307,7 +307,7 @@ impl Known {
     }
 
     /// None if it holds no secret.
-        fn in_scalar(&self, scalar: &Scalar<'_>) -> Option<String> {
+    fn in_scalar(&self, scalar: &Scalar<'_>) -> Option<String> {
         if let Some(mut parts) = scalar.long_text()
             && !suggests_credential(scalar.name())
             && parts.all(|part| self.in_text(&part) == part)

@@ -368,7 +368,7 @@ pub(super) fn in_json(text: &str, author: Author, spotted: &mut Vec<Spotted>) {
 }
 
 fn in_embedded_json(text: &str, author: Author, depth: usize, spotted: &mut Vec<Spotted>) {
-        for scalar in scalars(text) {
+    for scalar in scalars(text) {
         if let Some(parts) = scalar.long_text().filter(|_| !NAME.is_match(scalar.name())) {
             for part in parts {
                 in_text(&part, spotted);

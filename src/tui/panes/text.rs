@@ -20,7 +20,7 @@ pub(crate) struct TextPane<Subject, Version> {
     pub pager: Pager,
     subject: Option<Subject>,
     version: Option<Version>,
-        job: Job<Version, Doc>,
+    job: Job<Version, Doc>,
     /// The place and the search in a document that was let go.
     parked: Option<Pager>,
 }
@@ -31,7 +31,7 @@ impl<Subject, Version> Default for TextPane<Subject, Version> {
             pager: Pager::default(),
             subject: None,
             version: None,
-                        job: Job::default(),
+            job: Job::default(),
             parked: None,
         }
     }
@@ -53,23 +53,23 @@ impl<Subject: PartialEq, Version: PartialEq + Clone> TextPane<Subject, Version> 
         prepare: impl FnOnce() -> Write,
     ) {
         if self.subject.as_ref() != Some(&subject) {
-                        *self = Self {
+            *self = Self {
                 pager: self.placeholder(),
                 subject: Some(subject),
                 ..Self::default()
             };
         }
         if let Some((version, doc)) = self.job.take() {
-                        self.replace(doc);
+            self.replace(doc);
             self.version = Some(version);
         }
         if self.version.as_ref() == Some(&version) {
             return;
         }
         if bytes <= BUILT_AT_ONCE {
-                        self.replace(written(prepare()));
+            self.replace(written(prepare()));
             (self.version, self.job) = (Some(version), Job::default());
-                } else {
+        } else {
             if self.pager.doc.text().len() > KEPT_WHILE_BUILDING {
                 let placeholder = self.placeholder();
                 let mut parked = std::mem::replace(&mut self.pager, placeholder);
