@@ -225,6 +225,14 @@ fn the_servers_stderr_stands_under_a_failure_in_every_format() {
 
 #[test]
 fn an_id_that_is_a_word_with_a_number_must_stay() {
-    let sandbox = recorded(&json!({ "image_id": "ubuntu2204" }));
-    replayed(&sandbox, &json!({ "image_id": "debian1201" }), "").exits(1);
+    for (old, new) in [
+        ("ubuntu2204", "debian1201"),
+        ("PLR0913", "PLW2901"),
+        ("DE123456789", "FR987654321"),
+        ("JohnSmith1985", "MaryJones1990"),
+        ("Qwen2.5-7B", "Llama-3.1-8B"),
+    ] {
+        let sandbox = recorded(&json!({ "item_id": old }));
+        replayed(&sandbox, &json!({ "item_id": new }), "").exits(1);
+    }
 }

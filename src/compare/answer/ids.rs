@@ -115,11 +115,10 @@ pub(super) fn are_generated(pairs: &[[&str; 2]]) -> bool {
         .flat_map(|[old, new]| differing_parts(old, new))
         .collect();
     let is_jumbled = |run: &str| {
-        // A word with a number after it, such as ubuntu2204, was chosen by someone.
+        // A word with a number after it, such as ubuntu2204 or PLR0913, was chosen by someone.
         let word = run.trim_end_matches(|letter: char| letter.is_ascii_digit());
-        let is_numbered_word = word.len() >= 5
-            && word.bytes().all(|byte| byte.is_ascii_lowercase())
-            && word.contains(|letter: char| !letter.is_ascii_hexdigit())
+        let is_numbered_word = word.bytes().all(|byte| byte.is_ascii_alphabetic())
+            && word.contains(|letter: char| !('a'..='f').contains(&letter))
             && is_words(word);
         if is_numbered_word {
             return false;
