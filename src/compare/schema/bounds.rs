@@ -8,18 +8,6 @@ use super::gap::Reason;
 /// Beyond this, two different integers can be one float.
 const EXACT: f64 = 9_007_199_254_740_992.0;
 
-/// The keywords that the validator is asked about for a listed value.
-pub(super) const OF_SCALARS: [&str; 8] = [
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minLength",
-    "maxLength",
-    "pattern",
-];
-
 /// A lower bound, or an upper one negated, so that a greater bound is always the tighter.
 #[derive(Clone, Copy)]
 struct Bound<'a> {

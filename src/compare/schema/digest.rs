@@ -8,11 +8,8 @@ use serde_json::Value;
 use crate::protocol::json::{each, pairs};
 use crate::schema::reference::{self, Document, NAMED_SCHEMAS, SCHEMAS};
 
-/// The keywords that hold no schema and still decide what is valid. JSON Schema ignores any other.
-const ASSERTIONS: [&str; 23] = [
-    "type",
-    "enum",
-    "const",
+/// The keywords that the validator is asked about for a listed value.
+pub(super) const OF_SCALARS: [&str; 8] = [
     "minimum",
     "maximum",
     "exclusiveMinimum",
@@ -21,6 +18,12 @@ const ASSERTIONS: [&str; 23] = [
     "minLength",
     "maxLength",
     "pattern",
+];
+/// The other keywords that hold no schema and still decide what is valid. JSON Schema ignores the rest.
+const ASSERTIONS: [&str; 15] = [
+    "type",
+    "enum",
+    "const",
     "format",
     "contentEncoding",
     "contentMediaType",
@@ -127,7 +130,9 @@ impl<'a> Digests<'a> {
                 "required" | "enum" => {
                     each(value).fold(0_u64, |sum, item| sum.wrapping_add(hash(item.to_string())))
                 }
-                keyword if ASSERTIONS.contains(&keyword) => hash(value.to_string()),
+                keyword if OF_SCALARS.contains(&keyword) || ASSERTIONS.contains(&keyword) => {
+                    hash(value.to_string())
+                }
                 _ => continue,
             };
             sum = sum.wrapping_add(hash((keyword, digest)));

@@ -104,6 +104,9 @@ fn describe(gap: &Gap, role: Role, old_side: Side) -> String {
     };
     match &gap.reason {
         Reason::Type { part, whole } => format!("{noun} {}", was_and_is(part, whole)),
+        Reason::Opaque { name, part, whole } if part == whole => {
+            format!("{noun}: a schema that its {name} refers to has changed")
+        }
         Reason::Keyword { name, part, whole } | Reason::Opaque { name, part, whole } => {
             format!("{noun}: {name} {}", was_and_is(&show(part), &show(whole)))
         }

@@ -277,7 +277,7 @@ impl<'a> Inclusion<'a> {
                     .all(|schema| self.fits_scalar_keywords(value, schema));
                 let is_settled = |reason: &Reason| match reason {
                     Reason::Keyword { name, .. } | Reason::Opaque { name, .. } => {
-                        bounds::OF_SCALARS.contains(&name.as_str())
+                        super::digest::OF_SCALARS.contains(&name.as_str())
                     }
                     _ => false,
                 };
@@ -307,8 +307,10 @@ impl<'a> Inclusion<'a> {
     }
 
     fn fits_scalar_keywords(&mut self, value: &Value, schema: &Value) -> bool {
-        let keywords =
-            || pairs(schema).filter(|(keyword, _)| bounds::OF_SCALARS.contains(&keyword.as_str()));
+        let keywords = || {
+            pairs(schema)
+                .filter(|(keyword, _)| super::digest::OF_SCALARS.contains(&keyword.as_str()))
+        };
         if keywords().next().is_none() {
             return true;
         }
