@@ -277,15 +277,11 @@ impl Analysis {
                 let is_new = |call: &&Arc<Call>| {
                     call.answer().is_some() && !self.facts.contains_key(&call.id)
                 };
-                let is_rerun = |call: &Call| {
-                    source
-                        .live()
-                        .is_some_and(|live| live.edit_loop.all_reruns.contains(&call.id))
-                };
                 let earlier = |call: &Call| {
-                    is_rerun(call)
-                        .then(|| edit_loop::previous(session, call).cloned())
-                        .flatten()
+                    let edits = &source.live()?.edit_loop;
+                    edits
+                        .is_rerun(call)
+                        .then(|| edits.previous(session, call).cloned())?
                 };
                 let calls: Vec<_> = session
                     .history()

@@ -222,3 +222,35 @@ fn the_rest_of_an_answer_goes_nowhere_once_the_question_is_gone() {
         .shows("Calls ━");
     assert_eq!(sandbox.arguments().len(), 1);
 }
+
+#[test]
+fn a_pinned_call_sends_the_id_that_an_earlier_one_made_anew() {
+    let sandbox = Sandbox::new();
+    sandbox.write("src/server", "");
+    let screen = sandbox.screen_of(120, 40, "--watch src -- fixture journal=journal");
+    screen.shows("sum").keys("/lock\r\r").shows("handle");
+    screen
+        .keys("p")
+        .shows("may write")
+        .keys("y")
+        .shows("Pinned");
+    screen
+        .keys("<esc>/unlock\r")
+        .shows("seen in results")
+        .keys("<c-t>\r\r");
+    screen
+        .shows("unlocked")
+        .keys("<esc>p")
+        .shows("may write")
+        .keys("y");
+    screen.shows("Pinned");
+    for round in 1..=2 {
+        sandbox.write("src/server", round.to_string());
+        sandbox.until_received("tools/call", 2 + 2 * round);
+        screen
+            .shows("2 calls run again")
+            .shows("the same as the previous");
+    }
+    let sent = sandbox.arguments();
+    assert!(sent[1] != sent[3] && sent[3] != sent[5], "{sent:?}");
+}

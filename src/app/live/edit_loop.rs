@@ -1,6 +1,6 @@
 //! After a save: restart the server, then run the pinned calls and the last one again.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use crate::client::Client;
@@ -37,16 +37,13 @@ pub(crate) struct EditLoop {
     waiting: VecDeque<Pin>,
     /// The calls that the latest save caused.
     pub reruns: Vec<CallId>,
-    /// Every call that a save has caused.
-    pub all_reruns: BTreeSet<CallId>,
+    /// Every call that a save has caused, with the user's call that it repeats.
+    originals: BTreeMap<CallId, Arc<Call>>,
+    /// Learns which ids the server has made anew since the save, so that later calls send those.
+    comparer: Option<Comparer>,
+    /// The call that was sent last, until the comparer has seen its answer.
+    uncompared: Option<CallId>,
     pub held_back: Vec<HeldBack>,
-}
-
-/// The latest earlier call of the same request that was answered.
-pub(crate) fn previous<'a>(session: &'a Session, call: &Call) -> Option<&'a Arc<Call>> {
-    session.calls[..call.id]
-        .iter()
-        .rfind(|earlier| earlier.request == call.request && earlier.answer().is_some())
 }
 
 /// What a replay would report.
@@ -92,33 +89,64 @@ fn new_problem(call: &Call, session: &Session) -> Option<String> {
 }
 
 impl EditLoop {
-    pub(crate) fn is_pinned(&self, request: &Request) -> bool {
-        self.pins.iter().any(|pin| *pin.call.request == *request)
+    pub(crate) fn is_rerun(&self, call: &Call) -> bool {
+        self.originals.contains_key(&call.id)
+    }
+
+    /// What the user sent, which a rerun may have sent with fresh ids.
+    fn request_of<'a>(&'a self, call: &'a Call) -> &'a Request {
+        self.originals
+            .get(&call.id)
+            .map_or(&call.request, |original| &original.request)
+    }
+
+    fn original_of(&self, call: &Arc<Call>) -> Arc<Call> {
+        self.originals.get(&call.id).unwrap_or(call).clone()
+    }
+
+    /// The latest earlier call of the same request that was answered.
+    pub(crate) fn previous<'a>(&self, session: &'a Session, call: &Call) -> Option<&'a Arc<Call>> {
+        session.calls[..call.id].iter().rfind(|earlier| {
+            self.request_of(earlier) == self.request_of(call) && earlier.answer().is_some()
+        })
+    }
+
+    pub(crate) fn is_pinned(&self, call: &Call) -> bool {
+        self.pins
+            .iter()
+            .any(|pin| *pin.call.request == *self.request_of(call))
     }
 
     /// If the call may write, the user has agreed to that.
-    pub(crate) fn pin(&mut self, call: Arc<Call>, session: &Session) {
+    pub(crate) fn pin(&mut self, call: &Arc<Call>, session: &Session) {
         let is_agreed = !Safety::of(session).allows(&call.request);
-        self.pins.push(Pin { call, is_agreed });
+        self.pins.push(Pin {
+            call: self.original_of(call),
+            is_agreed,
+        });
+        // A call that takes an id must come after the one that made it.
+        self.pins.sort_by_key(|pin| pin.call.id);
     }
 
-    pub(crate) fn unpin(&mut self, request: &Request) {
-        self.pins.retain(|pin| *pin.call.request != *request);
+    pub(crate) fn unpin(&mut self, call: &Call) {
+        let request = self.request_of(call).clone();
+        self.pins.retain(|pin| *pin.call.request != request);
     }
 
     pub(crate) fn saved(&mut self, client: &mut Client) {
-        let last = client
-            .session()
+        let session = client.session();
+        let last = session
             .history()
             .filter(|call| call.origin != Origin::Probe)
-            .rfind(|call| !self.reruns.contains(&call.id) || !self.is_pinned(&call.request));
-        let last = last
-            .filter(|call| !self.is_pinned(&call.request))
-            .map(|call| Pin {
-                call: call.clone(),
-                is_agreed: false,
-            });
+            .rfind(|call| !self.reruns.contains(&call.id) || !self.is_pinned(call));
+        let last = last.filter(|call| !self.is_pinned(call)).map(|call| Pin {
+            call: self.original_of(call),
+            is_agreed: false,
+        });
         self.waiting = self.pins.iter().cloned().chain(last).collect();
+        let earlier = self.waiting.iter().map(|pin| &*session.calls[pin.call.id]);
+        self.comparer = Some(Comparer::new(Rules::default(), earlier));
+        self.uncompared = None;
         self.reruns.clear();
         self.held_back.clear();
         client.options.awaits_reload = true;
@@ -143,9 +171,30 @@ impl EditLoop {
             } else if let Some(problem) = new_problem(&pin.call, client.session()) {
                 self.held_back.push(HeldBack::Outdated { tool, problem });
             } else {
-                self.reruns.extend(client.call((**request).clone()));
-                self.all_reruns.extend(self.reruns.last());
+                let request = self.with_fresh_ids(request, client.session());
+                if let Ok(id) = client.call(request) {
+                    self.reruns.push(id);
+                    self.originals.insert(id, pin.call);
+                    self.uncompared = Some(id);
+                }
             }
         }
+    }
+
+    fn with_fresh_ids(&mut self, request: &Request, session: &Session) -> Request {
+        let mut request = request.clone();
+        if let Some(comparer) = &mut self.comparer {
+            // Keys wait while this runs, so a huge answer is not searched for ids.
+            let is_small = |id: &CallId| {
+                session.calls[*id]
+                    .answer()
+                    .is_some_and(|answer| answer.text().len() < 256 << 10)
+            };
+            if let Some(id) = self.uncompared.take().filter(is_small) {
+                comparer.compare(&session.calls[self.originals[&id].id], &session.calls[id]);
+            }
+            comparer.carry(&mut request.params);
+        }
+        request
     }
 }

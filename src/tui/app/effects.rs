@@ -81,9 +81,10 @@ impl App {
             Effect::Refuse(question, refusal) => self.client()?.decline(question, refusal),
             Effect::Pin(call) => {
                 let live = self.live()?;
-                live.edit_loop.pin(call, live.connection.client().session());
+                live.edit_loop
+                    .pin(&call, live.connection.client().session());
             }
-            Effect::Unpin(call) => self.live()?.edit_loop.unpin(&call.request),
+            Effect::Unpin(call) => self.live()?.edit_loop.unpin(&call),
             Effect::ToggleSubscription(uri) => self.toggle_subscription(&uri)?,
             Effect::SetLogLevel(level) => self.client()?.set_log_level(Some(level.into())),
             Effect::FinishLogin(address) => self.client()?.paste_redirect(&address),

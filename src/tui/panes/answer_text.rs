@@ -83,8 +83,8 @@ pub(super) fn compared_with<'a>(call: &Call, cx: &'a Context) -> Option<&'a Arc<
             .connection
             .client()
             .is_subscribed(call.request.subject());
-    (is_update || live.edit_loop.all_reruns.contains(&call.id))
-        .then(|| edit_loop::previous(cx.session(), call))
+    (is_update || live.edit_loop.is_rerun(call))
+        .then(|| live.edit_loop.previous(cx.session(), call))
         .flatten()
 }
 
@@ -187,6 +187,22 @@ fn answer_and_stderr(doc: &mut Doc, call: &Call) {
 }
 
 fn changes_since(doc: &mut Doc, earlier: &Call, call: &Call) {
+    // An error has nothing in common with a result, and a list of all that would hide it.
+    if let (
+        Some(before @ Outcome::Ok(_)),
+        Some(Outcome::ToolError(_) | Outcome::ProtocolError(_)),
+    ) = (earlier.outcome(), call.outcome())
+    {
+        doc.line(
+            Role::Warn,
+            format!(
+                "~ changed since the previous answer, which was {}",
+                before.label()
+            ),
+        )
+        .gap();
+        return;
+    }
     let differences = edit_loop::differences(earlier, call);
     if differences.is_empty() {
         doc.line(Role::Good, "= the same as the previous answer");

@@ -126,7 +126,7 @@ fn pin(call: &Arc<Call>, cx: &Context) -> Effects {
     if cx
         .source
         .live()
-        .is_some_and(|live| live.edit_loop.is_pinned(&call.request))
+        .is_some_and(|live| live.edit_loop.is_pinned(call))
     {
         return vec![Effect::Unpin(call.clone()), Effect::tell("Unpinned.")];
     }

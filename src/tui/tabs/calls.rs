@@ -131,7 +131,7 @@ impl Items for Calls {
         let is_pinned = cx
             .source
             .live()
-            .is_some_and(|live| live.edit_loop.is_pinned(&call.request));
+            .is_some_and(|live| live.edit_loop.is_pinned(call));
         let (flag_role, flag) = cx
             .analysis
             .review
