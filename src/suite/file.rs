@@ -15,10 +15,10 @@ use crate::schema::validate::schema_error;
 use crate::schema::{reference, suggestion};
 
 #[rustfmt::skip]
-const KEYWORDS: [&str; 27] = [
+const KEYWORDS: [&str; 24] = [
     "type", "enum", "const", "required", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength",
     "maxLength", "pattern", "format", "minItems", "maxItems", "uniqueItems", "minContains", "maxContains", "minProperties",
-    "maxProperties", "dependentRequired", "$ref", "$schema", "$comment", "description", "title", "default",
+    "maxProperties", "dependentRequired", "$ref", "$schema", "$comment",
 ];
 
 #[derive(Debug, Default)]
@@ -226,8 +226,17 @@ impl Reader {
         let Some(value) = value else { return Ok(None) };
         let line = self.line(value.span());
         let json = match value.into_inner() {
-            toml::Value::String(text) => serde_json::from_str(&text)
-                .map_err(|error| (line, format!("{key} is a string, and not JSON: {error}")))?,
+            toml::Value::String(text) => serde_json::from_str(&text).map_err(|error| {
+                let hint = if key == "expect" {
+                    "; to look for a text, use contains"
+                } else {
+                    ""
+                };
+                (
+                    line,
+                    format!("{key} is a string, and not JSON: {error}{hint}"),
+                )
+            })?,
             other => json_of(other),
         };
         if json.is_object() || key == "expect" {
@@ -253,10 +262,19 @@ impl Reader {
                 if let Some((word, _)) =
                     pairs(part).find(|(word, _)| !known.contains(&word.as_str()))
                 {
-                    problem = Some(format!(
-                        "{word} is no keyword of JSON Schema (a path with a dot needs quotes); {}",
-                        suggestion(word, &known)
-                    ));
+                    // JSON Schema allows these and checks nothing by them, so the test would always pass.
+                    problem = Some(
+                        if ["title", "description", "default"].contains(&word.as_str()) {
+                            format!(
+                                "{word} checks nothing; to check a member of that name, use expect, or add it to the path"
+                            )
+                        } else {
+                            format!(
+                                "{word} is no keyword of JSON Schema (a path with a dot needs quotes); {}",
+                                suggestion(word, &known)
+                            )
+                        },
+                    );
                 }
             });
             match problem.or_else(|| schema_error(&schema)) {

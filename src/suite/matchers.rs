@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::path;
 use crate::compare::answer::{Difference, Remedy, Rules};
-use crate::protocol::json::{each, pairs};
+use crate::protocol::json::pairs;
 use crate::protocol::text::excerpt;
 use crate::protocol::{Json, content};
 use crate::schema::{Checker, format, suggestion};
@@ -91,16 +91,25 @@ fn compare(
             }
         }
         (Value::Array(items), Some(Value::Array(found)))
-            if items.len() == found.len() && !rules.unordered.names(&in_answer()) =>
+            if !rules.unordered.names(&in_answer()) =>
         {
-            for (index, (item, found)) in items.iter().zip(found).enumerate() {
+            for (index, item) in items.iter().enumerate() {
                 compare(
                     &format!("{at}[{index}]"),
                     item,
-                    Some(found),
+                    found.get(index),
                     rules,
                     differences,
                 );
+            }
+            for (index, extra) in found.iter().enumerate().skip(items.len()) {
+                let path = format!("{at}[{index}]");
+                differences.push(Difference {
+                    remedy: Remedy::Ignore(path.clone()),
+                    path,
+                    old: None,
+                    new: Some(extra.clone()),
+                });
             }
         }
         (Value::Array(items), Some(Value::Array(found)))
@@ -182,11 +191,4 @@ pub(crate) fn mismatch(data: &Value, at: &str, schema: &Value) -> Option<String>
             .map(|(_, format, text)| format!("{text} is no {format}"))
     });
     problem.map(|problem| format!("{at}: {problem}"))
-}
-
-/// The values that a user may pick for `expect`: each member of the data.
-pub(crate) fn fields(data: &Value) -> Vec<(&String, &Value)> {
-    pairs(data)
-        .filter(|(_, value)| each(value).len() < 1000)
-        .collect()
 }

@@ -5,10 +5,12 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use heck::{ToShoutySnakeCase, ToSnakeCase};
-use serde_json::{Map, Value};
+use jiff::tz::TimeZone;
+use serde_json::{Map, Value, json};
 
 use super::{matchers, path, template};
-use crate::compare::answer::is_id_name;
+use crate::compare::answer::snapshot::Marker;
+use crate::compare::answer::{Rules, is_id_name};
 use crate::event::secrets::placeholder::replace_each;
 use crate::protocol::json::{pairs, plain, walk, walk_mut};
 use crate::protocol::{ELICIT, ListKind};
@@ -20,8 +22,8 @@ const DISTINCTIVE: usize = 8;
 #[derive(Clone)]
 pub(crate) enum Check {
     Snapshot,
-    /// These members of the last step's data.
-    Fields(Vec<String>),
+    /// These fields of the last step's data.
+    Fields(Vec<DataField>),
 }
 
 /// A value that a call takes from an earlier answer.
@@ -81,6 +83,70 @@ impl Links {
         );
         links
     }
+}
+
+/// A value in an answer's data that a test can check.
+#[derive(Clone)]
+pub(crate) struct DataField {
+    pub path: String,
+    pub value: Value,
+    /// It is a generated id or the time of the call, so a test can check only its type.
+    pub varies: bool,
+}
+
+/// The members of the data come first, and then what is nested in them.
+pub(crate) fn fields(call: &Call, local_zone: TimeZone) -> Vec<DataField> {
+    const MOST: usize = 300;
+    let Some(data) = call.outcome().and_then(matchers::data) else {
+        return Vec::new();
+    };
+    let mut leaves = Vec::new();
+    path::leaves("", "", data.value(), &mut |at, key, value| {
+        leaves.push((at.to_owned(), key, value));
+    });
+    leaves.retain(|(at, ..)| !at.is_empty());
+    leaves.sort_by_key(|(at, key, _)| at != key);
+    let rules = Rules {
+        local_zone: Some(local_zone),
+        ..Rules::default()
+    };
+    let field = |(path, key, value): (String, &str, &Value)| {
+        let alone = Outcome::Ok(json!({ "structuredContent": { key: value } }).into());
+        let mut marker = Marker::new(call.started);
+        marker.keep_words_of(call.request.arguments());
+        let marked = marker.snapshot(&alone, call.ended.unwrap_or(call.started), None, &rules);
+        DataField {
+            path,
+            varies: marked["structuredContent"][key] != *value,
+            value: value.clone(),
+        }
+    };
+    leaves.into_iter().take(MOST).map(field).collect()
+}
+
+/// The tables for `expect` and for `match` that check the picked fields.
+fn checks_of(picked: &[DataField]) -> [Map<String, Value>; 2] {
+    let (mut expected, mut matched) = (Map::new(), Map::new());
+    for field in picked.iter().cloned() {
+        if field.varies {
+            let kind = if field.value.is_string() {
+                "string"
+            } else {
+                "number"
+            };
+            matched.insert(field.path, json!({ "type": kind }));
+        } else if !field.path.contains(['.', '[']) {
+            expected.insert(field.path, field.value);
+        } else if field.value.is_null() {
+            matched.insert(field.path, json!({ "type": "null" }));
+        } else if inline(&field.value).is_some() {
+            matched.insert(field.path, json!({ "const": field.value }));
+        } else {
+            // TOML would round this number.
+            matched.insert(field.path, json!({ "type": "number" }));
+        }
+    }
+    [expected, matched]
 }
 
 pub(crate) fn can_be_a_step(call: &Call) -> bool {
@@ -234,21 +300,16 @@ pub(crate) fn test(
         if !captures.is_empty() {
             let _ = writeln!(text, "capture = {}", toml(&captures.into()));
         }
-        match (check, call.outcome().and_then(matchers::data)) {
-            (Check::Snapshot, _) => text += "snapshot = true\n",
-            (Check::Fields(fields), Some(data))
-                if index + 1 == calls.len() && !fields.is_empty() =>
-            {
-                let picked = pairs(data.value())
-                    .filter(|(name, _)| fields.contains(name))
-                    .map(|(name, value)| (name.clone(), value.clone()));
-                let _ = writeln!(
-                    text,
-                    "expect = {}",
-                    written(&Value::Object(picked.collect()))
-                );
+        match check {
+            Check::Snapshot => text += "snapshot = true\n",
+            Check::Fields(picked) if index + 1 == calls.len() => {
+                for (key, table) in ["expect", "match"].into_iter().zip(checks_of(picked)) {
+                    if !table.is_empty() {
+                        let _ = writeln!(text, "{key} = {}", written(&table.into()));
+                    }
+                }
             }
-            (Check::Fields(_), _) => {}
+            Check::Fields(_) => {}
         }
     }
     text

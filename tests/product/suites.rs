@@ -156,3 +156,33 @@ fn a_save_runs_the_tests_and_those_that_write_wait_for_a_yes() {
     );
     screen.shows("it locks again").shows("tests ✓ 3");
 }
+
+#[test]
+fn a_match_that_would_check_nothing_is_refused() {
+    let sandbox = project("modern");
+    sandbox.write(
+        "tests/mcp/a.toml",
+        format!("{WRITE}match = {{ \"$\" = {{ title = \"nope\" }} }}\n"),
+    );
+    sandbox.run("test").exits(2).tells("title checks nothing");
+}
+
+#[test]
+fn of_a_picked_id_or_time_only_the_type_is_kept() {
+    let sandbox = project("modern");
+    let screen = sandbox.screen("");
+    screen.shows("mcploupe.toml").keys("\r").shows("sum");
+    screen.keys("/stamp\r\r").shows("✓ ok").keys("<esc>K");
+    screen.shows("With some fields").keys("<down>\r");
+    screen.shows("only its type is checked").keys("trace\r");
+    screen.shows("1 field").keys("due\r");
+    screen.shows("2 fields").keys("\r");
+    screen.shows("Name the test").keys("\r").shows("Kept in");
+    let kept = sandbox.read("tests/mcp/stamp.toml");
+    assert!(
+        kept.contains("expect = { due = ")
+            && kept.contains("match = { trace = { type = \"string\" } }"),
+        "{kept}"
+    );
+    sandbox.run("test").exits(0);
+}

@@ -10,8 +10,7 @@ use crate::protocol::text::excerpt;
 use crate::render::text::plural;
 use crate::render::{Doc, Role};
 use crate::session::{Call, CallId};
-use crate::suite::matchers;
-use crate::suite::write::{Check, can_be_a_step};
+use crate::suite::write::{Check, DataField, can_be_a_step, fields};
 use crate::tui::context::Context;
 use crate::tui::effect::{Effect, Effects, TestEffect};
 use crate::tui::widgets::text_field::TextField;
@@ -55,34 +54,34 @@ fn name_calls(chosen: &[CallId], check: Check, cx: &Context) -> Effects {
     })
 }
 
-fn fields_of(call: &Call) -> Vec<(String, String)> {
-    let data = call.outcome().and_then(matchers::data);
-    data.iter()
-        .flat_map(|data| matchers::fields(data.value()))
-        .map(|(name, value)| (name.clone(), excerpt(&value.to_string(), 200)))
-        .collect()
+fn fields_of(call: &Call) -> Vec<DataField> {
+    fields(call, jiff::tz::TimeZone::system())
 }
 
-fn pick_fields(chosen: Vec<CallId>, picked: Vec<String>, cx: &Context) -> Effects {
+fn choice_of(field: &DataField) -> Choice {
+    let about = if field.varies {
+        "It changes with each call, so only its type is checked.".to_owned()
+    } else {
+        excerpt(&field.value.to_string(), 200)
+    };
+    Choice::new(&field.path, "", about)
+}
+
+fn pick_fields(chosen: Vec<CallId>, picked: Vec<DataField>, cx: &Context) -> Effects {
+    let paths: Vec<&str> = picked.iter().map(|field| field.path.as_str()).collect();
     let mut left = fields_of(&cx.session().calls[chosen[0]]);
-    left.retain(|(name, _)| !picked.contains(name));
+    left.retain(|field| !paths.contains(&field.path.as_str()));
     let done = (!picked.is_empty())
-        .then(|| Choice::new("Done", plural(picked.len(), "field"), picked.join(", ")));
+        .then(|| Choice::new("Done", plural(picked.len(), "field"), paths.join(", ")));
     let before = usize::from(done.is_some());
-    let choices = done
-        .into_iter()
-        .chain(
-            left.iter()
-                .map(|(name, value)| Choice::new(name, "", value)),
-        )
-        .collect();
+    let choices = done.into_iter().chain(left.iter().map(choice_of)).collect();
     vec![Effect::open(Menu::new(
         "Which field must stay as it is?",
         choices,
         move |index, cx| match index.checked_sub(before) {
             Some(index) => pick_fields(
                 chosen.clone(),
-                [&picked[..], std::slice::from_ref(&left[index].0)].concat(),
+                [&picked[..], std::slice::from_ref(&left[index])].concat(),
                 cx,
             ),
             None => name_calls(&chosen, Check::Fields(picked.clone()), cx),
@@ -151,7 +150,7 @@ pub(crate) fn calls(chosen: Vec<CallId>, cx: &Context) -> Effects {
             Choice::new(
                 "Add an earlier call",
                 "",
-                "It becomes a step. Calls that gave this one an id are steps already.",
+                "It runs first, as a step of the test.",
             ),
             add_step,
         ));
