@@ -147,7 +147,7 @@ impl Checker {
         }
         let mut problems = Vec::new();
         for error in validator.iter_errors(value).take(MAX_PROBLEMS) {
-            word(&error, &mut problems);
+            word(&error, &self.schema.root, &mut problems);
         }
         problems
     }
@@ -292,7 +292,7 @@ fn unknown_names(
     }
 }
 
-fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
+fn word(error: &ValidationError<'_>, root: &Value, problems: &mut Vec<Problem>) {
     let path = parts_of(&error.instance_path().to_string());
     let below = |name: &str| [path.as_slice(), &[name.to_owned()]].concat();
     let shown = || excerpt(&error.instance().to_string(), 40);
@@ -359,7 +359,7 @@ fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
                 meant.min_by_key(|branch| (branch.iter().any(is_constant), branch.len()))
             {
                 for inner in branch {
-                    word(inner, problems);
+                    word(inner, root, problems);
                 }
                 return;
             }
@@ -375,6 +375,17 @@ fn word(error: &ValidationError<'_>, problems: &mut Vec<Problem>) {
                 shown(),
                 excerpt(&reasons.join("; "), 400)
             )
+        }
+        // zod writes a long pattern beside each format, and the format is the one that a person can read.
+        ValidationErrorKind::Pattern { pattern } => {
+            let keyword = error.schema_path().to_string();
+            let format = keyword
+                .strip_suffix("pattern")
+                .and_then(|schema| root.pointer(&format!("{schema}format"))?.as_str());
+            let text = error.instance().as_str().unwrap_or_default();
+            let why = format.and_then(|format| super::format::mismatch(format, text));
+            let why = why.unwrap_or_else(|| format!("does not match \"{}\"", excerpt(pattern, 80)));
+            format!("{} {why}", shown())
         }
         _ => error.masked_with(shown()).to_string(),
     };

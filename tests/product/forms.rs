@@ -217,3 +217,22 @@ fn a_very_long_text_is_edited_at_both_ends_and_sent_whole() {
         [json!({ "body": format!("START{}END", long.trim_end_matches("é ")) })]
     );
 }
+
+#[test]
+fn backspace_after_a_refusal_erases_one_letter() {
+    let sandbox = Sandbox::new();
+    let screen = form(&sandbox, object(json!({ "limit": { "type": "integer" } })));
+    screen.keys("2x\r").shows("not sent");
+    screen.keys("\x7f\r").shows("✓ ok");
+    assert_eq!(sandbox.arguments(), [json!({ "limit": 2 })]);
+}
+
+#[test]
+fn a_wrong_date_is_told_by_its_format_and_not_by_its_pattern() {
+    let sandbox = Sandbox::new();
+    let date = json!({ "type": "string", "format": "date", "pattern": "^\\d{4}-\\d\\d-\\d\\d$" });
+    let screen = form(&sandbox, object(json!({ "due": date })));
+    screen
+        .keys("2025-1-5\r")
+        .shows("due: \"2025-1-5\" is not a date");
+}

@@ -246,7 +246,10 @@ impl FormView {
             .min_by_key(|problem| self.row_of(problem).unwrap_or(usize::MAX))?
             .clone();
         self.was_refused = true;
-        self.go(self.row_of(&first).unwrap_or(self.cursor));
+        // The field that is being typed in stays as it is, so that Backspace erases a letter and not the whole.
+        if let Some(row) = self.row_of(&first).filter(|row| *row != self.cursor) {
+            self.go(row);
+        }
         Some(first.to_string())
     }
 
