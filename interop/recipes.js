@@ -11,6 +11,7 @@ const inputSchema = z.object({
   limit: z.number().min(1).max(50),
   pair: z.array(z.number()).length(2),
   note: z.string().optional(),
+  due: z.iso.date().meta({ pattern: undefined }).optional(),
 });
 const outputSchema = z.object({ result: z.iso.datetime() });
 server.registerTool("shaped", { inputSchema, outputSchema, annotations: { readOnlyHint: true } }, () => {
@@ -20,4 +21,9 @@ server.registerTool("shaped", { inputSchema, outputSchema, annotations: { readOn
 server.registerTool("failing", { description: "What it does, and when to use it." }, () => {
   throw new Error("No such order; call find_orders.");
 });
+// Only zod writes such patterns, so this is checked here and not in recipes.toml.
+const { due } = z.toJSONSchema(inputSchema).properties;
+if (due.pattern || due.format !== "date" || inputSchema.shape.due.safeParse("2027-1-5").success) {
+  throw new Error("the date must lose its pattern and still be checked");
+}
 await server.connect(new StdioServerTransport());

@@ -163,6 +163,23 @@ pub(super) fn safe_integer_bounds(root: &mut Value) {
     });
 }
 
+pub(super) fn patterns_beside_formats(root: &mut Value) {
+    const WELL_KNOWN: [&str; 7] = [
+        "date",
+        "date-time",
+        "duration",
+        "email",
+        "ipv4",
+        "ipv6",
+        "uuid",
+    ];
+    visit_mut(None, root, &mut |_, schema| {
+        if WELL_KNOWN.iter().any(|format| schema["format"] == *format) {
+            remove(schema, "pattern");
+        }
+    });
+}
+
 pub(super) fn unions_of_constants(root: &mut Value) {
     visit_mut(None, root, &mut |_, schema| {
         for keyword in ["anyOf", "oneOf"] {

@@ -238,6 +238,8 @@ impl Trimmer {
             |draft| cuts::unions_of_constants(&mut draft.schema));
         self.cut("bounds of ±2^53", Judgement, "Give the integer its real bounds, in place of JavaScript's.", Some(Task::Bounds),
             |draft| cuts::safe_integer_bounds(&mut draft.schema));
+                self.cut("patterns beside a format", Judgement, "List the format alone: a model knows it, and the server can still check the pattern.", Some(Task::DropPattern),
+            |draft| cuts::patterns_beside_formats(&mut draft.schema));
         self.cut("docstring indentation", Safe, "Send the description without the indentation of its source.", Some(Task::Dedent),
             |draft| draft.each_description(&mut cuts::indentation));
         self.cut("Returns and Raises blocks", Judgement, "Drop them: the model sees what a tool returns when it calls it.", Some(Task::Dedent),

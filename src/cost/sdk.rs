@@ -24,6 +24,7 @@ pub(crate) enum Task {
     ZonedTime,
     PlainList,
     DropTitles,
+    DropPattern,
     Dedent,
 }
 
@@ -49,6 +50,7 @@ pub(crate) static RECIPES: &[(Task, &[Sdk], &str)] = &[
     (Task::PlainList, PYTHON, "pair: Annotated[list[int], Field(min_length=2, max_length=2)]"),
     (Task::PlainList, ZOD, "z.array(z.number()).length(2)"),
     (Task::DropTitles, &[Sdk::Pydantic], r#"for tool in server._tool_manager.list_tools(): [it.pop("title", None) for it in (tool.parameters, *tool.parameters["properties"].values())]"#),
+        (Task::DropPattern, ZOD, "z.iso.date().meta({ pattern: undefined })"),
     (Task::Dedent, PYTHON, r#"@server.tool(description="What it does, and when to use it.")"#),
 ];
 
