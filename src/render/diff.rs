@@ -174,10 +174,12 @@ pub(crate) fn catalogs(changes: &[Change]) -> Doc {
         change(&mut doc, each);
     }
     let count = |impact: Impact| {
-        changes
-            .iter()
-            .filter(|change| change.impact() == impact)
-            .count()
+        // One for each line that says so. An entry that was removed has no such lines.
+        let lines = |change: &Change| {
+            let details = change.details.iter().filter(|it| it.impact == impact);
+            details.count().max(usize::from(change.impact() == impact))
+        };
+        changes.iter().map(lines).sum::<usize>()
     };
     let undecided = |count: usize| {
         format!(

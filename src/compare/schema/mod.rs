@@ -41,8 +41,11 @@ pub fn details(old: &Value, new: &Value, role: Role) -> Vec<Detail> {
         Role::Input => (old, new, Side::Part),
         Role::Output => (new, old, Side::Whole),
     };
-    let mut details = Vec::new();
+    let (mut details, mut gone) = (Vec::new(), std::collections::HashSet::new());
     for gap in Inclusion::gaps(narrower, wider, old_side) {
+        if matches!(gap.reason, Reason::ListedOnlyBy(side) if side == old_side) {
+            gone.insert(gap.path.clone());
+        }
         let impact = if gap.is_unknown() {
             Impact::Unknown
         } else {
@@ -61,7 +64,7 @@ pub fn details(old: &Value, new: &Value, role: Role) -> Vec<Detail> {
     };
     for gap in Inclusion::gaps(wider, narrower, old_side)
         .iter()
-        .filter(|gap| !gap.is_unknown())
+        .filter(|gap| !gap.is_unknown() && !gone.contains(&gap.path))
     {
         details.push(Detail {
             text: describe(gap, role, old_side_reversed),
