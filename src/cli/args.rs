@@ -232,7 +232,7 @@ pub struct Send {
 #[derive(Args)]
 pub struct Cost {
     /// Exit 1 if the total is above this
-    #[arg(long, value_name = "TOKENS")]
+    #[arg(long, value_name = "TOKENS", value_parser = crate::cost::token_count)]
     pub budget: Option<usize>,
     /// Price the server as if it did not list these tools
     #[arg(long, value_name = "GLOB", value_delimiter = ',')]

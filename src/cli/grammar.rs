@@ -2,7 +2,7 @@
 //!
 //! The others are still accepted, with a warning, since a script may pass one set of flags to every command.
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{Arg, CommandFactory, FromArgMatches};
 
@@ -59,6 +59,29 @@ pub fn grammar() -> clap::Command {
     })
 }
 
+/// clap advises `--` before an unknown flag, but here that begins the server's command.
+fn with_our_tips(mut error: clap::Error) -> clap::Error {
+    if error.kind() != ErrorKind::UnknownArgument {
+        return error;
+    }
+    error.remove(ContextKind::Suggested);
+    let takes_assignments = matches!(
+        habits::arguments().first().map(String::as_str),
+        Some("call" | "prompt")
+    );
+    if let Some(ContextValue::String(flag)) = error.get(ContextKind::InvalidArg)
+        && let Some(name) = flag.strip_prefix("--").filter(|_| takes_assignments)
+    {
+        let tip = format!("to give the server an argument of that name, write {name}=VALUE");
+        error.insert(
+            ContextKind::Suggested,
+            ContextValue::StyledStrs(vec![tip.into()]),
+        );
+        error.remove(ContextKind::Usage);
+    }
+    error
+}
+
 /// The command line, and the flags in it that have no effect. Exits if it does not parse.
 pub(super) fn parse() -> (Cli, Vec<String>) {
     let mut grammar = grammar();
@@ -81,7 +104,7 @@ pub(super) fn parse() -> (Cli, Vec<String>) {
         )
         .exit();
     }
-    let matches = parsed.unwrap_or_else(|error| error.exit());
+    let matches = parsed.unwrap_or_else(|error| with_our_tips(error).exit());
     let cli =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut grammar).exit());
     let chosen = matches

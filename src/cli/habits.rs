@@ -71,6 +71,10 @@ pub(super) fn with_target_corrected(target: &str) -> Option<String> {
         arguments.splice(at..=at, meant);
         return Some(line(&[&arguments]));
     }
+    // Only the new side of a diff can be a command, and moving the old one there would swap them.
+    if arguments[0] == "diff" && at == 1 {
+        return None;
+    }
     let has_flag = at > 0 && matches!(arguments[at - 1].as_str(), "-s" | "--server");
     arguments.drain(at - usize::from(has_flag)..=at);
     Some(line(&[&arguments, &meant]))
@@ -82,6 +86,7 @@ pub(super) fn command_meant_by(word: &str) -> Option<&'static str> {
         "list" | "ls" | "list-tools" | "inspect" => Some("tools"),
         "lint" | "validate" => Some("check"),
         "run" | "invoke" => Some("call"),
+        "record" => Some("--record FILE"),
         _ => None,
     }
 }

@@ -34,8 +34,14 @@ impl Default for Pricing {
     }
 }
 
-/// Reads `200000`, `200k` or `1m`.
 pub fn window_size(text: &str) -> Result<std::num::NonZeroUsize, &'static str> {
+    token_count(text)?
+        .try_into()
+        .map_err(|_| "a window cannot have 0 tokens")
+}
+
+/// Reads `200000`, `200k` or `1m`.
+pub fn token_count(text: &str) -> Result<usize, &'static str> {
     let text = text.trim().to_lowercase().replace([',', '_'], "");
     let (digits, unit) = [('k', 1000), ('m', 1_000_000)]
         .into_iter()
@@ -44,6 +50,6 @@ pub fn window_size(text: &str) -> Result<std::num::NonZeroUsize, &'static str> {
     let tokens = digits
         .parse::<usize>()
         .ok()
-        .and_then(|count| count.checked_mul(unit)?.try_into().ok());
+        .and_then(|count| count.checked_mul(unit));
     tokens.ok_or("expected a number of tokens, such as 200000, 200k or 1m")
 }

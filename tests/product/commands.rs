@@ -300,3 +300,12 @@ fn an_env_file_keeps_values_as_written() {
         .exits(2)
         .tells("vars, line 2");
 }
+
+#[test]
+fn an_argument_written_as_a_flag_is_told_how_to_write_it() {
+    Sandbox::new()
+        .run("call sum --first 1 -- fixture")
+        .exits(2)
+        .tells("write first=VALUE")
+        .never_says("-- --first");
+}

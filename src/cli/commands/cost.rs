@@ -34,6 +34,12 @@ async fn price(cx: &Context<'_>, args: &Cost, reached: Reached) -> Result<Priced
     cx.with_listings(reached, &[ListKind::Tools], |session| {
         let is_complete = cx.is_complete(session, ListKind::Tools)?;
         let mut surface = Surface::of(session, server.as_deref());
+        for glob in args.omit.iter().filter(|_| !args.all) {
+            let matcher = glob.compile_matcher();
+            if !surface.tools.iter().any(|tool| matcher.is_match(&tool.key)) {
+                cx.console.warn(format!("--omit {glob} matches no tool"));
+            }
+        }
         surface.tools.retain(|tool| !omitted.is_match(&tool.key));
         Ok(Priced {
             report: surface.report(cx.setup.pricing),

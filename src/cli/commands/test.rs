@@ -125,10 +125,10 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
     ensure!(
         !tests.is_empty(),
         "there is no test to run{}",
-        if skipped.is_empty() {
-            ""
-        } else {
-            "; those with ask are for `mcploupe eval`"
+        match (skipped.is_empty(), &args.selection.keywords) {
+            (false, _) => "; those with ask are for `mcploupe eval`".to_owned(),
+            (true, Some(words)) => format!("; none has {words:?} in its name"),
+            (true, None) => String::new(),
         }
     );
     reports::check_junit_path(args.selection.junit.as_deref())?;
@@ -224,6 +224,21 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
             doc.indented(2, |doc| suite::failures(doc, same[0], "--update"));
         }
         doc.gap();
+        let follows_left_out = |result: &&TestResult| {
+            let in_file = tests
+                .iter()
+                .filter(|test| Arc::ptr_eq(&test.suite, &result.test.suite));
+            in_file
+                .take_while(|test| test.index < result.test.index)
+                .count()
+                < result.test.index
+        };
+        if args.selection.keywords.is_some() && failed.iter().take(20).any(follows_left_out) {
+            doc.line(
+                Role::Warn,
+                "-k left out earlier tests of the same file, which a failed test may depend on",
+            );
+        }
         for path in unused {
             doc.line(Role::Warn, format!("no test uses {path}"));
         }
