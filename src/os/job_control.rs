@@ -3,6 +3,7 @@
 use std::io;
 
 #[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(unix), expect(dead_code))]
 pub(crate) enum Signal {
     Suspend,
     Continued,
@@ -37,11 +38,11 @@ impl JobControl {
 
 #[cfg(not(unix))]
 impl JobControl {
-    pub fn listen() -> io::Result<Self> {
+    pub(crate) fn listen() -> io::Result<Self> {
         Ok(Self {})
     }
 
-    pub async fn next(&mut self) -> Signal {
+    pub(crate) async fn next(&mut self) -> Signal {
         std::future::pending().await
     }
 }

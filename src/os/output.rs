@@ -89,11 +89,11 @@ pub(crate) fn stderr() -> impl Write {
 }
 
 #[cfg(not(unix))]
-pub fn stdout() -> impl Write {
+pub(crate) fn stdout() -> impl Write {
     io::stdout()
 }
 
 #[cfg(not(unix))]
-pub fn stderr() -> impl Write {
+pub(crate) fn stderr() -> impl Write {
     io::stderr()
 }
