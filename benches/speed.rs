@@ -348,7 +348,7 @@ impl Bench {
 
     fn long_field(&self) {
         let screen = self.dashboard("", 14);
-        screen.shows("report_1").keys("/report_1\r");
+        screen.shows("report_1").keys("/report_1\r\t");
         settle(&screen, 500);
         let pasted = format!(
             "\x1b[200~{}THE END\x1b[201~",

@@ -205,8 +205,9 @@ pub struct Spellings(HashMap<String, String>);
 impl Spellings {
     /// Takes note of the numbers in what was typed: JSON, or one bare number.
     pub fn learn(&mut self, typed: &str) {
-        let scientific =
-            tokens(typed).filter(|token| token.len() < 64 && token.contains(['e', 'E']));
+        let scientific = tokens(typed)
+            .filter(|token| token.starts_with(|first: char| first == '-' || first.is_ascii_digit()))
+            .filter(|token| token.len() < 64 && token.contains(['e', 'E']));
         self.0.extend(scientific.filter_map(|token| {
             Some((
                 token.parse::<serde_json::Number>().ok()?.to_string(),
