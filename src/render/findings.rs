@@ -105,7 +105,8 @@ pub(crate) fn tally(findings: &[Finding]) -> String {
 
 pub(crate) fn verdicts(doc: &mut Doc, verdicts: &[HostVerdict]) {
     let width = text::widest(verdicts.iter().map(|it| it.host.title), usize::MAX);
-    for HostVerdict { host, verdict, why } in verdicts {
+    for (index, HostVerdict { host, verdict, why }) in verdicts.iter().enumerate() {
+        let earlier = verdicts[..index].iter().find(|it| it.why == *why);
         let (role, sign, said) = match verdict {
             Verdict::NothingKnown => (Role::Good, "✓", "nothing known against it".to_owned()),
             Verdict::CannotTell => (Role::Warn, "?", "cannot tell".to_owned()),
@@ -123,6 +124,8 @@ pub(crate) fn verdicts(doc: &mut Doc, verdicts: &[HostVerdict]) {
             Role::Dim,
             if why.is_empty() {
                 String::new()
+            } else if let Some(earlier) = earlier {
+                format!(" (as {})", earlier.host.title)
             } else {
                 format!(" ({})", text::inline(&excerpt(why, 160)))
             },

@@ -215,7 +215,7 @@ pub(super) static TOPICS: &[(&str, &[Binding])] = &[
         bind(Action::Theme, "theme", &[], "", "Choose a theme"),
         bind(Action::Mouse, "mouse", &["shift-m"], "", "Leave the mouse to the terminal, for selecting text, or take it back"),
         bind(Action::Redraw, "redraw", &["ctrl-l"], "", "Draw the screen afresh"),
-        bind(Action::Palette, "palette", &[":", "f2"], "commands", "Find any action by name"),
+        bind(Action::Palette, "palette", &[":", "f2"], "commands", "Find an action by name"),
         bind(Action::Help, "help", &["?", "f1"], "keys", "List the keys"),
         bind(Action::Suspend, "suspend", &["ctrl-z"], "", "Go back to the shell until `fg`; in a text field the key undoes"),
         bind(Action::Quit, "quit", &["q"], "quit", "Quit"),

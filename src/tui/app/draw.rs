@@ -62,7 +62,7 @@ impl App {
                 whole,
                 whole.y,
                 &cx.theme,
-                &vec![(Role::Warn, "The window is too small.".into())],
+                &vec![(Role::Warn, "Window too small".into())],
             );
             return;
         }
