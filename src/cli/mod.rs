@@ -348,6 +348,7 @@ impl Context<'_> {
                 "the dashboard needs a terminal; `mcploupe --help` lists the commands for scripts"
             );
         }
+        crate::os::memory::return_large_blocks();
         let mut setup = self.setup.clone();
         setup.take_project(&project::find()?);
         if self.flags.llm.is_some() {

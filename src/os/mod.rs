@@ -4,5 +4,6 @@ pub(crate) mod clock;
 pub(crate) mod desktop;
 pub mod files;
 pub(crate) mod job_control;
+pub(crate) mod memory;
 pub(crate) mod output;
 pub(crate) mod signals;
