@@ -50,10 +50,7 @@ fn choices_in<'a>(text: &'a str, name: &str, schema: &Value) -> Option<&'a str> 
             r"\(([a-z]{2,}(?:/[a-z]{2,})+)\)".to_owned(),
             r"\(([\w-]+(?:, ?[\w-]+)+)\)".to_owned(),
         ];
-        (
-            announced_or_quoted.map(|source| pattern(&source)),
-            bare.map(|source| pattern(&source)),
-        )
+        (announced_or_quoted.map(in_ascii), bare.map(in_ascii))
     });
     if !regex!(r"[,|/\n]| or | and ").is_match(text) {
         return None;
@@ -64,6 +61,11 @@ fn choices_in<'a>(text: &'a str, name: &str, schema: &Value) -> Option<&'a str> 
             .find_map(|list| Some(list.captures(text)?.get(1)?.as_str()))
     };
     first_of(&LISTS.0).or_else(|| first_of(&LISTS.1).filter(|list| are_values(list, name, schema)))
+}
+
+/// These patterns repeat `\w` many times, and each one in Unicode takes tens of kilobytes.
+fn in_ascii(source: String) -> Regex {
+    pattern(&source.replace(r"\w", "[[:word:]]"))
 }
 
 /// Bare words may name kinds of value, as in "a commit, branch or tag". They are the values themselves when the
