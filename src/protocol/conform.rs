@@ -56,6 +56,27 @@ pub(crate) fn mismatches(json: &Json, kind: &Type, era: Era) -> Vec<Mismatch> {
     walk.found
 }
 
+/// A result with each very long `text` left empty, which fits the same types. The check reads a value again for each
+/// level that it is nested in, and this reads it once. None if the result is short anyway.
+pub(crate) fn without_long_texts(result: &Json) -> Option<Json> {
+    const LONG: usize = 1 << 20;
+    if result.text().len() < LONG {
+        return None;
+    }
+    let mut shortened = String::new();
+    for token in super::json::tokens(result.text()) {
+        let is_long_text =
+            token.len() >= LONG && token.starts_with('"') && shortened.ends_with("\"text\":");
+        let kept = if is_long_text { "\"\"" } else { token };
+        // What is long for another reason would only be copied.
+        if shortened.len() + kept.len() >= LONG {
+            return None;
+        }
+        shortened += kept;
+    }
+    Json::parse(shortened).ok()
+}
+
 fn wanted(kind: &Type) -> String {
     match kind {
         Type::Any => "any value".into(),

@@ -1,7 +1,7 @@
 //! Holds each message of the server's to the types of its era, and reports what does not fit as faults.
 
 use super::fold::Fold;
-use crate::protocol::conform::{Breach, mismatches};
+use crate::protocol::conform::{Breach, mismatches, without_long_texts};
 use crate::protocol::json::Members;
 use crate::protocol::types::{self, Type};
 use crate::protocol::{
@@ -43,7 +43,13 @@ impl Fold<'_> {
 
     /// The result that ends a call, which may have come inside a task.
     pub(super) fn check_result(&mut self, method: &str, result: &Json) {
-        self.hold(method, result, types::result(method));
+        let is_call = matches!(method, CALL_TOOL | READ_RESOURCE | GET_PROMPT);
+        let shortened = is_call.then(|| without_long_texts(result)).flatten();
+        self.hold(
+            method,
+            shortened.as_ref().unwrap_or(result),
+            types::result(method),
+        );
     }
 
     /// Every answer but the one that ends a call.
