@@ -7,7 +7,7 @@ use std::path::Path;
 use super::replay::Replay;
 use crate::event::secrets::Secrets;
 use crate::event::{Event, Note, What};
-use crate::os::files;
+
 use crate::protocol::ListKind;
 use crate::recording::log::Log;
 use crate::recording::reader::{Line, Reader};
@@ -52,13 +52,15 @@ pub(crate) fn has_surface_changed(recording: &Session, live: &Session, secrets: 
 pub(crate) fn update(path: &Path, replay: &Replay, log: &Log, secrets: &Secrets) -> io::Result<()> {
     let locked = file::locked(path)?;
     let mut reader = Reader::of(path, locked.try_clone()?).map_err(io::Error::other)?;
-    let mut kept = kept(&mut reader, replay, &places(replay, log)?)?;
+    let kept = kept(&mut reader, replay, &places(replay, log)?)?;
+    let heading = std::mem::take(&mut reader.heading);
+    drop(reader);
     log.learn_secrets(secrets)?;
-    files::replace(path, |out| {
-        write_comments(out, &reader.heading)?;
+    file::rewrite(locked, path, |_, out| {
+        write_comments(out, &heading)?;
         out.write_all(format::header().as_bytes())?;
         for (index, event) in log.redacted(secrets).enumerate() {
-            write_comments(out, &kept.comments.remove(&index).unwrap_or_default())?;
+            write_comments(out, kept.comments.get(&index).map_or(&[], Vec::as_slice))?;
             format::write(out, &event?)?;
         }
         kept.later.iter().try_for_each(|line| match line {

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use super::{file, format};
 use crate::event::secrets::Secrets;
 use crate::event::{Event, Note, What};
-use crate::os::files;
 
 /// An `opened` note, `initialize` and its answer.
 const HANDSHAKE_EVENTS: usize = 3;
@@ -171,47 +170,46 @@ impl Appender {
             self.unchecked = u64::MAX;
         }
         let mut has_secret = false;
-        self.each_line(self.unchecked, &mut |line| {
-            has_secret = has_secret || self.cleaned(line)?.is_some();
+        each_line(&self.file, self.unchecked, &mut |line| {
+            has_secret = has_secret || cleaned(line, &self.secrets)?.is_some();
             Ok(())
         })?;
         if !has_secret {
             return Ok(());
         }
-        files::replace(&self.path, |out| {
-            self.each_line(u64::MAX, &mut |line| {
-                out.write_all(self.cleaned(line)?.as_deref().unwrap_or(line))
+        file::rewrite(self.file, &self.path, |old, out| {
+            each_line(old, u64::MAX, &mut |line| {
+                out.write_all(cleaned(line, &self.secrets)?.as_deref().unwrap_or(line))
             })
         })
     }
+}
 
-    fn each_line(
-        &self,
-        until: u64,
-        visit: &mut dyn FnMut(&[u8]) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let mut file = &self.file;
-        file.rewind()?;
-        let (mut lines, mut line) = (BufReader::new(file.take(until)), Vec::new());
-        while lines.read_until(b'\n', &mut line)? > 0 {
-            visit(&line)?;
-            line.clear();
-        }
-        Ok(())
+fn each_line(
+    mut file: &File,
+    until: u64,
+    visit: &mut dyn FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    file.rewind()?;
+    let (mut lines, mut line) = (BufReader::new(file.take(until)), Vec::new());
+    while lines.read_until(b'\n', &mut line)? > 0 {
+        visit(&line)?;
+        line.clear();
     }
+    Ok(())
+}
 
-    /// None if the line holds no secret.
-    fn cleaned(&self, line: &[u8]) -> io::Result<Option<Vec<u8>>> {
-        let text = String::from_utf8_lossy(line);
-        if !self.secrets.may_be_in(&text) {
-            return Ok(None);
-        }
-        let Ok(event) = format::parse(line.trim_ascii()) else {
-            let clean = self.secrets.text(&text);
-            return Ok((clean != text).then(|| clean.into_owned().into_bytes()));
-        };
-        let (clean, mut cleaned) = (self.secrets.event(&event), Vec::new());
-        format::write(&mut cleaned, &clean)?;
-        Ok((clean != event).then_some(cleaned))
+/// None if the line holds no secret.
+fn cleaned(line: &[u8], secrets: &Secrets) -> io::Result<Option<Vec<u8>>> {
+    let text = String::from_utf8_lossy(line);
+    if !secrets.may_be_in(&text) {
+        return Ok(None);
     }
+    let Ok(event) = format::parse(line.trim_ascii()) else {
+        let clean = secrets.text(&text);
+        return Ok((clean != text).then(|| clean.into_owned().into_bytes()));
+    };
+    let (clean, mut cleaned) = (secrets.event(&event), Vec::new());
+    format::write(&mut cleaned, &clean)?;
+    Ok((clean != event).then_some(cleaned))
 }

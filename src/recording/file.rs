@@ -44,6 +44,22 @@ pub(crate) fn locked(path: &Path) -> io::Result<File> {
     Ok(file)
 }
 
+/// Puts what `write` makes of a locked recording in its place, and keeps the lock until then.
+///
+/// Some file systems on Windows cannot replace an open file. There the lock is let go just before.
+pub(crate) fn rewrite(
+    locked: File,
+    path: &Path,
+    write: impl Fn(&File, &mut dyn io::Write) -> io::Result<()>,
+) -> io::Result<()> {
+    match files::replace(path, |out| write(&locked, out)) {
+        Err(error) if cfg!(windows) && error.kind() == io::ErrorKind::PermissionDenied => {
+            files::replace(path, move |out| write(&locked, out))
+        }
+        outcome => outcome,
+    }
+}
+
 /// A locked file beside a recording that is being written. The lock ends with the process, however that ends.
 pub(super) struct InUse {
     path: PathBuf,
