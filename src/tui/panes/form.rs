@@ -168,7 +168,13 @@ impl FormPane {
             return Vec::new();
         }
         wrapped(
-            &Doc::of(Role::Dim, format!("sends\u{a0}{}", text::cut(&sent, 2000))),
+            &Doc::of(
+                Role::Dim,
+                format!(
+                    "sends\u{a0}{}",
+                    text::cut(&sent, (spare + 1) * usize::from(width))
+                ),
+            ),
             width.saturating_sub(1),
             spare,
         )

@@ -90,7 +90,11 @@ impl TextField {
     fn cursor_line(&self) -> String {
         let cursor = self.area.cursor();
         let line = &self.area.lines()[cursor.0];
+        let is_ascii = line.is_ascii();
         let offset = |column: usize| {
+            if is_ascii {
+                return column;
+            }
             let mut letters = line.chars();
             if column > 0 {
                 letters.nth(column - 1);
@@ -227,7 +231,11 @@ impl TextField {
         let (width, height) = (usize::from(area.width.max(1)), usize::from(area.height));
         let (lines, cursor) = (self.area.lines(), self.area.cursor());
         let part = |line: &str, skipped: usize, rows: usize| -> String {
-            line.chars().skip(skipped).take(rows * width).collect()
+            // Counting bytes is much quicker than counting characters, where the two are the same.
+            match line.get(skipped..).filter(|_| line.is_ascii()) {
+                Some(rest) => rest.chars().take(rows * width).collect(),
+                None => line.chars().skip(skipped).take(rows * width).collect(),
+            }
         };
         let column = cursor.1 - self.held.erased + self.held.typed.chars().count();
         let rows_above = (column / width).min(height);

@@ -103,7 +103,7 @@ impl FormView {
 
     /// The value as it will cross the wire, for showing. A string is cut where no screen would show more.
     pub(crate) fn text(&self) -> String {
-        const SHOWN: usize = 8 << 10;
+        const SHOWN: usize = 4 << 10;
         let mut value = self.value();
         crate::protocol::json::walk_mut("", &mut value, &mut |_, part| {
             if let Value::String(text) = part {
