@@ -297,6 +297,7 @@ fn ordinary_text_is_stored_mocked_and_replayed_byte_for_byte() {
         r#"{"cookie": "^0.5.0", "token": "0xa0b86991c6218b36c1d19d4a2e9eb0ce", "password": "<password>"}"#,
         "{{secret:GITHUB_TOKEN}} {{secret:GITHUB_TOKEN@env}} {{secret::x}}",
         r#"{"password": "required", "reset_password": "/auth/reset", "authorization": "approved", "SORT_KEY": "name"}"#,
+        "urlPassword = decodeURIComponentSafe(parsed.password); privateKey: Uint8ArrayBuffer",
         r#"INFO_META_KEY = "io.modelcontextprotocol/serverInfo""#,
         r#"word = input("Password: ").strip("x1")"#,
     ] {

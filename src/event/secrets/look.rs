@@ -10,7 +10,9 @@ use crate::protocol::text::pattern;
 static WORD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?-u)^(?:[a-z]{1,15}|[A-Z]{1,15}",
-        r"|(?:[a-z]{2,15}|[A-Z]{1,5})?(?:[A-Z][a-z]{2,15}|Id|To|Of|In|Is|By|Or|On)+(?:[A-Z]{2,4})?)?\d{0,8}$"
+        r"|(?:[a-z]{2,15}|[A-Z]{1,5})?",
+        // `Uint8Array` and `decodeURIComponent` have a number or an acronym in the middle.
+        r"(?:[A-Z][a-z]{2,15}|[A-Z][a-z]{3,15}\d\d?|[A-Z]{3,5}[a-z]{4,15}|Id|To|Of|In|Is|By|Or|On)+(?:[A-Z]{2,4})?)?\d{0,8}$"
     ))
 });
 /// What people write in a secret's place in documentation and tests.
