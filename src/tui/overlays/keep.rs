@@ -60,7 +60,7 @@ fn fields_of(call: &Call) -> Vec<DataField> {
 
 fn choice_of(field: &DataField) -> Choice {
     let about = if field.varies {
-        "It changes with each call, so only its type is checked.".to_owned()
+        "It varies, so only its type is checked.".to_owned()
     } else {
         excerpt(&field.value.to_string(), 200)
     };
