@@ -474,6 +474,15 @@ fn the_mock_takes_any_name_where_a_secret_named_a_member() {
 }
 
 #[test]
+fn a_password_that_starts_with_a_slash_is_not_taken_for_a_route() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("call mirror password=/Winter24 --record tape.jsonl -- fixture")
+        .exits(0);
+    assert!(!sandbox.read("tape.jsonl").contains("Winter24"));
+}
+
+#[test]
 fn a_password_with_a_dot_is_not_taken_for_code_in_a_setting() {
     let sandbox = Sandbox::new();
     sandbox
@@ -525,6 +534,8 @@ fn colours_line_numbers_and_other_languages_do_not_hide_a_secret() {
         format!("password: >-\r\n  {key}\r\nport: 5432"),
         format!("client_secret = \"\"\"\n{key}\n\"\"\""),
         format!("OPENAI_KEY={key}"),
+        format!("password = \",{key}\""),
+        format!("password: \"){key}\""),
         format!("https://files.example.test/a.pdf?sv=2&sig={key}"),
     ] {
         let sandbox = Sandbox::new();

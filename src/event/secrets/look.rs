@@ -87,11 +87,15 @@ pub(crate) fn looks_random(value: &str) -> bool {
 
 /// `<password>`, `${TOKEN}`, `%s`, `****`, `/auth/reset` or `^1.2.0`: a place for a value, a mask, a path or a version.
 pub(super) fn is_stand_in(value: &str) -> bool {
-    let is_marked =
-        value.starts_with(['<', '$', '{', '%', '[', '^', '~', '>', '/']) && is_words(value);
+    let is_marked = value.starts_with(['<', '$', '{', '%', '[', '^', '~', '>']) && is_words(value);
+    let is_route = value.starts_with('/')
+        && value
+            .chars()
+            .all(|letter| letter.is_ascii_lowercase() || "/_-".contains(letter));
     let is_version =
         value.matches('.').count() == 2 && value.split('.').all(|part| part.parse::<u16>().is_ok());
     is_marked
+        || is_route
         || is_version
         || FIELD_STATES.contains(&value)
         || !value.contains(char::is_alphanumeric)

@@ -216,6 +216,7 @@ fn slot_at(text: &str, name: Range<usize>, joint: Range<usize>) -> Option<Slot<'
     let is_setting =
         is_option || joint == "=" && (is_variable(name) || before.ends_with(['?', '&', ';']));
     let (length, syntax) = match quote {
+        Some(quote) if ends_a_text(&text[..start], quote, rest) => return None,
         Some(quote) => (quoted_length(rest, quote)?, Syntax::Quoted),
         None if is_element => return None,
         None if is_cookie(name) => (COOKIES.find(rest)?.end(), Syntax::Setting),
@@ -258,11 +259,14 @@ fn enclosed(rest: &str, joint: &str) -> Option<Range<usize>> {
     Some(end - without_scheme(value.trim_start()).len()..end)
 }
 
+/// In `input("Password: ")` the quote closes one that is open on its line, and what follows is code.
+fn ends_a_text(before: &str, quote: &str, after: &str) -> bool {
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(2 * LONGEST_NAME))..];
+    let line = near.rsplit('\n').next().unwrap_or_default();
+    after.starts_with([')', ',', ' ']) && line.matches(quote).count() % 2 == 1
+}
+
 fn quoted_length(rest: &str, quote: &str) -> Option<usize> {
-    // In `input("Password: ")` the quote ends a text, and opens none.
-    if rest.starts_with([')', ',', ' ']) {
-        return None;
-    }
     let end = rest
         .match_indices(quote)
         .map(|(at, _)| at)
