@@ -41,8 +41,6 @@ pub(crate) struct EditLoop {
     originals: BTreeMap<CallId, Arc<Call>>,
     /// Learns which ids the server has made anew since the save, so that later calls send those.
     comparer: Option<Comparer>,
-    /// The call that was sent last, until the comparer has seen its answer.
-    uncompared: Option<CallId>,
     pub held_back: Vec<HeldBack>,
 }
 
@@ -146,7 +144,6 @@ impl EditLoop {
         self.waiting = self.pins.iter().cloned().chain(last).collect();
         let earlier = self.waiting.iter().map(|pin| &*session.calls[pin.call.id]);
         self.comparer = Some(Comparer::new(Rules::default(), earlier));
-        self.uncompared = None;
         self.reruns.clear();
         self.held_back.clear();
         client.options.awaits_reload = true;
@@ -175,7 +172,6 @@ impl EditLoop {
                 if let Ok(id) = client.call(request) {
                     self.reruns.push(id);
                     self.originals.insert(id, pin.call);
-                    self.uncompared = Some(id);
                 }
             }
         }
@@ -190,7 +186,7 @@ impl EditLoop {
                     .answer()
                     .is_some_and(|answer| answer.text().len() < 256 << 10)
             };
-            if let Some(id) = self.uncompared.take().filter(is_small) {
+            if let Some(id) = self.reruns.last().copied().filter(is_small) {
                 comparer.compare(&session.calls[self.originals[&id].id], &session.calls[id]);
             }
             comparer.carry(&mut request.params);
