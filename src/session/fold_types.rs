@@ -8,6 +8,10 @@ use crate::protocol::{
     CALL_TOOL, DISCOVER, Era, FaultKind, GET_PROMPT, INITIALIZE, Json, READ_RESOURCE,
 };
 
+fn is_call(method: &str) -> bool {
+    matches!(method, CALL_TOOL | READ_RESOURCE | GET_PROMPT)
+}
+
 impl Fold<'_> {
     pub(super) fn era(&mut self) -> Era {
         if self.connection().is_modern() {
@@ -20,9 +24,7 @@ impl Fold<'_> {
     fn hold(&mut self, what: &str, json: &Json, kind: &Type) {
         for mismatch in mismatches(json, kind, self.era()) {
             let fault = match mismatch.breach {
-                Breach::Type if matches!(what, CALL_TOOL | READ_RESOURCE | GET_PROMPT) => {
-                    FaultKind::BadResult
-                }
+                Breach::Type if is_call(what) => FaultKind::BadResult,
                 Breach::Type => FaultKind::BadMember,
                 Breach::UnknownTag => FaultKind::UnknownContent,
                 Breach::Spelling => FaultKind::RefusedSpelling,
@@ -43,8 +45,9 @@ impl Fold<'_> {
 
     /// The result that ends a call, which may have come inside a task.
     pub(super) fn check_result(&mut self, method: &str, result: &Json) {
-        let is_call = matches!(method, CALL_TOOL | READ_RESOURCE | GET_PROMPT);
-        let shortened = is_call.then(|| without_long_texts(result)).flatten();
+        let shortened = is_call(method)
+            .then(|| without_long_texts(result))
+            .flatten();
         self.hold(
             method,
             shortened.as_ref().unwrap_or(result),
@@ -59,7 +62,7 @@ impl Fold<'_> {
         answer: &Result<Json, Json>,
         members: &Members,
     ) {
-        let is_call = matches!(method, CALL_TOOL | READ_RESOURCE | GET_PROMPT);
+        let is_call = is_call(method);
         match (answer, members.string("resultType")) {
             // A legacy server may refuse the probe in any way, or answer it with anything.
             _ if method == DISCOVER && self.era() == Era::Legacy => {}
