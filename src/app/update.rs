@@ -7,7 +7,6 @@ use std::path::Path;
 use super::replay::Replay;
 use crate::event::secrets::Secrets;
 use crate::event::{Event, Note, What};
-
 use crate::protocol::ListKind;
 use crate::recording::log::Log;
 use crate::recording::reader::{Line, Reader};

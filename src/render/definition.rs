@@ -181,7 +181,6 @@ fn members(doc: &mut Doc, field: &Field, depth: usize, budget: &mut usize) {
     }
 }
 
-/// One row for each entry, with its price.
 /// What a row of [`table`] says of an entry besides its name.
 pub struct Summary {
     pub tokens: usize,
@@ -204,6 +203,7 @@ impl Summary {
     }
 }
 
+/// One row for each entry, with its price.
 pub fn table(doc: &mut Doc, entries: &[std::sync::Arc<Entry>], summaries: &[Summary]) {
     let width = text::widest(entries.iter().map(|entry| entry.key.as_str()), 48);
     let largest = summaries.iter().map(|it| it.tokens).max().unwrap_or(0);

@@ -155,7 +155,6 @@ pub fn event(doc: &mut Doc, event: &Event) {
             }
             other => _ = doc.line(Role::Plain, note_line(other).2),
         },
-
         What::Sent(bytes) | What::Received(bytes) | What::Stderr(bytes) => {
             let text = String::from_utf8_lossy(bytes);
             match Json::embedded(&text) {
