@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use tokio::sync::{Notify, mpsc};
@@ -105,10 +106,9 @@ async fn follow(
             cx.console
                 .progress(&format!("{} of {total}", results.len()));
         }
-        // Printing after every test would take longer than the tests.
-        tokio::select! {
-            () = tokio::time::sleep(std::time::Duration::from_millis(50)) => {}
-                        () = finished.notified() => {}
+                // Printing after every test would take longer than the tests.
+        if !arriving.is_closed() {
+            let _ = tokio::time::timeout(Duration::from_millis(50), finished.notified()).await;
         }
     }
     Ok(results)
