@@ -176,13 +176,16 @@ impl Test {
 
 fn slug(name: &str) -> String {
     const LONGEST: usize = 100;
-    let words: Vec<String> = name
-        .split(|letter: char| !letter.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-        .collect();
-    let slug = words.join("-");
-    slug[..slug.floor_char_boundary(LONGEST)].to_owned()
+    let mut slug = String::with_capacity(name.len());
+    let words = name.split(|letter: char| !letter.is_alphanumeric());
+    for word in words.filter(|word| !word.is_empty()) {
+        if !slug.is_empty() {
+            slug.push('-');
+        }
+        slug += &word.to_lowercase();
+    }
+    slug.truncate(slug.floor_char_boundary(LONGEST));
+    slug
 }
 
 pub(crate) fn snapshot_name(test: &str, step: usize, steps: usize) -> String {
@@ -203,7 +206,10 @@ fn json_of(value: toml::Value) -> Value {
                 .map(|(name, member)| (name, json_of(member)))
                 .collect(),
         ),
-        other => json!(other),
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) => number.into(),
+        toml::Value::Boolean(flag) => flag.into(),
     }
 }
 
@@ -250,13 +256,13 @@ impl Reader {
         &self,
         raw: BTreeMap<Spanned<String>, toml::Value>,
     ) -> Result<Vec<(usize, String, Value)>, Mistake> {
-        let known = [
-            &KEYWORDS[..],
-            &reference::SCHEMAS,
-            &reference::NAMED_SCHEMAS,
-        ]
-        .concat();
         let checked = |(path, schema): (Spanned<String>, toml::Value)| {
+            let known = [
+                &KEYWORDS[..],
+                &reference::SCHEMAS,
+                &reference::NAMED_SCHEMAS,
+            ]
+            .concat();
             let (line, schema, mut problem) = (self.line(path.span()), json_of(schema), None);
             reference::visit(&schema, &mut |_, part| {
                 if let Some((word, _)) =
@@ -307,8 +313,8 @@ impl Reader {
                 "ask and step belong to a test, and never to a test with ask".into(),
             ));
         }
-        for paths in [&raw.ignore, &raw.unordered] {
-            PathSet::new(paths).map_err(|error| (line, error.to_string()))?;
+        for path in raw.ignore.iter().chain(&raw.unordered) {
+            PathSet::new(std::slice::from_ref(path)).map_err(|error| (line, error.to_string()))?;
         }
         Ok(Step {
             line,
@@ -361,8 +367,8 @@ impl Reader {
         };
         let mut captured: Vec<&str> = Vec::new();
         for step in &steps {
-            let templates = step.templates();
-            if let Some(name) = template::captures_in(&templates)
+            if let Some(name) = step
+                .used_captures()
                 .into_iter()
                 .find(|name| !captured.contains(name))
             {
@@ -426,22 +432,20 @@ impl Raw {
 }
 
 impl Step {
-    /// Everything in it that may use a capture.
-    fn templates(&self) -> Value {
-        let uri = if let Action::Read(uri) = &self.action {
-            Some(uri)
-        } else {
-            None
-        };
-        let matches: Vec<&Value> = self.matches.iter().map(|(.., schema)| schema).collect();
-        json!([
-            uri,
-            self.args,
-            self.answer,
-            self.expect.as_ref().map(|(_, it)| it),
-            self.contains.as_ref().map(|(_, it)| it),
-            matches
-        ])
+    fn used_captures(&self) -> Vec<&str> {
+        let mut names = template::captures_in(&self.args);
+        if let Action::Read(uri) = &self.action {
+            names.extend(template::captures_in_text(uri));
+        }
+        for text in self.contains.iter().flat_map(|(_, texts)| texts) {
+            names.extend(template::captures_in_text(text));
+        }
+        let expected = self.expect.iter().map(|(_, value)| value);
+        let schemas = self.matches.iter().map(|(.., schema)| schema);
+        for value in self.answer.iter().chain(expected).chain(schemas) {
+            names.extend(template::captures_in(value));
+        }
+        names
     }
 }
 
@@ -456,12 +460,12 @@ impl TestFile {
         );
         let mut test = |raw: Spanned<Raw>| {
             let (line, mut raw) = (reader.line(raw.span()), raw.into_inner());
-            let name = raw
-                .name
-                .take()
-                .filter(|name| !slug(name).is_empty())
-                .ok_or((line, "the test needs a name".to_owned()))?;
-            if !slugs.insert(slug(&name)) {
+            let name = raw.name.take().unwrap_or_default();
+            let slug = slug(&name);
+            if slug.is_empty() {
+                return Err((line, "the test needs a name".to_owned()));
+            }
+            if !slugs.insert(slug) {
                 return Err((
                     line,
                     format!("an earlier test is also named {name:?}, but for case and punctuation"),

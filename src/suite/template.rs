@@ -11,19 +11,32 @@ use crate::protocol::text::pattern;
 
 static HOLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\\)?(\{\{(\w+)\}\}|\$\{(\w+)\})"));
 
+/// Few texts have a brace, and the others need not wait for the pattern to be compiled.
+fn may_have_hole(text: &str) -> bool {
+    text.contains('{')
+}
+
 pub(crate) fn escape(text: &str) -> String {
     HOLE.replace_all(text, |hole: &Captures<'_>| format!("\\{}", &hole[0]))
         .into_owned()
+}
+
+/// The captures that a text uses.
+pub(crate) fn captures_in_text(text: &str) -> Vec<&str> {
+    if !may_have_hole(text) {
+        return Vec::new();
+    }
+    HOLE.captures_iter(text)
+        .filter(|hole| hole.get(1).is_none())
+        .filter_map(|hole| Some(hole.get(3)?.as_str()))
+        .collect()
 }
 
 /// The captures that a value uses.
 pub(crate) fn captures_in(value: &Value) -> Vec<&str> {
     let mut names = Vec::new();
     walk("", value, &mut |_, value| {
-        let holes = HOLE
-            .captures_iter(value.as_str().unwrap_or_default())
-            .filter(|hole| hole.get(1).is_none());
-        names.extend(holes.filter_map(|hole| Some(hole.get(3)?.as_str())));
+        names.extend(captures_in_text(value.as_str().unwrap_or_default()));
     });
     names
 }
@@ -61,7 +74,7 @@ pub(crate) fn fill(
 
 fn fill_in(value: &mut Value, replace: &mut impl FnMut(&str) -> Value) {
     match value {
-        Value::String(text) => *value = replace(text),
+        Value::String(text) if may_have_hole(text) => *value = replace(text),
         Value::Array(items) => {
             for item in items {
                 fill_in(item, replace);
