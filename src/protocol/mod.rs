@@ -103,16 +103,16 @@ impl Request {
     }
 
     /// Reads a request off the wire, leaving out what an era or a retry added to it.
-    pub fn from_wire(method: &str, mut params: serde_json::Value) -> Self {
-        if let Some(members) = params.as_object_mut() {
-            members.retain(|key, _| {
-                !matches!(
-                    key.as_str(),
-                    "_meta" | "task" | "inputResponses" | "requestState"
-                )
-            });
-        }
-        Self::new(method, params)
+    pub fn from_wire(method: &str, params: &serde_json::Value) -> Self {
+        const ADDED: [&str; 4] = ["_meta", "task", "inputResponses", "requestState"];
+        let Some(members) = params.as_object() else {
+            return Self::new(method, params.clone());
+        };
+        let own = members
+            .iter()
+            .filter(|(key, _)| !ADDED.contains(&key.as_str()))
+            .map(|(key, value)| (key.clone(), value.clone()));
+        Self::new(method, own.collect())
     }
 
     /// The tool, prompt or resource that is asked for, or else the method.

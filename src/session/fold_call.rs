@@ -25,7 +25,7 @@ impl Fold<'_> {
             .get("inputResponses")
             .or(params.get("requestState"))?;
         let (retried, stage) = (
-            Request::from_wire(method, params.clone()),
+            Request::from_wire(method, params),
             Stage::Input(params.get("requestState").cloned()),
         );
         let running = self.session.connections[self.at]
@@ -40,7 +40,7 @@ impl Fold<'_> {
 
     pub(super) fn begin_call(&mut self, method: &str, params: &Value) -> CallId {
         let id = self.session.calls.len();
-        let request = Request::from_wire(method, params.clone());
+        let request = Request::from_wire(method, params);
         let entry = request
             .list()
             .and_then(|kind| self.session.listing(kind).find(request.subject()))

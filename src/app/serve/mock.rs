@@ -152,7 +152,7 @@ impl Mock {
                         object([(kind.member(), entries.collect())]).into(),
                     )))
                 }
-                None => self.recorded(&canonical(Request::from_wire(method, params.clone()))),
+                None => self.recorded(&canonical(Request::from_wire(method, params))),
             },
         }
     }
