@@ -271,6 +271,10 @@ fn unknown_names(
         .iter()
         .any(|it| matches!(it.kind, Kind::Object));
     for (name, member) in pairs(value).filter(|_| takes_names) {
+        // Resolving a member's schema takes time, and only an object or an array can have names inside.
+        if !member.is_object() && !member.is_array() && field.lists(name) {
+            continue;
+        }
         path.push(name.clone());
         match field.member(name) {
             Some(known) => unknown_names(&known, member, path, problems),
