@@ -64,6 +64,9 @@ impl LiveServer {
             self.step().await;
         }
         self.flush();
+        if self.sink.recorder.is_none() {
+            return;
+        }
         // Redacting and writing may take a while, and other work on this thread must go on meanwhile.
         let mut sink = std::mem::take(&mut self.sink);
         let finishing = tokio::task::spawn_blocking(|| {
