@@ -106,7 +106,7 @@ async fn follow(
             cx.console
                 .progress(&format!("{} of {total}", results.len()));
         }
-                // Printing after every test would take longer than the tests.
+        // Printing after every test would take longer than the tests.
         if !arriving.is_closed() {
             let _ = tokio::time::timeout(Duration::from_millis(50), finished.notified()).await;
         }
