@@ -67,7 +67,8 @@ pub struct Listing {
     incoming: Vec<Arc<Entry>>,
     first_by_key: HashMap<String, usize>,
     cursors: HashSet<String>,
-    pub(super) is_announced: bool,
+    /// The server has announced a change since the listing was fetched.
+    pub is_announced: bool,
 }
 
 impl Listing {

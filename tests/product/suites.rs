@@ -1,5 +1,7 @@
 //! The project file and its tests, on the command line and in the dashboard.
 
+use serde_json::json;
+
 use super::harness::{ERAS, Sandbox, made_up, repository};
 
 const SUM: &str =
@@ -185,4 +187,71 @@ fn of_a_picked_id_or_time_only_the_type_is_kept() {
         "{kept}"
     );
     sandbox.run("test").exits(0);
+}
+
+#[test]
+fn a_step_goes_by_the_listing_as_earlier_calls_have_left_it() {
+    let sprout = "[[test]]\nname = \"it sprouts\"\ncall = \"sprout\"\n";
+    let seedling = "[[test]]\nname = \"it has grown\"\ncall = \"seedling\"\n";
+    let listing = "[[test]]\nname = \"it is listed\"\nlist = \"tools\"\ncontains = \"seedling\"\n";
+    for era in ERAS {
+        let sandbox = project(era);
+        sandbox.write("tests/mcp/a.toml", format!("{sprout}{seedling}"));
+        sandbox.write("tests/mcp/b.toml", format!("{sprout}{listing}"));
+        sandbox.write("tests/mcp/c.toml", seedling);
+        sandbox
+            .run("test")
+            .exits(1)
+            .prints("tests/mcp/c.toml:1: no tool is named seedling")
+            .prints("4 passed, 1 failed");
+    }
+}
+
+#[test]
+fn a_writing_tool_that_a_reading_call_reveals_waits_for_a_yes_too() {
+    let sandbox = Sandbox::new();
+    let tool = |name: &str, is_read_only: bool| json!({ "name": name, "inputSchema": { "type": "object" }, "annotations": { "readOnlyHint": is_read_only } });
+    sandbox.write("before.json", json!([tool("sprout", true)]).to_string());
+    sandbox.write(
+        "after.json",
+        json!([tool("sprout", true), tool("lock", false)]).to_string(),
+    );
+    sandbox.write(
+        "tests/mcp/a.toml",
+        "[[test]]\nname = \"it reveals\"\nstep = [{ call = \"sprout\" }, { call = \"lock\" }]\n",
+    );
+    let screen = sandbox.screen_of(
+        120,
+        30,
+        "-- fixture modern journal=journal catalog=before.json sprouted=after.json",
+    );
+    screen
+        .shows("● connected")
+        .keys("8")
+        .shows("it reveals")
+        .keys("A")
+        .shows("‖ 1");
+    assert_eq!(sandbox.received("tools/call").len(), 1);
+    screen
+        .keys("A")
+        .shows("Run tests that may write?")
+        .keys("y")
+        .shows("tests ✓ 1");
+}
+
+#[test]
+fn a_forced_call_is_still_held_to_the_output_schema() {
+    let sandbox = Sandbox::new();
+    let schema = json!({ "type": "object", "required": ["weight"] });
+    let tool =
+        json!({ "name": "mirror", "inputSchema": { "type": "object" }, "outputSchema": schema });
+    sandbox.write("tools.json", json!([tool]).to_string());
+    sandbox.write(
+        "tests/mcp/a.toml",
+        "[[test]]\nname = \"forced\"\ncall = \"mirror\"\nforce = true\n",
+    );
+    sandbox
+        .run("test -- fixture catalog=tools.json")
+        .exits(1)
+        .prints("breaks the tool's outputSchema");
 }

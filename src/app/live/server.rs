@@ -7,6 +7,7 @@ use tokio::sync::Notify;
 use super::sink::EventSink;
 use crate::app::target::server::Server;
 use crate::client::{Client, Driver, Options};
+use crate::event::Failure;
 use crate::event::secrets::Secrets;
 
 pub(crate) struct LiveServer {
@@ -55,6 +56,17 @@ impl LiveServer {
             () = self.wake.notified() => {}
         }
         self.flush();
+    }
+
+    /// Waits until every listing that was asked for has come. Fails if the connection ends first.
+    pub(crate) async fn until_listed(&mut self) -> Result<(), Failure> {
+        while !self.client().has_listed() {
+            if let Some(end) = self.client().end() {
+                return Err(end.clone());
+            }
+            self.step().await;
+        }
+        Ok(())
     }
 
     /// Ends the server, and waits until the recording is on disk.

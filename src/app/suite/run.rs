@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::files::{TestRef, write_snapshot};
 use super::start::{NotStarted, ready, start};
-pub(crate) use super::step::StepFailure;
-use super::step::{Checkers, Steps};
+use super::step::{Halt, Shared, Steps};
+pub(crate) use super::step::{Mode, StepFailure};
 use crate::app::live::server::LiveServer;
 use crate::app::setup::Setup;
 use crate::app::target::server::Server;
@@ -18,15 +18,6 @@ use crate::protocol::{ListKind, Request};
 use crate::session::safety::Safety;
 use crate::session::{CallId, Session};
 use crate::suite::file::{Action, Step};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Mode {
-    Check,
-    /// A snapshot that differs or is missing is written, and passes.
-    Update,
-    /// A file's tests run only up to the first that may write.
-    OnlyReading,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum State {
@@ -44,7 +35,8 @@ pub(crate) struct TestResult {
     pub failures: Vec<StepFailure>,
     /// What the server wrote during the last call, or what a failed setup wrote.
     pub stderr: Vec<String>,
-    pub last_request: Option<Request>,
+    /// Of a test that was held back, the request that it stopped at, if it had begun.
+    pub last_request: Option<Arc<Request>>,
     pub snapshots_written: usize,
 }
 
@@ -143,23 +135,28 @@ impl Run<'_> {
         &self,
         test: &TestRef,
         live: &mut LiveServer,
-        checkers: &mut Checkers,
+        shared: &mut Shared,
         since: Time,
     ) -> (TestResult, Option<CallId>) {
         let (began, mut result) = (clock::now(), TestResult::of(test, State::Passed));
         let mut steps = Steps {
             test,
             setup: self.setup,
-            checkers,
+            mode: self.mode,
+            shared,
             captured: HashMap::new(),
             marker: Marker::new(since),
             sent: None,
         };
         let mut blamed = None;
         for index in 0..test.test().steps().len() {
-            let ending = steps.run(index, live, &mut result.failures).await.err();
-            let is_over = ending.is_some();
-            result.failures.extend(ending);
+            let halt = steps.run(index, live, &mut result.failures).await.err();
+            let is_over = halt.is_some();
+            match halt {
+                Some(Halt::Failed(failure)) => result.failures.push(failure),
+                Some(Halt::HeldBack) => result.state = State::HeldBack,
+                None => {}
+            }
             if blamed.is_none() && !result.failures.is_empty() {
                 blamed.clone_from(&steps.sent);
             }
@@ -171,11 +168,9 @@ impl Run<'_> {
             result.write_snapshots();
         }
         let (request, call) = blamed.or(steps.sent).unzip();
-        result.state = if result.failures.is_empty() {
-            State::Passed
-        } else {
-            State::Failed
-        };
+        if !result.failures.is_empty() {
+            result.state = State::Failed;
+        }
         (
             TestResult {
                 took: clock::now().since(began),
@@ -206,7 +201,7 @@ impl Run<'_> {
                 return;
             }
         };
-        let (mut checkers, mut failed, mut not_started) = (Checkers::default(), Vec::new(), None);
+        let (mut shared, mut failed, mut not_started) = (Shared::default(), Vec::new(), None);
         for test in tests {
             if not_started.is_none() {
                 not_started = ready(&mut live).await.err();
@@ -221,7 +216,8 @@ impl Run<'_> {
                 self.tell(TestResult::of(test, State::HeldBack));
                 continue;
             }
-            let (result, call) = self.test(test, &mut live, &mut checkers, since).await;
+            let (result, call) = self.test(test, &mut live, &mut shared, since).await;
+            is_held |= result.state == State::HeldBack;
             failed.extend(
                 call.filter(|_| result.state == State::Failed)
                     .map(|call| (result.clone(), call)),

@@ -102,20 +102,11 @@ pub(crate) async fn ready(live: &mut LiveServer) -> Result<(), NotStarted> {
     if live.client().end().is_some() {
         live.client_mut().restart();
     }
-    while !live.client().has_listed() {
-        if let Some(end) = live.client().end() {
-            let output = live
-                .client()
-                .session()
-                .connection()
-                .map(|connection| connection.stderr.lines())
-                .unwrap_or_default();
-            return Err(NotStarted {
-                failure: end.clone(),
-                output,
-            });
+    live.until_listed().await.map_err(|failure| {
+        let connection = live.client().session().connection();
+        NotStarted {
+            failure,
+            output: connection.map(|it| it.stderr.lines()).unwrap_or_default(),
         }
-        live.step().await;
-    }
-    Ok(())
+    })
 }

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::definitions::Definitions;
 use super::files::{TestRef, read_snapshot};
 use crate::app::live::answers;
 use crate::app::live::server::LiveServer;
@@ -14,13 +16,23 @@ use crate::compare::answer::snapshot::{self, Marker};
 use crate::compare::answer::{Difference, Rules};
 use crate::event::{Cause, Failure};
 use crate::os::{clock, files};
-use crate::protocol::json::pairs;
+
 use crate::protocol::text::{excerpt, quotation};
 use crate::protocol::{Json, ListKind, Request};
-use crate::schema::{Checker, Field, suggestion};
+use crate::schema::{Checker, Field};
+use crate::session::safety::Safety;
 use crate::session::{CallId, Outcome, Question, Session};
 use crate::suite::file::{Action, Expected, Step};
 use crate::suite::{matchers, path, template};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Mode {
+    Check,
+    /// A snapshot that differs or is missing is written, and passes.
+    Update,
+    /// A file's tests run only up to the first that may write.
+    OnlyReading,
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct StepFailure {
@@ -40,19 +52,37 @@ fn failure(line: usize, message: impl Into<String>) -> StepFailure {
     }
 }
 
-/// Compiling a schema takes longer than most calls, so each is compiled once for a connection.
+/// Why a test's later steps cannot go on.
+pub(super) enum Halt {
+    Failed(StepFailure),
+    /// The step calls a tool that may write, and that the server has listed only since the test began.
+    HeldBack,
+}
+
+impl From<StepFailure> for Halt {
+    fn from(failure: StepFailure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+/// What the tests of one file share, since it takes longer to make than most calls take.
 #[derive(Default)]
-pub(super) struct Checkers(HashMap<(usize, String), (Field, Checker, Option<Checker>)>);
+pub(super) struct Shared {
+    definitions: Definitions,
+    /// By a step's `ignore` and `unordered`.
+    rules: HashMap<(Vec<String>, Vec<String>), Arc<Rules>>,
+}
 
 /// What a test carries from one step to the next.
 pub(super) struct Steps<'a> {
     pub test: &'a TestRef,
     pub setup: &'a Setup,
-    pub checkers: &'a mut Checkers,
+    pub mode: Mode,
+    pub shared: &'a mut Shared,
     pub captured: HashMap<String, Value>,
     pub marker: Marker,
     /// The latest request, and its call.
-    pub sent: Option<(Request, Option<CallId>)>,
+    pub sent: Option<(Arc<Request>, Option<CallId>)>,
 }
 
 fn answer(question: &Question, given: Option<&Value>, client: &mut Client) {
@@ -151,115 +181,63 @@ impl Steps<'_> {
         )
     }
 
-    /// Why today's definition refuses a request.
-    fn refusal(&mut self, request: &Request, session: &Session) -> Option<String> {
-        let kind = request.list().filter(|kind| *kind != ListKind::Resources)?;
-        let key = (
-            session.connections.len(),
-            format!("{} {}", request.method, request.subject()),
-        );
-        if !self.checkers.0.contains_key(&key) {
-            let listing = session.listing(kind);
-            let Some(entry) = listing.find(request.subject()) else {
-                let names: Vec<&str> = listing
-                    .entries
-                    .iter()
-                    .map(|entry| entry.key.as_str())
-                    .collect();
-                return Some(format!(
-                    "no {} is named {}; {}",
-                    kind.noun(),
-                    request.subject(),
-                    suggestion(request.subject(), &names)
-                ));
-            };
-            let schema = entry.input_schema();
-            self.checkers.0.insert(
-                key.clone(),
-                (
-                    Field::root(schema.clone()),
-                    Checker::new(&schema),
-                    entry.output_schema().map(Checker::new),
-                ),
-            );
+    fn fill_text(&self, line: usize, template: &str) -> Result<String, StepFailure> {
+        Ok(match self.fill(line, &template.into())? {
+            Value::String(text) => text,
+            other => other.to_string(),
+        })
+    }
+
+    fn rules(&mut self, step: &Step) -> Result<Arc<Rules>, StepFailure> {
+        let paths = (step.ignore.clone(), step.unordered.clone());
+        if let Some(rules) = self.shared.rules.get(&paths) {
+            return Ok(rules.clone());
         }
-        let (root, checker, _) = &self.checkers.0[&key];
-        // A schema that lists no arguments takes any, and yet a test that sends one has most likely outlived it.
-        let has_none = root.schema.get("properties").is_some()
-            && root.names().is_empty()
-            && root.schema.get("additionalProperties").is_none();
-        let stray = pairs(request.arguments())
-            .next()
-            .filter(|_| has_none)
-            .map(|(name, _)| format!("{name}: unknown argument"));
-        let problem = stray.or_else(|| {
-            checker
-                .argument_problems(root, request.arguments())
-                .first()
-                .map(ToString::to_string)
-        })?;
-        Some(format!(
-            "{} does not take these arguments: {problem} (force = true sends them anyway)",
-            request.subject()
-        ))
+        let rules = self
+            .setup
+            .rules(&step.ignore, &step.unordered)
+            .map(Arc::new)
+            .map_err(|error| failure(step.line, error.to_string()))?;
+        self.shared.rules.insert(paths, rules.clone());
+        Ok(rules)
     }
 
-    fn off_schema(&self, request: &Request, result: &Json, session: &Session) -> Option<String> {
-        let checker = self
-            .checkers
-            .0
-            .get(&(
-                session.connections.len(),
-                format!("{} {}", request.method, request.subject()),
-            ))?
-            .2
-            .as_ref()?;
-        let problem = match result.value().get("structuredContent") {
-            Some(data) => checker.problems(data).first()?.to_string(),
-            None => "structuredContent is missing".into(),
+    async fn send(&mut self, step: &Step, live: &mut LiveServer) -> Result<Outcome, Halt> {
+        let request = match &step.action {
+            Action::Call(tool) => Request::tool(tool, self.fill(step.line, &step.args)?),
+            Action::Prompt(name) => Request::prompt(name, self.fill(step.line, &step.args)?),
+            Action::Read(uri) => Request::read(&self.fill_text(step.line, uri)?),
+            Action::List(kind) => {
+                return Ok(match self.shared.definitions.refresh(*kind, live).await {
+                    Ok(()) => listing(*kind, live.client().session()),
+                    Err(end) => Outcome::NoAnswer(end),
+                });
+            }
         };
-        Some(format!(
-            "the result breaks the tool's outputSchema: {problem}"
-        ))
-    }
-
-    async fn send(&mut self, step: &Step, live: &mut LiveServer) -> Result<Outcome, StepFailure> {
-        let action = match &step.action {
-            Action::List(kind) => return Ok(listing(*kind, live.client().session())),
-            Action::Read(uri) => Action::Read(
-                crate::protocol::json::plain(&self.fill(step.line, &uri.as_str().into())?)
-                    .into_owned(),
-            ),
-            other => other.clone(),
-        };
-        let request = action
-            .request(self.fill(step.line, &step.args)?)
-            .ok_or_else(StepFailure::default)?;
         let given = step
             .answer
             .as_ref()
             .map(|answer| self.fill(step.line, answer))
             .transpose()?;
-        self.sent = Some((request.clone(), None));
-        if !step.is_forced
-            && let Some(why) = self.refusal(&request, live.client().session())
-        {
-            return Err(failure(step.line, why));
+        if let Err(halt) = self.admit(step, &request, live).await {
+            self.sent = Some((Arc::new(request), None));
+            return Err(halt);
         }
-        let call = live
+        let id = live
             .client_mut()
-            .call(request.clone())
+            .call(request)
             .map_err(|why| failure(step.line, why.to_string()))?;
-        self.sent = Some((request.clone(), Some(call)));
+        self.sent = Some((live.client().session().calls[id].request.clone(), Some(id)));
         loop {
-            if let Some(outcome) = live.client().session().calls[call].outcome() {
-                let off_schema = if let Outcome::Ok(result) = outcome {
-                    self.off_schema(&request, result, live.client().session())
-                } else {
-                    None
-                };
-                return off_schema
-                    .map_or_else(|| Ok(outcome.clone()), |why| Err(failure(step.line, why)));
+            let call = &live.client().session().calls[id];
+            if let Some(outcome) = call.outcome() {
+                if let (Outcome::Ok(result), Some(tool)) = (outcome, &call.entry)
+                    && call.is_tool()
+                    && let Some(why) = self.shared.definitions.off_schema(tool, result)
+                {
+                    return Err(failure(step.line, why).into());
+                }
+                return Ok(outcome.clone());
             }
             let question = live.client().questions().next().cloned();
             match question {
@@ -267,6 +245,30 @@ impl Steps<'_> {
                 None => live.step().await,
             }
         }
+    }
+
+    /// Fails if the request is not to be sent.
+    async fn admit(
+        &mut self,
+        step: &Step,
+        request: &Request,
+        live: &mut LiveServer,
+    ) -> Result<(), Halt> {
+        let definitions = &mut self.shared.definitions;
+        let unlisted = |end: Failure| failure(step.line, format!("there was no listing: {end}"));
+        definitions
+            .follow_announcement(request, live)
+            .await
+            .map_err(unlisted)?;
+        if !step.is_forced
+            && let Some(why) = definitions.refusal(request, live).await.map_err(unlisted)?
+        {
+            return Err(failure(step.line, why).into());
+        }
+        if self.mode == Mode::OnlyReading && !Safety::of(live.client().session()).allows(request) {
+            return Err(Halt::HeldBack);
+        }
+        Ok(())
     }
 
     fn check_snapshot(
@@ -308,16 +310,12 @@ impl Steps<'_> {
         index: usize,
         live: &mut LiveServer,
         failures: &mut Vec<StepFailure>,
-    ) -> Result<(), StepFailure> {
+    ) -> Result<(), Halt> {
         let step = &self.test.test().steps()[index];
         let outcome = self.send(step, live).await?;
         if let Some(why) = wrong_outcome(step.outcome, &outcome) {
-            return Err(failure(step.line, why));
+            return Err(failure(step.line, why).into());
         }
-        let rules = self
-            .setup
-            .rules(&step.ignore, &step.unordered)
-            .map_err(|error| failure(step.line, error.to_string()))?;
         let needs_data =
             step.expect.is_some() || !step.matches.is_empty() || !step.captures.is_empty();
         let no_data = || {
@@ -329,14 +327,13 @@ impl Steps<'_> {
                 ),
             )
         };
-        let data = if needs_data {
-            matchers::data(&outcome).ok_or_else(no_data)?
-        } else {
-            Value::Null.into()
-        };
+        let data = needs_data
+            .then(|| matchers::data(&outcome).ok_or_else(no_data))
+            .transpose()?;
+        let data = data.as_ref().map_or(&Value::Null, Json::value);
         if let Some((line, wanted)) = &step.expect {
-            let differences =
-                matchers::lacking(&self.fill(*line, wanted)?, Some(data.value()), &rules);
+            let rules = self.rules(step)?;
+            let differences = matchers::lacking(&self.fill(*line, wanted)?, Some(data), &rules);
             if !differences.is_empty() {
                 failures.push(StepFailure {
                     differences,
@@ -347,9 +344,7 @@ impl Steps<'_> {
         if let Some((line, texts)) = &step.contains {
             let text = matchers::text(&outcome);
             for wanted in texts {
-                let wanted =
-                    crate::protocol::json::plain(&self.fill(*line, &wanted.as_str().into())?)
-                        .into_owned();
+                let wanted = self.fill_text(*line, wanted)?;
                 failures.extend((!text.contains(&wanted)).then(|| {
                     failure(
                         *line,
@@ -363,17 +358,18 @@ impl Steps<'_> {
         }
         for (line, at, schema) in &step.matches {
             failures.extend(
-                matchers::mismatch(data.value(), at, &self.fill(*line, schema)?)
+                matchers::mismatch(data, at, &self.fill(*line, schema)?)
                     .map(|why| failure(*line, why)),
             );
         }
         if let Some(line) = step.snapshot {
+            let rules = self.rules(step)?;
             self.marker.keep_words_of(&step.args);
             failures.extend(self.check_snapshot(line, index, &outcome, &rules));
         }
         for (line, name, at) in &step.captures {
-            let value = path::find(data.value(), at)
-                .ok_or_else(|| failure(*line, matchers::absent(data.value(), at)))?;
+            let value =
+                path::find(data, at).ok_or_else(|| failure(*line, matchers::absent(data, at)))?;
             self.captured.insert(name.clone(), value.clone());
         }
         Ok(())

@@ -1,9 +1,11 @@
 //! The Tests tab: the project's tests, each with its state.
 
+use std::sync::Arc;
+
 use super::browser::{Detail, Items, Layout, Lower, Style, browse};
 use super::tab::{Badge, Tab};
 use crate::app::suite::files::TestRef;
-use crate::app::suite::run::State;
+use crate::app::suite::run::{State, TestResult, may_write};
 use crate::os::files;
 use crate::render::rows::Row;
 use crate::render::{Doc, Role, eval, suite, text};
@@ -101,7 +103,12 @@ fn source(test: &TestRef) -> String {
 }
 
 fn run(tests: Vec<TestRef>, testing: &Testing, cx: &Context) -> Effects {
-    let is_held = |test: &&TestRef| crate::app::suite::run::may_write(test, cx.session());
+    // A tool that the server lists only after some call is not in the dashboard's own listing.
+    let stopped_at_write =
+        |result: &Arc<TestResult>| result.state == State::HeldBack && result.last_request.is_some();
+    let is_held = |test: &&TestRef| {
+        may_write(test, cx.session()) || testing.result(test).is_some_and(stopped_at_write)
+    };
     let names: Vec<&str> = tests
         .iter()
         .filter(is_held)
@@ -132,7 +139,7 @@ fn run(tests: Vec<TestRef>, testing: &Testing, cx: &Context) -> Effects {
 fn form_of(test: &TestRef, testing: &Testing) -> Option<Location> {
     let sent = testing
         .result(test)
-        .and_then(|result| result.last_request.clone());
+        .and_then(|result| result.last_request.as_deref().cloned());
     let step = test.test().steps().last()?;
     Location::form_for(&sent.or_else(|| step.action.request(step.args.clone()))?)
 }
