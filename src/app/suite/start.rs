@@ -9,6 +9,7 @@ use crate::app::target::server::Server;
 use crate::client::Options;
 use crate::event::{Cause, Failure};
 use crate::protocol::ListKind;
+use crate::schema::Checker;
 use crate::suite::file::{Action, Step};
 use crate::transport::Endpoint;
 
@@ -94,7 +95,10 @@ pub(crate) async fn start(
     if let Some(login) = server.endpoint.login() {
         login.is_interactive = false;
     }
-    Ok(LiveServer::start(server, options, sink, &setup.secrets))
+    let live = LiveServer::start(server, options, sink, &setup.secrets);
+    // The server is starting meanwhile.
+    Checker::warm_up();
+    Ok(live)
 }
 
 /// Waits until the server has listed. One that has died is started again.
