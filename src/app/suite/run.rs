@@ -216,7 +216,12 @@ impl Run<'_> {
                 self.tell(TestResult::of(test, State::HeldBack));
                 continue;
             }
+            let first_call = live.client().session().calls.len();
             let (result, call) = self.test(test, &mut live, &mut shared, since).await;
+            live.client_mut()
+                .journal
+                .session
+                .drop_answers_from(first_call);
             is_held |= result.state == State::HeldBack;
             failed.extend(
                 call.filter(|_| result.state == State::Failed)
