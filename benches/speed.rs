@@ -416,13 +416,13 @@ impl Bench {
             concat!(env!("CARGO_MANIFEST_DIR"), "/benches/sdk_server.py").into(),
         ];
         let servers = [
-            ("official Python SDK", on_sdk),
-            ("plain Python", self.server(14)),
+            ("official Python SDK", on_sdk, RUNS.1),
+            ("plain Python", self.server(14), RUNS.0),
         ];
         let runnable = servers
             .iter()
-            .filter(|(_, server)| self.time(server).is_some());
-        for ((name, server), count) in runnable.flat_map(|it| [(it, 1000), (it, 10_000)]) {
+            .filter(|(_, server, _)| self.time(server).is_some());
+        for ((name, server, runs), count) in runnable.flat_map(|it| [(it, 1000), (it, 10_000)]) {
             self.write_tests(count);
             let bare = || {
                 let mut bare = Bare::start(self.command(server));
@@ -442,12 +442,12 @@ impl Bench {
                 cases,
             ]
             .map(String::from);
-            let (mut floor, mut ours) = (f64::MAX, f64::MAX);
-            for _ in 0..RUNS.1 {
-                floor = floor.min(timed(bare));
-                let line = [self.ours("test --protocol legacy --", 0), server.clone()].concat();
-                ours = ours.min(self.time(&line).unwrap());
-            }
+            let line = [self.ours("test --protocol legacy --", 0), server.clone()].concat();
+            // Medians, because a run is twice as fast when client and server happen to share a core.
+            let (floor, ours): (Vec<f64>, Vec<f64>) = (0..*runs)
+                .map(|_| (timed(bare), self.time(&line).unwrap()))
+                .unzip();
+            let (floor, ours) = (median(floor), median(ours));
             let rival = self
                 .time(&pytest)
                 .map_or("–".into(), |time| format!("{:.1}×", time / floor));
