@@ -231,6 +231,8 @@ fn an_id_that_is_a_word_with_a_number_must_stay() {
         ("DE123456789", "FR987654321"),
         ("JohnSmith1985", "MaryJones1990"),
         ("Qwen2.5-7B", "Llama-3.1-8B"),
+        ("2401.12345v1", "2312.54321v2"),
+        ("1920x1080", "3840x2160"),
     ] {
         let sandbox = recorded(&json!({ "item_id": old }));
         replayed(&sandbox, &json!({ "item_id": new }), "").exits(1);

@@ -108,6 +108,13 @@ pub(super) fn are_relabelled(pairs: &[[&str; 2]]) -> bool {
     old.zip(new).is_some_and(|(old, new)| old != new)
 }
 
+/// Two numbers in one frame, such as `2401.12345v1` and `2312.54321v2`. Random letters would not stay in their places.
+fn differ_only_in_digits(old: &str, new: &str) -> bool {
+    let is_alike =
+        |(one, other): (u8, u8)| one == other || one.is_ascii_digit() && other.is_ascii_digit();
+    old.len() == new.len() && old.bytes().zip(new.bytes()).all(is_alike)
+}
+
 /// Judges all the changed values at one path together, since any one id may look like a word or a number by chance.
 pub(super) fn are_generated(pairs: &[[&str; 2]]) -> bool {
     let parts: Vec<&str> = pairs
@@ -128,10 +135,14 @@ pub(super) fn are_generated(pairs: &[[&str; 2]]) -> bool {
         run.len() >= FEWEST_DIFFERING
             && (is_mixed || run.contains(char::is_alphabetic) && !is_words(run))
     };
-    let jumbled = parts.iter().filter(|part| {
-        part.split(|letter: char| !letter.is_alphanumeric())
-            .any(is_jumbled)
-    });
+    let jumbled = pairs
+        .iter()
+        .filter(|[old, new]| !differ_only_in_digits(old, new))
+        .flat_map(|[old, new]| differing_parts(old, new))
+        .filter(|part| {
+            part.split(|letter: char| !letter.is_alphanumeric())
+                .any(is_jumbled)
+        });
     // Two letters in five are vowels in words, and one in five at random.
     let letters = || {
         parts
