@@ -251,7 +251,7 @@ impl Client {
     }
 
     pub(super) fn listen(&mut self) {
-        if !self.options.is_live {
+        if !self.options.is_live && !self.options.listens {
             return;
         }
         if !self.is_modern() {

@@ -27,6 +27,8 @@ pub struct Options {
     pub lists: Vec<ListKind>,
     /// Keep listings and subscribed resources up to date, and ask only for what the server declares.
     pub is_live: bool,
+    /// Ask a server of 2026-07-28 to announce changes, as a live client does, but fetch nothing for them.
+    pub listens: bool,
     /// A file was saved, so an address that does not answer is dialled again until the server is back.
     pub awaits_reload: bool,
 }
@@ -45,6 +47,7 @@ impl Default for Options {
             log_level: None,
             lists: vec![ListKind::Tools],
             is_live: false,
+            listens: false,
             awaits_reload: false,
         }
     }

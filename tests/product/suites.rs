@@ -255,3 +255,39 @@ fn a_forced_call_is_still_held_to_the_output_schema() {
         .exits(1)
         .prints("breaks the tool's outputSchema");
 }
+
+#[test]
+fn a_tool_that_an_earlier_call_changed_is_held_to_its_new_definition_in_both_eras() {
+    let tool = |name: &str, argument: &str, member: &str| {
+        let input = json!({ "type": "object", "properties": { argument: {} } });
+        let output = json!({ "type": "object", "required": [member] });
+        json!({ "name": name, "inputSchema": input, "outputSchema": output })
+    };
+    let bare = |name: &str| json!({ "name": name, "inputSchema": { "type": "object" } });
+    let before = [
+        bare("sprout"),
+        bare("refuse"),
+        tool("mirror", "old", "gone"),
+    ];
+    let after = [bare("sprout"), tool("mirror", "new", "new")];
+    for era in ERAS {
+        let sandbox = Sandbox::new();
+        sandbox.write("before.json", json!(before).to_string());
+        sandbox.write("after.json", json!(after).to_string());
+        let run = |step: &str| {
+            let test =
+                format!("[[test]]\nname = \"a\"\nstep = [{{ call = \"sprout\" }}, {{ {step} }}]\n");
+            sandbox.write("tests/mcp/a.toml", test);
+            sandbox.run(&format!(
+                "test -- fixture {era} catalog=before.json sprouted=after.json"
+            ))
+        };
+        run("call = 'mirror', args = { old = 1 }")
+            .exits(1)
+            .prints("old: unknown argument");
+        run("call = 'mirror', args = { new = 1 }, force = true").exits(0);
+        run("call = 'refuse', outcome = 'tool-error'")
+            .exits(1)
+            .prints("no tool is named refuse");
+    }
+}

@@ -9,6 +9,7 @@ use crate::protocol::json::pairs;
 use crate::protocol::{Entry, Json, ListKind, PerKind, Request};
 use crate::schema::{Checker, Field, suggestion};
 use crate::session::Session;
+use crate::suite::file::Expected;
 
 #[derive(Default)]
 pub(super) struct Definitions {
@@ -75,18 +76,21 @@ impl Definitions {
         live.until_listed().await
     }
 
-    /// Fetches the request's listing again if the server has announced that it changed.
-    pub(super) async fn follow_announcement(
+    /// Fetches the request's listing again if the server has announced that it changed, or if an error is expected.
+    /// A tool that is gone gives an error too, and must not pass for that.
+    pub(super) async fn update_for(
         &mut self,
         request: &Request,
+        expected: Expected,
         live: &mut LiveServer,
     ) -> Result<(), Failure> {
-        match listing_of(request) {
-            Some(kind) if live.client().session().listing(kind).is_announced => {
-                self.refresh(kind, live).await
-            }
-            _ => Ok(()),
+        let Some(kind) = listing_of(request) else {
+            return Ok(());
+        };
+        if expected != Expected::Ok || live.client().session().listing(kind).is_announced {
+            self.refresh(kind, live).await?;
         }
+        Ok(())
     }
 
     /// Why the request's definition refuses it. Not every change is announced, so only a fresh listing may refuse.
@@ -136,8 +140,23 @@ impl Definitions {
         ))
     }
 
-    /// Why a result breaks its tool's `outputSchema`.
-    pub(super) fn off_schema(&mut self, tool: &Arc<Entry>, result: &Json) -> Option<String> {
+    /// Why a result breaks its tool's `outputSchema`. Here too, only a fresh listing may fail it.
+    pub(super) async fn off_schema(
+        &mut self,
+        tool: &Arc<Entry>,
+        result: &Json,
+        live: &mut LiveServer,
+    ) -> Option<String> {
+        let why = self.breach(tool, result)?;
+        let refreshed = self.refresh(ListKind::Tools, live).await;
+        let listing = live.client().session().listing(ListKind::Tools);
+        match (refreshed, listing.find(&tool.key)) {
+            (Ok(()), Some(tool)) => self.breach(tool, result),
+            _ => Some(why),
+        }
+    }
+
+    fn breach(&mut self, tool: &Arc<Entry>, result: &Json) -> Option<String> {
         let checker = self.compiled(tool).output.as_ref()?;
         let problem = match result.value().get("structuredContent") {
             Some(data) => checker.problems(data).first()?.to_string(),

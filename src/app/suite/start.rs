@@ -84,6 +84,7 @@ pub(crate) async fn start(
     };
     let options = Options {
         lists: ListKind::ALL.into_iter().filter(is_used).collect(),
+        listens: true,
         ..setup.options.clone()
     };
     let sink = setup.sink().map_err(|error| NotStarted {

@@ -228,23 +228,28 @@ impl Steps<'_> {
             .call(request)
             .map_err(|why| failure(step.line, why.to_string()))?;
         self.sent = Some((live.client().session().calls[id].request.clone(), Some(id)));
-        loop {
-            let call = &live.client().session().calls[id];
-            if let Some(outcome) = call.outcome() {
-                if let (Outcome::Ok(result), Some(tool)) = (outcome, &call.entry)
-                    && call.is_tool()
-                    && let Some(why) = self.shared.definitions.off_schema(tool, result)
-                {
-                    return Err(failure(step.line, why).into());
-                }
-                return Ok(outcome.clone());
+        let outcome = loop {
+            if let Some(outcome) = live.client().session().calls[id].outcome() {
+                break outcome.clone();
             }
             let question = live.client().questions().next().cloned();
             match question {
                 Some(question) => answer(&question, given.as_ref(), live.client_mut()),
                 None => live.step().await,
             }
+        };
+        let call = &live.client().session().calls[id];
+        let tool = call.entry.clone().filter(|_| call.is_tool());
+        if let (Outcome::Ok(result), Some(tool)) = (&outcome, tool)
+            && let Some(why) = self
+                .shared
+                .definitions
+                .off_schema(&tool, result, live)
+                .await
+        {
+            return Err(failure(step.line, why).into());
         }
+        Ok(outcome)
     }
 
     /// Fails if the request is not to be sent.
@@ -257,7 +262,7 @@ impl Steps<'_> {
         let definitions = &mut self.shared.definitions;
         let unlisted = |end: Failure| failure(step.line, format!("there was no listing: {end}"));
         definitions
-            .follow_announcement(request, live)
+            .update_for(request, step.outcome, live)
             .await
             .map_err(unlisted)?;
         if !step.is_forced
