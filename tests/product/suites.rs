@@ -101,6 +101,11 @@ fn a_recorded_secret_enters_a_test_as_a_variable() {
             .iter()
             .all(|(_, text)| !text.contains(&secret))
     );
+    for given in ["-e", "--secret"] {
+        sandbox
+            .run(&format!("test {given} PASSWORD={secret}"))
+            .exits(0);
+    }
 }
 
 #[test]

@@ -286,12 +286,8 @@ impl Steps<'_> {
         let path = self.test.snapshot_path(index);
         let read = read_snapshot(&path);
         let stored = read.as_ref().ok().and_then(Option::as_ref);
-        let fresh = self.setup.secrets.masked_answer(&self.marker.snapshot(
-            outcome,
-            clock::now(),
-            stored,
-            rules,
-        ));
+        let marked = self.marker.snapshot(outcome, clock::now(), stored, rules);
+        let fresh = snapshot::with_plain_placeholders(&self.setup.secrets.masked_answer(&marked));
         let differences = stored
             .map(|stored| snapshot::differences(stored, &fresh, rules))
             .unwrap_or_default();

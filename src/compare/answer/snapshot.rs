@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use heck::ToShoutySnakeCase;
 use serde_json::Value;
 
 use super::renames::{Renames, text_of};
@@ -10,6 +11,7 @@ use super::words::{Kind, Word, split};
 use super::{Difference, Remedy, Rules, align, essence, ids, paths, without_twin};
 use crate::event::Time;
 use crate::event::secrets::look::looks_random;
+use crate::event::secrets::placeholder::{Source, placeholder, replace_each};
 use crate::protocol::Json;
 use crate::protocol::json::{walk, walk_mut};
 use crate::session::Outcome;
@@ -162,6 +164,19 @@ impl Marker {
         });
         answer
     }
+}
+
+/// A secret's placeholder tells where this run found it, and how many came before it. In a snapshot it has only a name.
+pub(crate) fn with_plain_placeholders(masked: &Value) -> Value {
+    let text = replace_each(&masked.to_string(), |secret| {
+        let name = secret.name.to_shouty_snake_case();
+        let unnumbered = name
+            .rsplit_once('_')
+            .filter(|(_, last)| last.parse::<u32>().is_ok())
+            .map_or(name.as_str(), |(start, _)| start);
+        placeholder(unnumbered, Source::Flag, secret.encoding)
+    });
+    serde_json::from_str(&text).unwrap_or_default()
 }
 
 pub(crate) fn differences(stored: &Value, fresh: &Value, rules: &Rules) -> Vec<Difference> {
