@@ -1,6 +1,6 @@
 //! `{{name}}` for what an earlier step captured, and `${VAR}` for a variable. A backslash before either keeps it as text.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
@@ -29,6 +29,14 @@ pub(crate) fn captures_in_text(text: &str) -> Vec<&str> {
     HOLE.captures_iter(text)
         .filter(|hole| hole.get(1).is_none())
         .filter_map(|hole| Some(hole.get(3)?.as_str()))
+        .collect()
+}
+
+/// The variables that a text uses.
+pub(crate) fn variables_in_text(text: &str) -> BTreeSet<&str> {
+    HOLE.captures_iter(text)
+        .filter(|hole| hole.get(1).is_none())
+        .filter_map(|hole| Some(hole.get(4)?.as_str()))
         .collect()
 }
 

@@ -93,7 +93,15 @@ fn a_recorded_secret_enters_a_test_as_a_variable() {
             "call mirror --force password={secret} --record a.jsonl"
         ))
         .exits(0);
-    sandbox.run("test --from a.jsonl tests/mcp/a.toml").exits(0);
+    sandbox
+        .run("test --from a.jsonl tests/mcp/a.toml")
+        .exits(0)
+        .tells("a run needs: PASSWORD");
+    sandbox
+        .run("test")
+        .exits(1)
+        .prints("PASSWORD is not set")
+        .never_says("{{secret");
     assert!(sandbox.read("tests/mcp/a.toml").contains("${"));
     assert!(
         sandbox

@@ -13,6 +13,7 @@ use crate::compare::answer::snapshot::{Marker, with_plain_placeholders};
 use crate::os::files;
 use crate::session::{Call, Session};
 use crate::suite::file::{TestFile, snapshot_name};
+use crate::suite::template::variables_in_text;
 use crate::suite::write::{self, Check, Links};
 
 pub(crate) struct Kept {
@@ -115,8 +116,14 @@ pub(crate) fn append(
         .write_all(new.as_bytes())?)
 }
 
-pub(crate) fn keep(path: &Path, tests: &[Kept], session: &Session, setup: &Setup) -> Result<()> {
-    let (rules, mut snapshots) = (setup.rules(&[], &[])?, Vec::new());
+/// Gives the variables that stand for secrets in the new tests.
+pub(crate) fn keep(
+    path: &Path,
+    tests: &[Kept],
+    session: &Session,
+    setup: &Setup,
+) -> Result<Vec<String>> {
+    let (rules, mut snapshots, mut variables) = (setup.rules(&[], &[])?, Vec::new(), Vec::new());
     append(path, |free_name| {
         let mut text = String::new();
         for test in tests {
@@ -152,12 +159,13 @@ pub(crate) fn keep(path: &Path, tests: &[Kept], session: &Session, setup: &Setup
                 ));
             }
         }
+        variables.extend(variables_in_text(&text).into_iter().map(str::to_owned));
         Ok(text)
     })?;
     for (name, snapshot) in snapshots {
         write_snapshot(&snapshots_of(path).join(name), &snapshot)?;
     }
-    Ok(())
+    Ok(variables)
 }
 
 pub(crate) const ASK_FILE: &str = "ask.toml";

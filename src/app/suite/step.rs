@@ -175,7 +175,7 @@ impl Steps<'_> {
             |name| {
                 failure(
                     line,
-                    format!("the variable {name} is not set; set it, or pass -e {name}=VALUE"),
+                    format!("the variable {name} is not set; set it, or give it with -e"),
                 )
             },
         )

@@ -62,12 +62,18 @@ fn keep_recording(cx: &Context<'_>, recording: &Path, paths: &[PathBuf]) -> Resu
         "{} has no answered call",
         files::short(recording)
     );
-    keep::keep(file, &tests, &session, &cx.setup)?;
+    let variables = keep::keep(file, &tests, &session, &cx.setup)?;
     cx.console.note(format!(
         "added {} to {}",
         plural(tests.len(), "test"),
         files::short(file)
     ));
+    if !variables.is_empty() {
+        let names = variables.join(", ");
+        cx.console.note(format!(
+            "secrets became variables, which a run needs: {names}"
+        ));
+    }
     Ok(Exit::Good)
 }
 
