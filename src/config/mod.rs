@@ -64,6 +64,11 @@ pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Fil
     })
 }
 
+/// TOML keeps a CR inside a string of several lines, so a checkout on Windows would change its value.
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n")
+}
+
 /// JSON as people save it: with comments and trailing commas.
 pub fn without_comments(text: &str) -> Result<serde_json::Value, jsonc_parser::errors::ParseError> {
     let options = jsonc_parser::ParseOptions {

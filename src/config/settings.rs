@@ -59,6 +59,7 @@ impl<T: DeserializeOwned + Default> Loaded<T> {
     }
 
     pub fn parse(path: &Path, text: String) -> Result<Self, FileError> {
+        let text = super::with_line_feeds(&text);
         Ok(Self {
             value: parse_toml(path, &text)?,
             path: path.to_owned(),

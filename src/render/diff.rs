@@ -43,8 +43,10 @@ pub(crate) fn lines(doc: &mut Doc, old: &str, new: &str) {
 pub(crate) fn answers(doc: &mut Doc, differences: &[Difference]) {
     for Difference { path, old, new, .. } in differences.iter().take(SHOWN_DIFFERENCES) {
         match (old, new) {
+            // A diff by lines would not show that their endings differ.
             (Some(Value::String(old)), Some(Value::String(new)))
-                if old.contains('\n') || new.contains('\n') =>
+                if (old.contains('\n') || new.contains('\n'))
+                    && old.contains('\r') == new.contains('\r') =>
             {
                 doc.line(Role::Key, path)
                     .indented(2, |doc| lines(doc, old, new));

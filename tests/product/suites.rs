@@ -304,3 +304,18 @@ fn a_tool_that_an_earlier_call_changed_is_held_to_its_new_definition_in_both_era
             .prints("no tool is named refuse");
     }
 }
+
+#[test]
+fn a_string_of_several_lines_is_the_same_in_a_file_with_crlf() {
+    let sandbox = project("modern");
+    let test = "[[test]]\nname = \"a\"\ncall = \"mirror\"\nforce = true\nargs.text = \"\"\"\none\ntwo\"\"\"\n";
+    let crlf =
+        |expected: &str| format!("{test}expect.text = \"{expected}\"\n").replace('\n', "\r\n");
+    sandbox.write("tests/mcp/a.toml", crlf(r"one\ntwo"));
+    sandbox.run("test").exits(0);
+    sandbox.write("tests/mcp/a.toml", crlf(r"one\r\ntwo"));
+    sandbox
+        .run("test")
+        .exits(1)
+        .prints(r#"- text: "one\r\ntwo""#);
+}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::config::{FileError, parse_toml};
+use crate::config::{FileError, parse_toml, with_line_feeds};
 use crate::os::files;
 use crate::suite::file::{Test, TestFile};
 
@@ -50,11 +50,12 @@ pub(crate) fn snapshots_of(file: &Path) -> PathBuf {
 }
 
 pub fn parse(path: &Path, text: &str) -> Result<Suite, FileError> {
-    let file = TestFile::of(parse_toml(path, text)?, text)
+    let text = with_line_feeds(text);
+    let file = TestFile::of(parse_toml(path, &text)?, &text)
         .map_err(|(line, why)| FileError::new(path, Some(line), why))?;
     Ok(Suite {
         path: path.to_owned(),
-        text: text.to_owned(),
+        text,
         file,
     })
 }
