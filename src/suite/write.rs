@@ -85,12 +85,37 @@ impl Links {
     }
 }
 
+/// The id-named whole numbers in a call's data, in order, with their paths.
+fn numbered_ids(call: &Call) -> Vec<(String, u64)> {
+    let mut ids = Vec::new();
+    if let Some(data) = call.outcome().and_then(matchers::data) {
+        path::leaves("", "", data.value(), &mut |at, key, value| {
+            let number = value.as_u64().filter(|_| is_id_name(key));
+            ids.extend(number.map(|number| (at.to_owned(), number)));
+        });
+    }
+    ids
+}
+
+/// The number that a database gave to what this call made, and its path. The next run will get another.
+fn new_row(call: &Call) -> Option<(String, u64)> {
+    if call.entry.as_ref()?.is_read_only() {
+        return None;
+    }
+    let (at, number) = numbered_ids(call).into_iter().next()?;
+    let mut was_sent = false;
+    walk("", call.request.arguments(), &mut |name, value| {
+        was_sent |= is_id_name(name) && plain(value) == number.to_string();
+    });
+    (!was_sent && !at.contains('[')).then_some((at, number))
+}
+
 /// A value in an answer's data that a test can check.
 #[derive(Clone)]
 pub(crate) struct DataField {
     pub path: String,
     pub value: Value,
-    /// It is a generated id or the time of the call, so a test can check only its type.
+    /// It is a generated id, a new row's number or the time of the call, so a test can check only its type.
     pub varies: bool,
 }
 
@@ -110,14 +135,15 @@ pub(crate) fn fields(call: &Call, local_zone: TimeZone) -> Vec<DataField> {
         local_zone: Some(local_zone),
         ..Rules::default()
     };
+    let row = new_row(call).map(|(at, _)| at);
     let field = |(path, key, value): (String, &str, &Value)| {
         let alone = Outcome::Ok(json!({ "structuredContent": { key: value } }).into());
         let mut marker = Marker::new(call.started);
         marker.keep_words_of(call.request.arguments());
         let marked = marker.snapshot(&alone, call.ended.unwrap_or(call.started), None, &rules);
         DataField {
+            varies: marked["structuredContent"][key] != *value || row.as_ref() == Some(&path),
             path,
-            varies: marked["structuredContent"][key] != *value,
             value: value.clone(),
         }
     };
@@ -244,6 +270,7 @@ pub(crate) fn test(
         names.entry((link.source, &link.path)).or_insert(name);
     }
     let mut text = format!("\n[[test]]\nname = {}\n", string(name));
+    let mut new_rows = Vec::new();
     for (index, (call, links)) in calls.iter().zip(&links).enumerate() {
         let written = |value: &Value| {
             let mut value = value.clone();
@@ -301,7 +328,18 @@ pub(crate) fn test(
             let _ = writeln!(text, "capture = {}", toml(&captures.into()));
         }
         match check {
-            Check::Snapshot => text += "snapshot = true\n",
+            Check::Snapshot => {
+                text += "snapshot = true\n";
+                new_rows.extend(new_row(call).map(|(_, number)| number));
+                let varying: Vec<String> = numbered_ids(call)
+                    .into_iter()
+                    .filter(|(_, number)| new_rows.contains(number))
+                    .map(|(at, _)| format!("$.{at}"))
+                    .collect();
+                if !varying.is_empty() {
+                    let _ = writeln!(text, "ignore = {}", toml(&varying.into()));
+                }
+            }
             Check::Fields(picked) if index + 1 == calls.len() => {
                 for (key, table) in ["expect", "match"].into_iter().zip(checks_of(picked)) {
                     if !table.is_empty() {

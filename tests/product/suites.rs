@@ -319,3 +319,23 @@ fn a_string_of_several_lines_is_the_same_in_a_file_with_crlf() {
         .exits(1)
         .prints(r#"- text: "one\r\ntwo""#);
 }
+
+#[test]
+fn a_new_row_s_number_may_differ_in_a_kept_test() {
+    let sandbox = Sandbox::new();
+    let tool = json!({ "name": "canned", "inputSchema": { "type": "object" } });
+    sandbox.write("tools.json", json!([tool]).to_string());
+    let server = "-- fixture catalog=tools.json edition=row.json";
+    sandbox.write("row.json", r#"{"id": 3, "owner_id": 7}"#);
+    sandbox
+        .run(&format!("call canned --record a.jsonl {server}"))
+        .exits(0);
+    sandbox.run("test --from a.jsonl tests/mcp/a.toml").exits(0);
+    sandbox.write("row.json", r#"{"id": 4, "owner_id": 7}"#);
+    sandbox.run(&format!("test {server}")).exits(0);
+    sandbox.write("row.json", r#"{"id": 5, "owner_id": 8}"#);
+    sandbox
+        .run(&format!("test {server}"))
+        .exits(1)
+        .prints("owner_id: 8");
+}
