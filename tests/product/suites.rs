@@ -339,3 +339,29 @@ fn a_new_row_s_number_may_differ_in_a_kept_test() {
         .exits(1)
         .prints("owner_id: 8");
 }
+
+#[test]
+fn a_tool_added_in_the_middle_shows_as_one_difference() {
+    let sandbox = Sandbox::new();
+    let list = |names: &[&str]| {
+        let tool = |name| json!({ "name": name, "inputSchema": { "type": "object" } });
+        sandbox.write(
+            "tools.json",
+            json!(names.iter().map(tool).collect::<Vec<_>>()).to_string(),
+        );
+    };
+    list(&["add", "drop", "find", "get"]);
+    sandbox.run("init -- fixture catalog=tools.json").exits(0);
+    for (names, path) in [
+        (&["add", "count", "drop", "find", "get"][..], "tools[1]"),
+        (&["add", "drop", "get"], "tools[2]"),
+    ] {
+        list(names);
+        let report = sandbox.run("test --json").exits(1).json();
+        let differences = report["tests"][0]["failures"][0]["differences"]
+            .as_array()
+            .unwrap();
+        assert_eq!(differences.len(), 1, "{report}");
+        assert_eq!(differences[0]["path"], path);
+    }
+}

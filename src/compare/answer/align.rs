@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use imara_diff::{Algorithm, Diff, InternedInput};
 use serde_json::{Map, Value};
 
 use super::Rules;
@@ -166,10 +167,10 @@ impl Aligner<'_> {
         let partners = if self.rules.unordered.names(path) {
             let [old, new] = [old, new].map(|items| items.iter().collect::<Vec<_>>());
             self.partners(&mut format!("{path}[0]"), key, &old, &new)
+        } else if old.len() == new.len() {
+            (0..old.len()).map(Some).collect()
         } else {
-            (0..old.len())
-                .map(|index| (index < new.len()).then_some(index))
-                .collect()
+            self.partners_in_order(&mut format!("{path}[0]"), key, old, new)
         };
         let mut is_taken = vec![false; new.len()];
         for (index, (item, partner)) in old.iter().zip(partners).enumerate() {
@@ -189,6 +190,29 @@ impl Aligner<'_> {
                 self.values(path, key, None, Some(item));
             });
         }
+    }
+
+    /// For each old item, its partner among the new, so that an item added in the middle does not shift the rest.
+    fn partners_in_order(
+        &self,
+        path: &mut String,
+        key: &str,
+        old: &[Value],
+        new: &[Value],
+    ) -> Vec<Option<usize>> {
+        let mut print = |item| self.fingerprint(path, key, item, Likeness::ButForWhatVaries);
+        let mut input = InternedInput::default();
+        input.update_before(old.iter().map(&mut print));
+        input.update_after(new.iter().map(&mut print));
+        let (mut partners, mut next) = (Vec::new(), 0);
+        for hunk in Diff::compute(Algorithm::Myers, &input).hunks() {
+            partners.extend((next..hunk.after.start as usize).map(Some));
+            next = hunk.after.end as usize;
+            let mut changed = hunk.after.start as usize..next;
+            partners.extend(hunk.before.map(|_| changed.next()));
+        }
+        partners.extend((next..new.len()).map(Some));
+        partners
     }
 
     /// For each old item, its partner among the new: an equal one, else one that differs only in what may vary, else
