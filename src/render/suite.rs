@@ -1,5 +1,7 @@
 //! The results of tests: as lines, JSON and JUnit.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::junit::{Case, Verdict};
@@ -7,7 +9,9 @@ use super::text::{self, plural};
 use super::{Doc, Role, diff, stderr};
 use crate::app::suite::files::TestRef;
 use crate::app::suite::run::{State, TestResult};
+use crate::compare::answer::{Difference, Remedy};
 use crate::os::files;
+use crate::suite::write::toml;
 
 const STDERR_LINES: usize = 40;
 
@@ -33,6 +37,30 @@ pub(crate) fn line(doc: &mut Doc, result: &TestResult) {
         .line(Role::Warn, updated);
 }
 
+/// The keys that would let a snapshot pass. None unless a few values have changed, and nothing has come or gone.
+fn remedy(differences: &[Difference]) -> Option<String> {
+    const MOST_PATHS: usize = 3;
+    let (mut ignored, mut unordered) = (BTreeSet::new(), BTreeSet::new());
+    for difference in differences {
+        match &difference.remedy {
+            Remedy::Unordered(path) => unordered.insert(path),
+            Remedy::Ignore(_) if difference.old.is_none() || difference.new.is_none() => {
+                return None;
+            }
+            Remedy::Ignore(path) => ignored.insert(path),
+        };
+    }
+    if !(1..=MOST_PATHS).contains(&(ignored.len() + unordered.len())) {
+        return None;
+    }
+    let keys: Vec<String> = [("ignore", ignored), ("unordered", unordered)]
+        .into_iter()
+        .filter(|(_, paths)| !paths.is_empty())
+        .map(|(key, paths)| format!("{key} = {}", toml(&json!(paths))))
+        .collect();
+    Some(keys.join(" and "))
+}
+
 /// `accept` says how to take a new snapshot.
 pub(crate) fn failures(doc: &mut Doc, result: &TestResult, accept: &str) {
     for failure in &result.failures {
@@ -45,6 +73,9 @@ pub(crate) fn failures(doc: &mut Doc, result: &TestResult, accept: &str) {
                     Role::Dim,
                     format!("if the answer is right, {accept} keeps it"),
                 );
+                if let Some(keys) = remedy(&failure.differences) {
+                    doc.line(Role::Dim, format!("if it differs in every run, add {keys}"));
+                }
             }
         });
     }

@@ -365,3 +365,21 @@ fn a_tool_added_in_the_middle_shows_as_one_difference() {
         assert_eq!(differences[0]["path"], path);
     }
 }
+
+#[test]
+fn a_failed_snapshot_names_the_keys_that_would_pass_it() {
+    let sandbox = Sandbox::new();
+    let test = "[[test]]\nname = \"a\"\ncall = \"canned\"\nforce = true\nsnapshot = true\n";
+    let server = "-- fixture edition=answer.json";
+    sandbox.write("tests/mcp/a.toml", test);
+    sandbox.write("answer.json", r#"{"took": 3, "tags": ["a", "b"]}"#);
+    sandbox.run(&format!("test --update {server}")).exits(0);
+    sandbox.write("answer.json", r#"{"took": 4, "tags": ["b", "a"]}"#);
+    let keys = [r#"ignore = ["$.took"]"#, r#"unordered = ["$.tags"]"#];
+    sandbox
+        .run(&format!("test {server}"))
+        .exits(1)
+        .prints(&keys.join(" and "));
+    sandbox.write("tests/mcp/a.toml", format!("{test}{}", keys.join("\n")));
+    sandbox.run(&format!("test {server}")).exits(0);
+}

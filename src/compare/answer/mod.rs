@@ -161,7 +161,10 @@ impl Comparer {
             subject,
         };
         let mut verdict = judge.verdict(&pairs);
-        suggest_unordered(&judge, &old, &new, &mut verdict.differences);
+        suggest_unordered(&mut verdict.differences, judge.rules, |rules| {
+            let pairs = align::pairs(&old, &new, rules, judge.earlier);
+            judge.verdict(&pairs).differences
+        });
         for pair in verdict.changed {
             self.handles.note(subject, pair);
         }
@@ -222,20 +225,24 @@ impl Comparer {
 }
 
 /// Changes the remedy of the differences that would go if one array's order did not count.
-fn suggest_unordered(judge: &Judge<'_>, old: &Value, new: &Value, differences: &mut [Difference]) {
+/// `compare` gives the differences under other rules.
+fn suggest_unordered(
+    differences: &mut [Difference],
+    rules: &Rules,
+    compare: impl Fn(&Rules) -> Vec<Difference>,
+) {
     let arrays: BTreeSet<String> = differences
         .iter()
         .flat_map(|it| paths::arrays_above(&it.path))
         .collect();
     for array in arrays.into_iter().take(MAX_REORDERED) {
         let rules = Rules {
-            unordered: judge.rules.unordered.with(&array),
-            ..judge.rules.clone()
+            unordered: rules.unordered.with(&array),
+            ..rules.clone()
         };
-        let pairs = align::pairs(old, new, &rules, judge.earlier);
         let is_within =
             |difference: &Difference| paths::arrays_above(&difference.path).contains(&array);
-        if !judge.verdict(&pairs).differences.iter().any(is_within) {
+        if !compare(&rules).iter().any(is_within) {
             for difference in differences.iter_mut().filter(|it| is_within(it)) {
                 difference.remedy = Remedy::Unordered(array.clone());
             }

@@ -8,7 +8,9 @@ use serde_json::Value;
 use super::renames::{Renames, text_of};
 use super::times::{self, Span};
 use super::words::{Kind, Word, split};
-use super::{Difference, Remedy, Rules, align, essence, ids, paths, without_twin};
+use super::{
+    Difference, Remedy, Rules, align, essence, ids, paths, suggest_unordered, without_twin,
+};
 use crate::event::Time;
 use crate::event::secrets::look::looks_random;
 use crate::event::secrets::placeholder::{Source, placeholder, replace_each};
@@ -180,6 +182,14 @@ pub(crate) fn with_plain_placeholders(masked: &Value) -> Value {
 }
 
 pub(crate) fn differences(stored: &Value, fresh: &Value, rules: &Rules) -> Vec<Difference> {
+    let mut differences = compare(stored, fresh, rules);
+    suggest_unordered(&mut differences, rules, |rules| {
+        compare(stored, fresh, rules)
+    });
+    differences
+}
+
+fn compare(stored: &Value, fresh: &Value, rules: &Rules) -> Vec<Difference> {
     let pairs = align::pairs(stored, fresh, rules, &Renames::default())
         .into_iter()
         .filter(|pair| !rules.ignored.covers(&pair.path));
