@@ -25,6 +25,7 @@ const KEYWORDS: [&str; 24] = [
 pub(crate) struct TestFile {
     /// A command to run before the file's server starts.
     pub setup: Vec<String>,
+    pub setup_line: usize,
     pub tests: Vec<Test>,
 }
 
@@ -69,15 +70,16 @@ pub(crate) enum Expected {
     ProtocolError,
 }
 
+/// Each value that a failure can be about comes with its line.
 #[derive(Debug)]
 pub(crate) struct Step {
     pub line: usize,
     pub action: Action,
-    pub args: Value,
+    pub args: (usize, Value),
     pub is_forced: bool,
-    pub answer: Option<Value>,
+    pub answer: Option<(usize, Value)>,
     pub outcome: Expected,
-    /// Each check comes with its line.
+
     pub expect: Option<(usize, Value)>,
     pub contains: Option<(usize, Vec<String>)>,
     pub matches: Vec<(usize, String, Value)>,
@@ -90,7 +92,7 @@ pub(crate) struct Step {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct RawFile {
-    setup: Vec<String>,
+    setup: Option<Spanned<Vec<String>>>,
     test: Vec<Spanned<Raw>>,
 }
 
@@ -125,6 +127,8 @@ struct Raw {
     step: Vec<Spanned<Raw>>,
     ask: Option<Texts>,
     never: Option<Texts>,
+    /// TOML gives a key to the table above it, so a file's `setup` that stands too low lands here.
+    setup: Option<Spanned<toml::Value>>,
 }
 
 /// A line, and what is wrong on it.
@@ -306,7 +310,18 @@ impl Reader {
         }
     }
 
+    fn refuse_setup(&self, raw: &Raw) -> Result<(), Mistake> {
+        match &raw.setup {
+            Some(setup) => Err((
+                self.line(setup.span()),
+                "setup goes at the top of the file, before the first [[test]]".into(),
+            )),
+            None => Ok(()),
+        }
+    }
+
     fn step(&self, mut raw: Raw, line: usize) -> Result<Step, Mistake> {
+        self.refuse_setup(&raw)?;
         if raw.ask.is_some() || raw.never.is_some() || !raw.step.is_empty() {
             return Err((
                 line,
@@ -321,9 +336,9 @@ impl Reader {
             action: self.action(&mut raw, line)?,
             args: self
                 .json("args", raw.args)?
-                .map_or_else(|| json!({}), |(_, args)| args),
+                .unwrap_or_else(|| (line, json!({}))),
             is_forced: raw.force == Some(true),
-            answer: self.json("answer", raw.answer)?.map(|(_, answer)| answer),
+            answer: self.json("answer", raw.answer)?,
             outcome: raw.outcome.unwrap_or_default(),
             expect: self.json("expect", raw.expect)?,
             contains: raw
@@ -367,13 +382,13 @@ impl Reader {
         };
         let mut captured: Vec<&str> = Vec::new();
         for step in &steps {
-            if let Some(name) = step
+            if let Some((line, name)) = step
                 .used_captures()
                 .into_iter()
-                .find(|name| !captured.contains(name))
+                .find(|(_, name)| !captured.contains(name))
             {
                 return Err((
-                    step.line,
+                    line,
                     format!(
                         "no earlier step captures {name}; write \\{{{{{name}}}}} for the text itself"
                     ),
@@ -432,20 +447,31 @@ impl Raw {
 }
 
 impl Step {
-    fn used_captures(&self) -> Vec<&str> {
-        let mut names = template::captures_in(&self.args);
+    /// Each with the line that uses it.
+    fn used_captures(&self) -> Vec<(usize, &str)> {
+        let mut used = Vec::new();
+        let mut add = |line: usize, names: Vec<_>| {
+            used.extend(names.into_iter().map(|name| (line, name)));
+        };
         if let Action::Read(uri) = &self.action {
-            names.extend(template::captures_in_text(uri));
+            add(self.line, template::captures_in_text(uri));
         }
-        for text in self.contains.iter().flat_map(|(_, texts)| texts) {
-            names.extend(template::captures_in_text(text));
+        for (line, value) in [&self.args]
+            .into_iter()
+            .chain(&self.answer)
+            .chain(&self.expect)
+        {
+            add(*line, template::captures_in(value));
         }
-        let expected = self.expect.iter().map(|(_, value)| value);
-        let schemas = self.matches.iter().map(|(.., schema)| schema);
-        for value in self.answer.iter().chain(expected).chain(schemas) {
-            names.extend(template::captures_in(value));
+        if let Some((line, texts)) = &self.contains {
+            for text in texts {
+                add(*line, template::captures_in_text(text));
+            }
         }
-        names
+        for (line, _, schema) in &self.matches {
+            add(*line, template::captures_in(schema));
+        }
+        used
     }
 }
 
@@ -460,6 +486,7 @@ impl TestFile {
         );
         let mut test = |raw: Spanned<Raw>| {
             let (line, mut raw) = (reader.line(raw.span()), raw.into_inner());
+            reader.refuse_setup(&raw)?;
             let name = raw.name.take().unwrap_or_default();
             let slug = slug(&name);
             if slug.is_empty() {
@@ -478,7 +505,8 @@ impl TestFile {
             Ok(Test { name, line, body })
         };
         Ok(Self {
-            setup: raw.setup,
+            setup_line: raw.setup.as_ref().map_or(0, |it| reader.line(it.span())),
+            setup: raw.setup.map(Spanned::into_inner).unwrap_or_default(),
             tests: raw
                 .test
                 .into_iter()

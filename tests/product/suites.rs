@@ -383,3 +383,27 @@ fn a_failed_snapshot_names_the_keys_that_would_pass_it() {
     sandbox.write("tests/mcp/a.toml", format!("{test}{}", keys.join("\n")));
     sandbox.run(&format!("test {server}")).exits(0);
 }
+
+#[test]
+fn a_mistake_in_a_setup_a_capture_or_a_variable_names_its_own_line() {
+    let sandbox = project("modern");
+    let run = |text: String| {
+        sandbox.write("tests/mcp/a.toml", text);
+        sandbox.run("test")
+    };
+    let setup = "setup = [\"sh\", \"-c\", \"echo no table; exit 4\"]\n";
+    run(format!("{WRITE}{setup}"))
+        .exits(2)
+        .tells("line 4")
+        .tells("top of the file");
+    run(format!("# seeds\n{setup}{WRITE}"))
+        .exits(1)
+        .prints("a.toml:2: the setup sh exited with status 4")
+        .prints("no table");
+    run(format!("{WRITE}contains = \"{{{{nope}}}}\"\n"))
+        .exits(2)
+        .tells("line 4");
+    run(format!("{WRITE}args.a = \"${{NOPE}}\"\n"))
+        .exits(1)
+        .prints("a.toml:4: the variable NOPE");
+}

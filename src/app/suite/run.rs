@@ -81,7 +81,7 @@ impl TestResult {
 
     fn not_started(test: &TestRef, why: &NotStarted) -> Self {
         let failure = StepFailure {
-            line: test.test().line,
+            line: why.line.unwrap_or(test.test().line),
             message: why.failure.message.clone(),
             ..StepFailure::default()
         };

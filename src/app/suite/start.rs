@@ -18,6 +18,8 @@ use crate::transport::Endpoint;
 pub(crate) struct NotStarted {
     pub failure: Failure,
     pub output: Vec<String>,
+    /// The line of the setup, if that is what failed.
+    pub line: Option<usize>,
 }
 
 /// It runs in the project's folder, with the variables that the server gets.
@@ -32,6 +34,7 @@ pub(crate) async fn run_setup(
     let failed = |why: String, output: Vec<String>| NotStarted {
         failure: Failure::new(Cause::Exited, format!("the setup {program} {why}")),
         output,
+        line: Some(suite.file.setup_line),
     };
     let folder = setup.project_folder.clone().unwrap_or_else(|| ".".into());
     let found = which::which_in(program, std::env::var_os("PATH"), &folder)
@@ -56,7 +59,10 @@ pub(crate) async fn run_setup(
         Ok(())
     } else {
         Err(failed(
-            format!("ended with {}", output.status),
+            output.status.code().map_or_else(
+                || format!("was ended by {}", output.status),
+                |code| format!("exited with status {code}"),
+            ),
             text.lines().map(str::to_owned).collect(),
         ))
     }
@@ -90,6 +96,7 @@ pub(crate) async fn start(
     let sink = setup.sink().map_err(|error| NotStarted {
         failure: Failure::new(Cause::Unusable, format!("{error:#}")),
         output: Vec::new(),
+        line: None,
     })?;
     let mut server = server.clone();
     // Nobody is there to sign in, so a missing login fails with the command that gets one.
@@ -112,6 +119,7 @@ pub(crate) async fn ready(live: &mut LiveServer) -> Result<(), NotStarted> {
         NotStarted {
             failure,
             output: connection.map(|it| it.stderr.lines()).unwrap_or_default(),
+            line: None,
         }
     })
 }

@@ -203,9 +203,10 @@ impl Steps<'_> {
     }
 
     async fn send(&mut self, step: &Step, live: &mut LiveServer) -> Result<Outcome, Halt> {
+        let (args_line, args) = &step.args;
         let request = match &step.action {
-            Action::Call(tool) => Request::tool(tool, self.fill(step.line, &step.args)?),
-            Action::Prompt(name) => Request::prompt(name, self.fill(step.line, &step.args)?),
+            Action::Call(tool) => Request::tool(tool, self.fill(*args_line, args)?),
+            Action::Prompt(name) => Request::prompt(name, self.fill(*args_line, args)?),
             Action::Read(uri) => Request::read(&self.fill_text(step.line, uri)?),
             Action::List(kind) => {
                 return Ok(match self.shared.definitions.refresh(*kind, live).await {
@@ -217,7 +218,7 @@ impl Steps<'_> {
         let given = step
             .answer
             .as_ref()
-            .map(|answer| self.fill(step.line, answer))
+            .map(|(line, answer)| self.fill(*line, answer))
             .transpose()?;
         if let Err(halt) = self.admit(step, &request, live).await {
             self.sent = Some((Arc::new(request), None));
@@ -365,7 +366,7 @@ impl Steps<'_> {
         }
         if let Some(line) = step.snapshot {
             let rules = self.rules(step)?;
-            self.marker.keep_words_of(&step.args);
+            self.marker.keep_words_of(&step.args.1);
             failures.extend(self.check_snapshot(line, index, &outcome, &rules));
         }
         for (line, name, at) in &step.captures {

@@ -141,7 +141,7 @@ fn form_of(test: &TestRef, testing: &Testing) -> Option<Location> {
         .result(test)
         .and_then(|result| result.last_request.as_deref().cloned());
     let step = test.test().steps().last()?;
-    Location::form_for(&sent.or_else(|| step.action.request(step.args.clone()))?)
+    Location::form_for(&sent.or_else(|| step.action.request(step.args.1.clone()))?)
 }
 
 impl Items for Tests {
