@@ -407,3 +407,22 @@ fn a_mistake_in_a_setup_a_capture_or_a_variable_names_its_own_line() {
         .exits(1)
         .prints("a.toml:4: the variable NOPE");
 }
+
+#[test]
+fn an_answer_fails_its_test_unless_the_server_asks() {
+    for era in ERAS {
+        let sandbox = project(era);
+        let declining = |tool: &str| {
+            format!("[[test]]\nname = \"{tool}\"\ncall = \"{tool}\"\nanswer.action = \"decline\"\n")
+        };
+        sandbox.write(
+            "tests/mcp/a.toml",
+            declining("interview") + &declining("lock"),
+        );
+        sandbox
+            .run("test")
+            .exits(1)
+            .prints("a.toml:8: the test has an answer")
+            .prints("1 passed, 1 failed");
+    }
+}

@@ -146,6 +146,7 @@ impl Run<'_> {
             shared,
             captured: HashMap::new(),
             marker: Marker::new(since),
+            was_asked: false,
             sent: None,
         };
         let mut blamed = None;

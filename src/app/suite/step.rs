@@ -81,6 +81,8 @@ pub(super) struct Steps<'a> {
     pub shared: &'a mut Shared,
     pub captured: HashMap<String, Value>,
     pub marker: Marker,
+    /// Whether the server asked a question during the latest step.
+    pub was_asked: bool,
     /// The latest request, and its call.
     pub sent: Option<(Arc<Request>, Option<CallId>)>,
 }
@@ -235,7 +237,10 @@ impl Steps<'_> {
             }
             let question = live.client().questions().next().cloned();
             match question {
-                Some(question) => answer(&question, given.as_ref(), live.client_mut()),
+                Some(question) => {
+                    self.was_asked = true;
+                    answer(&question, given.as_ref(), live.client_mut());
+                }
                 None => live.step().await,
             }
         };
@@ -314,9 +319,16 @@ impl Steps<'_> {
         failures: &mut Vec<StepFailure>,
     ) -> Result<(), Halt> {
         let step = &self.test.test().steps()[index];
+        self.was_asked = false;
         let outcome = self.send(step, live).await?;
         if let Some(why) = wrong_outcome(step.outcome, &outcome) {
             return Err(failure(step.line, why).into());
+        }
+        if let (Some((line, _)), false) = (&step.answer, self.was_asked) {
+            failures.push(failure(
+                *line,
+                "the test has an answer, and the server asked nothing",
+            ));
         }
         let needs_data =
             step.expect.is_some() || !step.matches.is_empty() || !step.captures.is_empty();
