@@ -170,6 +170,8 @@ fn a_save_runs_the_tests_and_those_that_write_wait_for_a_yes() {
         WRITE.replace("it locks", "it locks again"),
     );
     screen.shows("it locks again").shows("tests ✓ 3");
+    sandbox.write("tests/mcp/b.toml", "expct = 1\n");
+    screen.shows("tests ✓ 2 ✗ 1 file");
 }
 
 #[test]

@@ -80,6 +80,10 @@ fn tally(cx: &Context) -> Row {
         .filter(|(_, number)| *number > 0)
         .map(|((role, sign), number)| (role, format!(" {sign} {}", count(number))))
         .collect();
+    if !testing.problems.is_empty() {
+        let files = text::plural(testing.problems.len(), "file");
+        row.push((Role::Bad, format!(" ✗ {files}")));
+    }
     if testing.is_running() {
         row.push((Role::Dim, format!(" {}", spinner(cx.source.now()))));
     }

@@ -69,7 +69,7 @@ fn state(test: &TestRef, testing: &Testing) -> ((Role, &'static str), String) {
     match (testing.result(test), testing.score(test)) {
         _ if testing.is_waiting(test) => ((Role::Dim, "…"), String::new()),
         (Some(result), _) if result.state == State::HeldBack => {
-            (suite::mark(result.state), "may write".into())
+            (suite::mark(result.state), "needs a yes".into())
         }
         (Some(result), _) => (suite::mark(result.state), text::duration(result.took)),
         (_, Some(scored)) => (scored.mark(), scored.passes()),
