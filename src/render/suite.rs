@@ -13,7 +13,8 @@ use crate::compare::answer::{Difference, Remedy};
 use crate::os::files;
 use crate::suite::write::toml;
 
-const STDERR_LINES: usize = 40;
+/// How many lines of stderr a report shows without folding.
+pub(crate) const STDERR_LINES: usize = 40;
 
 pub(crate) fn mark(state: State) -> (Role, &'static str) {
     match state {
@@ -61,8 +62,8 @@ fn remedy(differences: &[Difference]) -> Option<String> {
     Some(keys.join(" and "))
 }
 
-/// `accept` says how to take a new snapshot.
-pub(crate) fn failures(doc: &mut Doc, result: &TestResult, accept: &str) {
+/// `accept` says how to take a new snapshot. Stderr of more than `unfolded` lines is folded around its exceptions.
+pub(crate) fn failures(doc: &mut Doc, result: &TestResult, accept: &str, unfolded: usize) {
     for failure in &result.failures {
         doc.put(Role::Key, format!("{}: ", result.test.place(failure.line)))
             .line(Role::Plain, &failure.message);
@@ -79,7 +80,7 @@ pub(crate) fn failures(doc: &mut Doc, result: &TestResult, accept: &str) {
             }
         });
     }
-    stderr::add(doc, "stderr", &result.stderr, STDERR_LINES);
+    stderr::add(doc, "stderr", &result.stderr, unfolded);
 }
 
 pub(crate) fn tally(results: &[TestResult], skipped: usize) -> (Role, String) {
@@ -146,7 +147,7 @@ pub(crate) fn case(test: &TestRef, verdict: Verdict) -> Case {
 pub(crate) fn junit(results: &[TestResult], skipped: &[TestRef]) -> Vec<Case> {
     let ran = results.iter().map(|result| {
         let mut doc = Doc::default();
-        failures(&mut doc, result, "--update");
+        failures(&mut doc, result, "--update", STDERR_LINES);
         let verdict = result.failures.first().map_or(Verdict::Passed, |first| {
             Verdict::Failed(first.message.clone(), doc)
         });

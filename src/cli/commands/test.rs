@@ -227,7 +227,9 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
                 Role::Bad,
                 format!("✗ {}{others}", text::inline(&same[0].test.test().name)),
             );
-            doc.indented(2, |doc| suite::failures(doc, same[0], "--update"));
+            doc.indented(2, |doc| {
+                suite::failures(doc, same[0], "--update", suite::STDERR_LINES)
+            });
         }
         doc.gap();
         let follows_left_out = |result: &&TestResult| {

@@ -16,7 +16,7 @@ use crate::tui::context::{Context, View};
 use crate::tui::keymap::Letters;
 
 /// A longer stderr is folded.
-const UNFOLDED_LINES: usize = 8;
+pub(crate) const UNFOLDED_LINES: usize = 8;
 /// A compiler's output is read whole.
 const UNFOLDED_BUILD_LINES: usize = 60;
 

@@ -1,6 +1,6 @@
 //! The bordered parts of a tab. Each owns its state, offers its actions, takes input, draws itself and returns effects.
 
-mod answer_text;
+pub(super) mod answer_text;
 pub(crate) mod editor;
 pub(crate) mod form;
 pub(crate) mod list;

@@ -14,6 +14,7 @@ use crate::tui::context::Context;
 use crate::tui::effect::{Effect, Effects, Location, TerminalRequest, TestEffect};
 use crate::tui::offers::Offers;
 use crate::tui::overlays::confirm::Confirm;
+use crate::tui::panes::answer_text::UNFOLDED_LINES;
 use crate::tui::panes::list::spread;
 use crate::tui::panes::text::Write;
 use crate::tui::testing::{Testing, Writes};
@@ -222,7 +223,7 @@ impl Items for Tests {
         let (item, accept) = (item.clone(), cx.keymap.key(Action::AcceptSnapshot).clone());
         Box::new(move |doc| {
             if let Some(result) = result {
-                suite::failures(doc, &result, &accept);
+                suite::failures(doc, &result, &accept, UNFOLDED_LINES);
             }
             if let Some(scored) = scored {
                 eval::line(doc, &scored);
