@@ -52,6 +52,18 @@ pub fn short(path: &Path) -> String {
         .to_string()
 }
 
+/// Like [`short`], but with `..` where that is shorter, as it is for a project's file seen from a subfolder.
+pub fn near(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let upwards = here.ancestors().enumerate().find_map(|(levels, folder)| {
+        let rest = path.strip_prefix(folder).ok()?;
+        let up: PathBuf = std::iter::repeat_n("..", levels).collect();
+        Some(up.join(rest).display().to_string())
+    });
+    let usual = short(path);
+    upwards.filter(|it| it.len() < usual.len()).unwrap_or(usual)
+}
+
 /// A file name that stands for a text which may hold anything, secrets included.
 pub fn name_for(text: &str) -> String {
     format!(

@@ -123,7 +123,7 @@ pub(crate) fn json(results: &[TestResult], skipped: usize) -> Value {
             json!({ "line": failure.line, "message": failure.message, "differences": differences })
         });
         json!({
-            "file": files::short(&result.test.suite.path), "name": result.test.test().name, "passed": result.state == State::Passed,
+            "file": files::near(&result.test.suite.path), "name": result.test.test().name, "passed": result.state == State::Passed,
             "failures": failures.collect::<Value>(), "stderr": result.stderr,
         })
     };
@@ -136,7 +136,7 @@ pub(crate) fn json(results: &[TestResult], skipped: usize) -> Value {
 
 pub(crate) fn case(test: &TestRef, verdict: Verdict) -> Case {
     Case {
-        suite: files::short(&test.suite.path),
+        suite: files::near(&test.suite.path),
         name: test.test().name.clone(),
         took: std::time::Duration::ZERO,
         verdict,

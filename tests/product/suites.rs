@@ -42,6 +42,9 @@ fn init_writes_a_test_that_passes_from_a_subfolder_and_never_overwrites() {
         .shell("cd tests && mcploupe test")
         .exits(0)
         .prints("1 passed");
+    sandbox.write("src/server.py", "");
+    let report = sandbox.shell("cd src && mcploupe test --json").json();
+    assert_eq!(report["tests"][0]["file"], "../tests/mcp/listing.toml");
     let written = sandbox.read("mcploupe.toml");
     sandbox.run("init -- fixture legacy").exits(2);
     assert_eq!(sandbox.read("mcploupe.toml"), written);

@@ -36,7 +36,7 @@ impl TestRef {
     }
 
     pub(crate) fn place(&self, line: usize) -> String {
-        format!("{}:{line}", files::short(&self.suite.path))
+        format!("{}:{line}", files::near(&self.suite.path))
     }
 
     pub(crate) fn snapshot_path(&self, step: usize) -> PathBuf {

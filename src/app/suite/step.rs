@@ -299,8 +299,8 @@ impl Steps<'_> {
             .unwrap_or_default();
         let message = match read {
             Ok(Some(_)) if differences.is_empty() => return None,
-            Ok(Some(_)) => format!("the answer differs from {}", files::short(&path)),
-            Ok(None) => format!("there is no snapshot {} yet", files::short(&path)),
+            Ok(Some(_)) => format!("the answer differs from {}", files::near(&path)),
+            Ok(None) => format!("there is no snapshot {} yet", files::near(&path)),
             Err(error) => error.to_string(),
         };
         Some(StepFailure {

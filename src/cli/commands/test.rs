@@ -100,7 +100,7 @@ async fn follow(
                 .last()
                 .is_none_or(|last| !Arc::ptr_eq(&last.test.suite, &result.test.suite))
             {
-                doc.line(Role::Strong, files::short(&result.test.suite.path));
+                doc.line(Role::Strong, files::near(&result.test.suite.path));
             }
             doc.indented(2, |doc| suite::line(doc, &result));
             results.push(result);
@@ -190,7 +190,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
     let unused: Vec<String> = if args.update {
         suites::unused_snapshots(&suites)
             .iter()
-            .map(|path| files::short(path))
+            .map(|path| files::near(path))
             .collect()
     } else {
         Vec::new()
