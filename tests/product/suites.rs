@@ -47,6 +47,10 @@ fn init_writes_a_test_that_passes_from_a_subfolder_and_never_overwrites() {
     assert_eq!(report["tests"][0]["file"], "../tests/mcp/listing.toml");
     let written = sandbox.read("mcploupe.toml");
     sandbox.run("init -- fixture legacy").exits(2);
+    sandbox
+        .shell("cd src && mcploupe init -- fixture")
+        .exits(0)
+        .tells("takes the place of ../mcploupe.toml");
     assert_eq!(sandbox.read("mcploupe.toml"), written);
 }
 

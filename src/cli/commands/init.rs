@@ -12,7 +12,8 @@ use crate::app::target::server::Server;
 use crate::cli::args::Subject;
 use crate::cli::output::Format;
 use crate::cli::{Context, Exit};
-use crate::config::project::FILE;
+use crate::config::project::{self, FILE};
+use crate::os::files;
 use crate::protocol::ListKind;
 use crate::render::{Doc, Role};
 use crate::suite::write::{as_template, toml};
@@ -102,6 +103,12 @@ pub(crate) async fn run(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
         subject.named().is_some() || subject.server.is_given(),
         "name the server, as in `mcploupe init -- uv run server.py`"
     );
+    if let Some(above) = project::find().ok().filter(|found| found.path.is_file()) {
+        cx.console.warn(format!(
+            "in this folder, the new {FILE} takes the place of {}",
+            files::near(&above.path)
+        ));
+    }
     let server = cx.live(subject.named(), &subject.server.words)?;
     cx.runner(server.clone(), &[ListKind::Tools])?
         .run(async |runner| crate::cli::reach::answered(runner.session(), ListKind::Tools))
