@@ -21,6 +21,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 
+use futures::future::OptionFuture;
 use serde_json::{Value, json};
 
 use self::args::{Cli, Command, Common, Subject};
@@ -202,21 +203,30 @@ impl Context<'_> {
                 watcher.exclude(path);
             }
         }
+        // Apart from the code, since no server restarts for a file of tests.
+        let mut of_tests = match command {
+            Command::Test(args) if args.from.is_none() => test::watcher(&args.selection),
+            _ => None,
+        };
         loop {
-            watcher.begin_work();
+            for watcher in std::iter::once(&mut watcher).chain(&mut of_tests) {
+                watcher.begin_work();
+            }
             self.console.begin_document();
             let exit = self.exit_of(self.run(command).await);
-            watcher.end_work();
+            for watcher in std::iter::once(&mut watcher).chain(&mut of_tests) {
+                watcher.end_work();
+            }
             self.is_rerun.set(true);
             tokio::select! {
-                () = self.next_build(&mut watcher) => {}
+                () = self.next_build(&mut watcher, of_tests.as_mut()) => {}
                 () = self.stop.wait() => return Ok(exit),
             }
         }
     }
 
     /// Waits for a save. For a server at an address, it then waits until the process from before the save has ended.
-    async fn next_build(&self, watcher: &mut Watcher) {
+    async fn next_build(&self, watcher: &mut Watcher, mut of_tests: Option<&mut Watcher>) {
         const PATIENCE: Duration = Duration::from_secs(3);
         let (mut restarts, mut save, mut reminder) = (self.restarts.take(), None, None);
         loop {
@@ -237,6 +247,12 @@ impl Context<'_> {
                     }
                     Noticed::Written(path) => self.console.note(format!("the server writes {}, so that is not taken for a save", files::short(&path))),
                 },
+                                Some(noticed) = OptionFuture::from(of_tests.as_mut().map(|it| it.next())), if save.is_none() => {
+                    if let Noticed::Saved(path) = noticed {
+                        self.console.note(format!("\n{} was saved", files::near(&path)));
+                        break;
+                    }
+                }
                 () = clock::until(reminder) => {
                     reminder = None;
                     self.console.note("the server has not restarted since, so nothing is run until it does");

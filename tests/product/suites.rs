@@ -435,3 +435,16 @@ fn an_answer_fails_its_test_unless_the_server_asks() {
             .prints("1 passed, 1 failed");
     }
 }
+
+#[test]
+fn under_watch_the_command_runs_again_when_a_test_is_saved() {
+    let sandbox = project("modern");
+    sandbox.write("tests/mcp/a.toml", WRITE);
+    let screen = sandbox.screen("test --watch src");
+    screen.shows("1 passed, 0 failed");
+    sandbox.write(
+        "tests/mcp/a.toml",
+        format!("{WRITE}contains = \"no such words\"\n"),
+    );
+    screen.shows("a.toml was saved").shows("0 passed, 1 failed");
+}

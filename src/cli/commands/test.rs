@@ -9,6 +9,7 @@ use anyhow::{Result, bail, ensure};
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 
+use crate::app::live::watch::Watcher;
 use crate::app::suite::files::{self as suites, Suite, TestRef};
 use crate::app::suite::keep;
 use crate::app::suite::run::{Mode, Run, State, TestResult};
@@ -22,21 +23,33 @@ use crate::render::text::{self, plural};
 use crate::render::{Doc, Role, suite};
 use crate::suite::file::Action;
 
+/// The files and folders that the command line names, or else the project's folder of tests.
+fn places(selection: &Selection) -> Result<Vec<PathBuf>> {
+    if !selection.paths.is_empty() {
+        return Ok(selection.paths.clone());
+    }
+    let usual = project::find()?.tests_folder();
+    ensure!(
+        usual.is_dir(),
+        "there are no tests in {}; `mcploupe init` writes a first one",
+        files::short(&usual)
+    );
+    Ok(vec![usual])
+}
+
+/// None if there are no tests to watch, which the run itself reports.
+pub(crate) fn watcher(selection: &Selection) -> Option<Watcher> {
+    let places = places(selection).ok()?;
+    let snapshots = places.iter().map(|place| place.join("snapshots"));
+    let written: Vec<PathBuf> = snapshots.chain(selection.junit.clone()).collect();
+    Watcher::new(&places, &written).ok()
+}
+
 /// The files that the command line names, and the tests in them that `-k` picks.
 pub(crate) fn select(selection: &Selection) -> Result<(Vec<Arc<Suite>>, Vec<TestRef>)> {
-    let usual = [project::find()?.tests_folder()];
-    ensure!(
-        !selection.paths.is_empty() || usual[0].is_dir(),
-        "there are no tests in {}; `mcploupe init` writes a first one",
-        files::short(&usual[0])
-    );
-    let suites: Vec<Arc<Suite>> = suites::load(if selection.paths.is_empty() {
-        &usual
-    } else {
-        &selection.paths
-    })
-    .into_iter()
-    .collect::<Result<_, _>>()?;
+    let suites: Vec<Arc<Suite>> = suites::load(&places(selection)?)
+        .into_iter()
+        .collect::<Result<_, _>>()?;
     let words = selection
         .keywords
         .clone()
