@@ -250,6 +250,13 @@ impl Client {
         Ok(subscribes)
     }
 
+    /// A server may wait for its open requests before it exits, and this one never ends by itself.
+    pub(super) fn stop_listening(&mut self) {
+        if let Some(request) = self.listening.request.take().filter(|_| self.is_ready()) {
+            self.withdraw(&request, "the client is closing");
+        }
+    }
+
     pub(super) fn listen(&mut self) {
         if !self.options.is_live && !self.options.listens {
             return;

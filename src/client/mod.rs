@@ -165,6 +165,7 @@ impl Client {
 
     /// Begins to close; step until [`Client::end`] says that it is done.
     pub fn close(&mut self) {
+        self.stop_listening();
         self.finish(crate::transport::quit(), GRACE);
     }
 

@@ -262,6 +262,16 @@ fn a_writing_tool_that_a_reading_call_reveals_waits_for_a_yes_too() {
 }
 
 #[test]
+fn the_request_for_announcements_is_withdrawn_so_that_the_server_can_exit() {
+    let sandbox = project("modern");
+    sandbox.write("tests/mcp/a.toml", WRITE);
+    sandbox.run("test").exits(0);
+    let listened = sandbox.received("subscriptions/listen");
+    let cancelled = sandbox.received("notifications/cancelled");
+    assert_eq!(cancelled[0]["params"]["requestId"], listened[0]["id"]);
+}
+
+#[test]
 fn a_forced_call_is_still_held_to_the_output_schema() {
     let sandbox = Sandbox::new();
     let schema = json!({ "type": "object", "required": ["weight"] });
@@ -286,12 +296,8 @@ fn a_tool_that_an_earlier_call_changed_is_held_to_its_new_definition_in_both_era
         json!({ "name": name, "inputSchema": input, "outputSchema": output })
     };
     let bare = |name: &str| json!({ "name": name, "inputSchema": { "type": "object" } });
-    let before = [
-        bare("sprout"),
-        bare("refuse"),
-        tool("mirror", "old", "gone"),
-    ];
-    let after = [bare("sprout"), tool("mirror", "new", "new")];
+    let before = [bare("sprout"), bare("refuse"), tool("lock", "old", "gone")];
+    let after = [bare("sprout"), tool("lock", "new", "handle")];
     for era in ERAS {
         let sandbox = Sandbox::new();
         sandbox.write("before.json", json!(before).to_string());
@@ -304,10 +310,10 @@ fn a_tool_that_an_earlier_call_changed_is_held_to_its_new_definition_in_both_era
                 "test -- fixture {era} catalog=before.json sprouted=after.json"
             ))
         };
-        run("call = 'mirror', args = { old = 1 }")
+        run("call = 'lock', args = { old = 1 }")
             .exits(1)
             .prints("old: unknown argument");
-        run("call = 'mirror', args = { new = 1 }, force = true").exits(0);
+        run("call = 'lock', args = { new = 1 }, force = true").exits(0);
         run("call = 'refuse', outcome = 'tool-error'")
             .exits(1)
             .prints("no tool is named refuse");
