@@ -236,8 +236,15 @@ impl Testing {
             self.changes += 1;
             match news {
                 Some(result) => {
-                    self.waiting.remove(&result.test.id());
-                    self.results.insert(result.test.id(), result.into());
+                    let id = result.test.id();
+                    if self.waiting.remove(&id) {
+                        self.results.insert(id, result.into());
+                    } else if let Some(known) = self.results.get_mut(&id)
+                        && known.state == State::Failed
+                    {
+                        // A failure is told again with the last of its stderr, and may have been accepted since.
+                        Arc::make_mut(known).stderr = result.stderr;
+                    }
                 }
                 None => self.run = None,
             }
