@@ -272,6 +272,13 @@ impl Field {
         names
     }
 
+    /// Whether it has an empty list of properties, and says nothing of others.
+    pub fn lists_none(&self) -> bool {
+        self.schema.get("properties").is_some()
+            && self.names().is_empty()
+            && self.schema.get("additionalProperties").is_none()
+    }
+
     pub fn lists(&self, name: &str) -> bool {
         self.alternatives()
             .iter()

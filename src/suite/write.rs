@@ -14,6 +14,7 @@ use crate::compare::answer::{Rules, is_id_name};
 use crate::event::secrets::placeholder::replace_each;
 use crate::protocol::json::{pairs, plain, walk, walk_mut};
 use crate::protocol::{ELICIT, ListKind};
+use crate::schema::Field;
 use crate::session::{Call, Outcome, Session};
 
 /// A value this long, handed back unchanged, is a handle whatever it is called.
@@ -308,7 +309,7 @@ pub(crate) fn test(
         if pairs(call.request.arguments()).next().is_some() {
             let _ = writeln!(text, "args = {}", written(call.request.arguments()));
         }
-        if !call.argument_problems().is_empty() || (call.is_tool() && call.entry.is_none()) {
+        if needs_force(call) {
             text += "force = true\n";
         }
         if let Some(answer) = answers_given(call, session) {
@@ -351,6 +352,16 @@ pub(crate) fn test(
         }
     }
     text
+}
+
+/// Whether a run would refuse to send this call.
+fn needs_force(call: &Call) -> bool {
+    let Some(entry) = &call.entry else {
+        return call.is_tool();
+    };
+    let has_arguments = pairs(call.request.arguments()).next().is_some();
+    has_arguments && Field::root(entry.input_schema()).lists_none()
+        || !call.argument_problems().is_empty()
 }
 
 /// All that the user answered during a call, as one table.

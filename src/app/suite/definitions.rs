@@ -35,9 +35,7 @@ impl Compiled {
         let root = Field::root(schema);
         Self {
             entry: entry.clone(),
-            lists_no_arguments: root.schema.get("properties").is_some()
-                && root.names().is_empty()
-                && root.schema.get("additionalProperties").is_none(),
+            lists_no_arguments: root.lists_none(),
             root,
             input,
             output: entry.output_schema().map(Checker::new),
