@@ -113,7 +113,12 @@ async fn serve(
         TerminalRequest::AskAboutImages => app.set_images(Images::of(screen.ask_about_images())),
         TerminalRequest::Redraw => screen.wipe_and_draw(|frame| app.draw(frame))?,
         TerminalRequest::Suspend if job_control::has_shell() => {
-            screen.hand_over(async { job_control::suspend() }).await?;
+            // Left to the main loop, this signal would take the terminal a second time, and lose the keys typed meanwhile.
+            let until_continued = async {
+                job_control::suspend();
+                while job_control.next().await != Signal::Continued {}
+            };
+            screen.hand_over(until_continued).await?;
         }
         TerminalRequest::Suspend => app.apply([Effect::tell("There is no shell to go back to.")]),
     }
