@@ -15,12 +15,22 @@ const PATIENCE: Duration = if cfg!(unix) {
 } else {
     Duration::from_millis(100)
 };
-/// The thread never returns from a terminal that has closed, so we wait only this many milliseconds for it.
+/// Crossterm never returns from reading a terminal that has closed. So only other threads read, and we wait only this
+/// many milliseconds for one.
 const STOP_WITHIN: usize = 500;
 
 pub(super) struct KeyReader {
     events: mpsc::UnboundedReceiver<io::Result<Event>>,
     thread: JoinHandle<()>,
+}
+
+/// Calls `urge` every millisecond until the thread has ended.
+fn ends_in_time(thread: &JoinHandle<()>, urge: impl Fn()) -> bool {
+    (0..STOP_WITHIN).any(|_| {
+        urge();
+        std::thread::sleep(Duration::from_millis(1));
+        thread.is_finished()
+    })
 }
 
 impl KeyReader {
@@ -52,15 +62,14 @@ impl KeyReader {
     /// Afterwards another program may read the terminal.
     pub(super) fn stop(self) {
         drop(self.events);
-        for _ in 0..STOP_WITHIN {
+        let interrupt = || {
             #[cfg(unix)]
             let _ = signal_hook::low_level::raise(signal_hook::consts::SIGWINCH);
-            std::thread::sleep(Duration::from_millis(1));
-            if self.thread.is_finished() {
-                // Crossterm would lose a key that came along with a signal that is left over.
-                let _ = event::poll(Duration::from_millis(1));
-                return;
-            }
+        };
+        if ends_in_time(&self.thread, interrupt) {
+            // Crossterm would lose a key that came along with a signal that is left over.
+            let last_look = std::thread::spawn(|| drop(event::poll(Duration::from_millis(1))));
+            ends_in_time(&last_look, || {});
         }
     }
 }
