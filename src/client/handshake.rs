@@ -251,7 +251,6 @@ impl Client {
             self.transmit(
                 None,
                 &frame::notification("notifications/initialized", json!({})),
-                Vec::new(),
             );
             self.send_log_level();
         }

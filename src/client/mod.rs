@@ -22,7 +22,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-pub use self::calls::NotSent;
+pub use self::calls::{NotSent, PreparedCall};
 pub use self::driver::{Driver, random_id};
 pub use self::journal::Journal;
 pub use self::options::{Capabilities, Options};
@@ -87,6 +87,13 @@ enum Phase {
     /// The link is closing, for this reason.
     Ending(Failure),
     Closed,
+}
+
+/// A request as it will cross the wire.
+struct BuiltRequest {
+    id: Id,
+    bytes: bytes::Bytes,
+    headers: Vec<(String, String)>,
 }
 
 struct Wait {
@@ -232,17 +239,24 @@ impl Client {
             .add(self.now, origin, call.map(|call| call as u32), what)
     }
 
-    fn transmit(&mut self, call: Option<CallId>, message: &Value, headers: Vec<(String, String)>) {
+    fn transmit(&mut self, call: Option<CallId>, message: &Value) {
         let bytes = bytes::Bytes::from(self.spellings.write(message));
         self.transmits.push_back(Transmit::Frame {
             bytes: bytes.clone(),
-            headers,
+            headers: Vec::new(),
         });
         self.emit(call, What::Sent(bytes));
     }
 
-    /// Sends a request in the era's envelope, and waits for it as long as the timeout allows.
-    fn request(&mut self, call: Option<CallId>, method: &str, mut params: Value) -> Id {
+    /// Sends a request, and waits for it as long as the timeout allows.
+    fn request(&mut self, call: Option<CallId>, method: &str, params: Value) -> Id {
+        let built = self.build(method, params, call.is_some());
+        self.transmit_request(&built);
+        self.await_answer(call, built)
+    }
+
+    /// Gives a request its id and the era's envelope.
+    fn build(&mut self, method: &str, mut params: Value, is_for_call: bool) -> BuiltRequest {
         self.last_id += 1;
         let id = Id::of(&self.last_id.into());
         let mut envelope = Map::new();
@@ -260,10 +274,9 @@ impl Client {
                     .map(|level| (meta::LOG_LEVEL.into(), level.into())),
             );
         }
-        envelope.extend(
-            call.filter(|_| !method.starts_with("tasks/"))
-                .map(|_| ("progressToken".into(), self.last_id.into())),
-        );
+        if is_for_call && !method.starts_with("tasks/") {
+            envelope.insert("progressToken".into(), self.last_id.into());
+        }
         envelope.extend(self.options.meta.clone());
         if let Some(members) = params.as_object_mut().filter(|_| !envelope.is_empty()) {
             envelope.extend(
@@ -287,7 +300,25 @@ impl Client {
         } else {
             Vec::new()
         };
-        self.transmit(call, &frame::request(&id, method, params), headers);
+        let text = self.spellings.write(&frame::request(&id, method, params));
+        BuiltRequest {
+            id,
+            bytes: text.into(),
+            headers,
+        }
+    }
+
+    fn transmit_request(&mut self, request: &BuiltRequest) {
+        self.transmits.push_back(Transmit::Frame {
+            bytes: request.bytes.clone(),
+            headers: request.headers.clone(),
+        });
+    }
+
+    /// Tells the session of a request that has been sent, and starts its clock.
+    fn await_answer(&mut self, call: Option<CallId>, request: BuiltRequest) -> Id {
+        let BuiltRequest { id, bytes, .. } = request;
+        self.emit(call, What::Sent(bytes));
         self.waits.insert(
             id.clone(),
             Wait {
@@ -321,7 +352,6 @@ impl Client {
             self.transmit(
                 call,
                 &frame::notification("notifications/cancelled", params),
-                Vec::new(),
             );
         }
         self.transmits.push_back(Transmit::Abort(id.clone()));

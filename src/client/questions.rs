@@ -81,11 +81,9 @@ impl Client {
             return;
         };
         match (via, call) {
-            (Via::Response(request), _) => self.transmit(
-                call,
-                &frame::response(Some(&request), Ok(answer)),
-                Vec::new(),
-            ),
+            (Via::Response(request), _) => {
+                self.transmit(call, &frame::response(Some(&request), Ok(answer)))
+            }
             (Via::Retry(_), Some(call)) => {
                 self.held.insert(id, answer);
                 self.retry_if_answered(call);
@@ -135,7 +133,6 @@ impl Client {
                 self.transmit(
                     call,
                     &frame::response(Some(&request), Err(frame::error(code, &why.message))),
-                    Vec::new(),
                 );
                 if let Some(call) = call {
                     self.reset_silence(Some(call));

@@ -310,6 +310,15 @@ fn a_tool_that_an_earlier_call_changed_is_held_to_its_new_definition_in_both_era
                 "test -- fixture {era} catalog=before.json sprouted=after.json"
             ))
         };
+        let two_tests =
+            "test = [{ name = 'a', call = 'sprout' }, { name = 'b', call = 'lock', args.old = 1 }]";
+        sandbox.write("tests/mcp/a.toml", two_tests);
+        sandbox
+            .run(&format!(
+                "test -- fixture {era} catalog=before.json sprouted=after.json"
+            ))
+            .exits(1)
+            .prints("old: unknown argument");
         run("call = 'lock', args = { old = 1 }")
             .exits(1)
             .prints("old: unknown argument");
@@ -453,4 +462,41 @@ fn under_watch_the_command_runs_again_when_a_test_is_saved() {
         format!("{WRITE}contains = \"no such words\"\n"),
     );
     screen.shows("a.toml was saved").shows("0 passed, 1 failed");
+}
+
+#[test]
+fn each_test_s_call_is_sent_once_and_in_order_whatever_came_of_the_test_before() {
+    let sum = |number: usize, more: &str| {
+        format!(
+            "[[test]]\nname = \"{number}\"\ncall = \"sum\"\nargs = {{ a = {number}, b = 0 }}\n{more}\n"
+        )
+    };
+    let tests = [
+        sum(1, "expect.sum = 1"),
+        sum(2, "expect.sum = 0"),
+        sum(3, "expect.sum = 3"),
+        sum(4, "outcome = 'tool-error'"),
+        sum(5, "contains = '${UNSET}'"),
+        sum(6, "").replace("b = 0", "c = 0"),
+        sum(7, "expect.sum = 7"),
+    ];
+    for era in ERAS {
+        let sandbox = project(era);
+        sandbox.write("tests/mcp/a.toml", tests.concat());
+        let report = sandbox.run("test --record a.jsonl --json").exits(1).json();
+        let passed: Vec<bool> = report["tests"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|test| test["passed"] == true)
+            .collect();
+        assert_eq!(passed, [true, false, true, false, false, false, true]);
+        let sent: Vec<_> = sandbox
+            .arguments()
+            .iter()
+            .map(|it| it["a"].clone())
+            .collect();
+        assert_eq!(sent, [1, 2, 3, 4, 5, 7]);
+        sandbox.run("replay a.jsonl").exits(0).prints("6 same");
+    }
 }

@@ -110,7 +110,13 @@ impl Definitions {
         Ok(self.misfit(kind, request, live.client().session()))
     }
 
-    fn misfit(&mut self, kind: ListKind, request: &Request, session: &Session) -> Option<String> {
+    /// Why the listing, as it was last fetched, refuses a request.
+    pub(super) fn misfit(
+        &mut self,
+        kind: ListKind,
+        request: &Request,
+        session: &Session,
+    ) -> Option<String> {
         let (listing, name) = (session.listing(kind), request.subject());
         let Some(entry) = listing.find(name) else {
             let names: Vec<&str> = listing

@@ -1,5 +1,6 @@
 //! Finding, running and writing tests. The command line and the dashboard both use this.
 
+mod ahead;
 mod definitions;
 pub(crate) mod eval;
 pub mod files;

@@ -134,6 +134,7 @@ impl Run<'_> {
     async fn test(
         &self,
         test: &TestRef,
+        following: Option<&TestRef>,
         live: &mut LiveServer,
         shared: &mut Shared,
         since: Time,
@@ -141,6 +142,8 @@ impl Run<'_> {
         let (began, mut result) = (clock::now(), TestResult::of(test, State::Passed));
         let mut steps = Steps {
             test,
+            // Without the user's yes, the next test may be held back.
+            following: following.filter(|_| self.mode != Mode::OnlyReading),
             setup: self.setup,
             mode: self.mode,
             shared,
@@ -203,7 +206,7 @@ impl Run<'_> {
             }
         };
         let (mut shared, mut failed, mut not_started) = (Shared::default(), Vec::new(), None);
-        for test in tests {
+        for (index, test) in tests.iter().enumerate() {
             if not_started.is_none() {
                 not_started = ready(&mut live).await.err();
             }
@@ -218,7 +221,9 @@ impl Run<'_> {
                 continue;
             }
             let first_call = live.client().session().calls.len();
-            let (result, call) = self.test(test, &mut live, &mut shared, since).await;
+            let (result, call) = self
+                .test(test, tests.get(index + 1), &mut live, &mut shared, since)
+                .await;
             live.client_mut()
                 .journal
                 .session

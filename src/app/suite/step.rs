@@ -6,19 +6,20 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::ahead::NextCall;
 use super::definitions::Definitions;
 use super::files::{TestRef, read_snapshot};
 use crate::app::live::answers;
 use crate::app::live::server::LiveServer;
 use crate::app::setup::Setup;
-use crate::client::{Client, Refusal};
+use crate::client::{Client, PreparedCall, Refusal};
 use crate::compare::answer::snapshot::{self, Marker};
 use crate::compare::answer::{Difference, Rules};
 use crate::event::{Cause, Failure};
 use crate::os::{clock, files};
 
 use crate::protocol::text::{excerpt, quotation};
-use crate::protocol::{Json, ListKind, Request};
+use crate::protocol::{CALL_TOOL, Json, ListKind, Request};
 use crate::schema::{Checker, Field};
 use crate::session::safety::Safety;
 use crate::session::{CallId, Outcome, Question, Session};
@@ -69,6 +70,8 @@ impl From<StepFailure> for Halt {
 #[derive(Default)]
 pub(super) struct Shared {
     definitions: Definitions,
+    /// The first call of the next test, if the test before has sent it.
+    sent_ahead: Option<PreparedCall>,
     /// By a step's `ignore` and `unordered`.
     rules: HashMap<(Vec<String>, Vec<String>), Arc<Rules>>,
 }
@@ -76,6 +79,8 @@ pub(super) struct Shared {
 /// What a test carries from one step to the next.
 pub(super) struct Steps<'a> {
     pub test: &'a TestRef,
+    /// The test that is certain to run after this one.
+    pub following: Option<&'a TestRef>,
     pub setup: &'a Setup,
     pub mode: Mode,
     pub shared: &'a mut Shared,
@@ -204,33 +209,69 @@ impl Steps<'_> {
         Ok(rules)
     }
 
-    async fn send(&mut self, step: &Step, live: &mut LiveServer) -> Result<Outcome, Halt> {
-        let (args_line, args) = &step.args;
-        let request = match &step.action {
-            Action::Call(tool) => Request::tool(tool, self.fill(*args_line, args)?),
-            Action::Prompt(name) => Request::prompt(name, self.fill(*args_line, args)?),
-            Action::Read(uri) => Request::read(&self.fill_text(step.line, uri)?),
-            Action::List(kind) => {
-                return Ok(match self.shared.definitions.refresh(*kind, live).await {
-                    Ok(()) => listing(*kind, live.client().session()),
-                    Err(end) => Outcome::NoAnswer(end),
-                });
-            }
+    fn request(&self, step: &Step) -> Result<Request, StepFailure> {
+        let (line, args) = &step.args;
+        let action = match &step.action {
+            Action::Read(uri) => &Action::Read(self.fill_text(step.line, uri)?),
+            other => other,
         };
+        action
+            .request(self.fill(*line, args)?)
+            .ok_or_else(StepFailure::default)
+    }
+
+    async fn begin_call(&mut self, step: &Step, live: &mut LiveServer) -> Result<CallId, Halt> {
+        if let Some(call) = self.shared.sent_ahead.take() {
+            return Ok(live.client_mut().begin(call));
+        }
+        let request = self.request(step)?;
+        if let Err(halt) = self.admit(step, &request, live).await {
+            self.sent = Some((Arc::new(request), None));
+            return Err(halt);
+        }
+        let called = live.client_mut().call(request);
+        Ok(called.map_err(|why| failure(step.line, why.to_string()))?)
+    }
+
+    /// None unless the next test starts with a plain call that the listing takes as it is.
+    fn prepare_following(&mut self, live: &mut LiveServer) -> Option<NextCall> {
+        let step = self.following?.test().steps().first()?;
+        if step.outcome != Expected::Ok || step.answer.is_some() {
+            return None;
+        }
+        let request = self
+            .request(step)
+            .ok()
+            .filter(|it| it.method == CALL_TOOL)?;
+        let session = live.client().session();
+        match self
+            .shared
+            .definitions
+            .misfit(ListKind::Tools, &request, session)
+        {
+            Some(_) => None,
+            None => NextCall::prepare(request, live),
+        }
+    }
+
+    async fn send(&mut self, index: usize, live: &mut LiveServer) -> Result<Outcome, Halt> {
+        let steps = self.test.test().steps();
+        let step = &steps[index];
+        if let Action::List(kind) = step.action {
+            return Ok(match self.shared.definitions.refresh(kind, live).await {
+                Ok(()) => listing(kind, live.client().session()),
+                Err(end) => Outcome::NoAnswer(end),
+            });
+        }
         let given = step
             .answer
             .as_ref()
             .map(|(line, answer)| self.fill(*line, answer))
             .transpose()?;
-        if let Err(halt) = self.admit(step, &request, live).await {
-            self.sent = Some((Arc::new(request), None));
-            return Err(halt);
-        }
-        let id = live
-            .client_mut()
-            .call(request)
-            .map_err(|why| failure(step.line, why.to_string()))?;
+        let id = self.begin_call(step, live).await?;
         self.sent = Some((live.client().session().calls[id].request.clone(), Some(id)));
+        let is_last = index + 1 == steps.len();
+        let next = is_last.then(|| self.prepare_following(live)).flatten();
         let outcome = loop {
             if let Some(outcome) = live.client().session().calls[id].outcome() {
                 break outcome.clone();
@@ -254,6 +295,9 @@ impl Steps<'_> {
                 .await
         {
             return Err(failure(step.line, why).into());
+        }
+        if let Some(next) = next {
+            self.shared.sent_ahead = next.send(live).await;
         }
         Ok(outcome)
     }
@@ -320,7 +364,7 @@ impl Steps<'_> {
     ) -> Result<(), Halt> {
         let step = &self.test.test().steps()[index];
         self.was_asked = false;
-        let outcome = self.send(step, live).await?;
+        let outcome = self.send(index, live).await?;
         if let Some(why) = wrong_outcome(step.outcome, &outcome) {
             return Err(failure(step.line, why).into());
         }
