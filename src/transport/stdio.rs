@@ -148,20 +148,23 @@ impl Process {
             inbox.clone(),
             max_message,
         ));
-        let (end, grace) = loop {
-            tokio::select! {
-                outgoing = outbox.recv() => match outgoing {
+        let forwarding = async {
+            loop {
+                match outbox.recv().await {
                     Some(Outgoing::Frame { bytes, .. }) => drop(lines.send(bytes)),
                     Some(Outgoing::Abort(_)) => {}
-                    Some(Outgoing::Close(grace)) => break (quit(), grace),
-                    None => break (quit(), Duration::ZERO),
-                },
-                status = self.0.inner_mut().wait() => break (exited(status), Duration::ZERO),
-                read = frames.join_next() => break if let Some(Ok(Err(failure))) = read { (failure, Duration::ZERO) } else {
-                    let status = timeout(SETTLE, self.0.inner_mut().wait()).await;
-                    (status.map_or_else(|_| Failure::new(Cause::StreamClosed, "the server closed its stdout"), exited), Duration::ZERO)
-                },
+                    Some(Outgoing::Close(grace)) => return grace,
+                    None => return Duration::ZERO,
+                }
             }
+        };
+        let (end, grace) = tokio::select! {
+            grace = forwarding => (quit(), grace),
+            status = self.0.inner_mut().wait() => (exited(status), Duration::ZERO),
+            read = frames.join_next() => if let Some(Ok(Err(failure))) = read { (failure, Duration::ZERO) } else {
+                let status = timeout(SETTLE, self.0.inner_mut().wait()).await;
+                (status.map_or_else(|_| Failure::new(Cause::StreamClosed, "the server closed its stdout"), exited), Duration::ZERO)
+            },
         };
         drop(lines);
         self.stop(grace, &mut errors).await;
