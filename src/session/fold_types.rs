@@ -22,6 +22,9 @@ impl Fold<'_> {
     }
 
     fn hold(&mut self, what: &str, json: &Json, kind: &Type) {
+        if self.session.skips_types {
+            return;
+        }
         for mismatch in mismatches(json, kind, self.era()) {
             let fault = match mismatch.breach {
                 Breach::Type if is_call(what) => FaultKind::BadResult,

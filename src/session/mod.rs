@@ -30,6 +30,8 @@ pub struct Session {
     by_id: HashMap<ConnectionId, usize>,
     pub calls: Vec<Arc<Call>>,
     skips_calls: bool,
+    /// Messages are not held to their types, for a reader that looks at no faults.
+    pub skips_types: bool,
     /// By kind, then by name or address.
     last_calls: PerKind<HashMap<String, CallId>>,
     pub questions: Vec<Question>,

@@ -103,7 +103,8 @@ pub(crate) async fn start(
     if let Some(login) = server.endpoint.login() {
         login.is_interactive = false;
     }
-    let live = LiveServer::start(server, options, sink, &setup.secrets);
+    let mut live = LiveServer::start(server, options, sink, &setup.secrets);
+    live.client_mut().journal.session.skips_types = true;
     // The server is starting meanwhile.
     Checker::warm_up();
     Ok(live)
