@@ -6,6 +6,7 @@ pub(crate) mod eval;
 pub mod files;
 pub(crate) mod grade;
 pub(crate) mod keep;
+mod question;
 pub(crate) mod run;
 pub(crate) mod start;
 mod step;

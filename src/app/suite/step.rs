@@ -9,20 +9,19 @@ use serde_json::{Value, json};
 use super::ahead::NextCall;
 use super::definitions::Definitions;
 use super::files::{TestRef, read_snapshot};
-use crate::app::live::answers;
+use super::question::answer;
 use crate::app::live::server::LiveServer;
 use crate::app::setup::Setup;
-use crate::client::{Client, PreparedCall, Refusal};
+use crate::client::PreparedCall;
 use crate::compare::answer::snapshot::{self, Marker};
 use crate::compare::answer::{Difference, Rules};
 use crate::event::{Cause, Failure};
 use crate::os::{clock, files};
 
-use crate::protocol::text::{excerpt, quotation};
+use crate::protocol::text::excerpt;
 use crate::protocol::{CALL_TOOL, Json, ListKind, Request};
-use crate::schema::{Checker, Field};
 use crate::session::safety::Safety;
-use crate::session::{CallId, Outcome, Question, Session};
+use crate::session::{CallId, Outcome, Session};
 use crate::suite::file::{Action, Expected, Step};
 use crate::suite::{matchers, path, template};
 
@@ -90,58 +89,6 @@ pub(super) struct Steps<'a> {
     pub was_asked: bool,
     /// The latest request, and its call.
     pub sent: Option<(Arc<Request>, Option<CallId>)>,
-}
-
-fn answer(question: &Question, given: Option<&Value>, client: &mut Client) {
-    let (schema, given) = (
-        answers::schema_of(question),
-        given.cloned().unwrap_or_default(),
-    );
-    let root = Field::root(schema.clone());
-    let value_of = |name: &str| {
-        given.get(name).cloned().or_else(|| {
-            root.member(name)?
-                .default()
-                .filter(|it| !it.is_null())
-                .cloned()
-        })
-    };
-    let values = Value::Object(
-        root.names()
-            .into_iter()
-            .filter_map(|name| Some((name.to_owned(), value_of(name)?)))
-            .collect(),
-    );
-    let problem = Checker::new(&schema)
-        .problems(&values)
-        .first()
-        .map(|problem| format!("answer does not fit: {problem}"));
-    match (
-        given["action"].as_str().filter(|_| !root.lists("action")),
-        problem.or(given.is_null().then(|| "the test has no answer".into())),
-    ) {
-        (Some("decline"), _) => client.decline(question.id, Refusal::Decline),
-        (Some("cancel"), _) => client.decline(question.id, Refusal::Cancel),
-        (_, None) => client.answer(question.id, answers::accepting(question, values)),
-        (_, Some(problem)) => {
-            let asked = quotation(
-                question.params.value()["message"]
-                    .as_str()
-                    .unwrap_or(&question.method),
-                120,
-            );
-            if let Some(call) = question.call {
-                client.abandon(
-                    call,
-                    Failure::new(
-                        Cause::Cancelled,
-                        format!("the server asks \"{asked}\", and {problem}"),
-                    ),
-                );
-            }
-            client.decline(question.id, Refusal::Cancel);
-        }
-    }
 }
 
 fn listing(kind: ListKind, session: &Session) -> Outcome {
