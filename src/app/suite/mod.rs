@@ -8,5 +8,6 @@ pub(crate) mod grade;
 pub(crate) mod keep;
 mod question;
 pub(crate) mod run;
+mod send;
 pub(crate) mod start;
 mod step;

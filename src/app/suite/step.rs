@@ -4,25 +4,20 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::ahead::NextCall;
 use super::definitions::Definitions;
 use super::files::{TestRef, read_snapshot};
-use super::question::answer;
 use crate::app::live::server::LiveServer;
 use crate::app::setup::Setup;
 use crate::client::PreparedCall;
 use crate::compare::answer::snapshot::{self, Marker};
 use crate::compare::answer::{Difference, Rules};
-use crate::event::{Cause, Failure};
 use crate::os::{clock, files};
-
 use crate::protocol::text::excerpt;
-use crate::protocol::{CALL_TOOL, Json, ListKind, Request};
-use crate::session::safety::Safety;
-use crate::session::{CallId, Outcome, Session};
-use crate::suite::file::{Action, Expected, Step};
+use crate::protocol::{Json, Request};
+use crate::session::{CallId, Outcome};
+use crate::suite::file::{Expected, Step};
 use crate::suite::{matchers, path, template};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +39,7 @@ pub(crate) struct StepFailure {
     pub snapshot: Option<(PathBuf, Box<Value>)>,
 }
 
-fn failure(line: usize, message: impl Into<String>) -> StepFailure {
+pub(super) fn failure(line: usize, message: impl Into<String>) -> StepFailure {
     StepFailure {
         line,
         message: message.into(),
@@ -65,13 +60,13 @@ impl From<StepFailure> for Halt {
     }
 }
 
-/// What the tests of one file share, since it takes longer to make than most calls take.
+/// What the tests of one file share.
 #[derive(Default)]
 pub(super) struct Shared {
-    definitions: Definitions,
+    pub definitions: Definitions,
     /// The first call of the next test, if the test before has sent it.
-    sent_ahead: Option<PreparedCall>,
-    /// By a step's `ignore` and `unordered`.
+    pub sent_ahead: Option<PreparedCall>,
+    /// By a step's `ignore` and `unordered`. Compiling the paths takes longer than most calls.
     rules: HashMap<(Vec<String>, Vec<String>), Arc<Rules>>,
 }
 
@@ -89,21 +84,6 @@ pub(super) struct Steps<'a> {
     pub was_asked: bool,
     /// The latest request, and its call.
     pub sent: Option<(Arc<Request>, Option<CallId>)>,
-}
-
-fn listing(kind: ListKind, session: &Session) -> Outcome {
-    let listing = session.listing(kind);
-    let is_declared = session
-        .server()
-        .is_some_and(|server| server.declares(kind.capability()));
-    if !is_declared && listing.entries.is_empty() {
-        let why = format!("the server does not declare {}", kind.capability());
-        return Outcome::NoAnswer(Failure::new(Cause::Unusable, why));
-    }
-    match listing.state.trouble() {
-        Some(why) => Outcome::NoAnswer(Failure::new(Cause::Unusable, why)),
-        None => Outcome::Ok(json!({ kind.member(): listing.entries.iter().map(|entry| entry.value()).collect::<Vec<_>>() }).into()),
-    }
 }
 
 fn wrong_outcome(expected: Expected, outcome: &Outcome) -> Option<String> {
@@ -124,7 +104,7 @@ fn wrong_outcome(expected: Expected, outcome: &Outcome) -> Option<String> {
 }
 
 impl Steps<'_> {
-    fn fill(&self, line: usize, template: &Value) -> Result<Value, StepFailure> {
+    pub(super) fn fill(&self, line: usize, template: &Value) -> Result<Value, StepFailure> {
         template::fill(template, &self.captured, &|name| self.setup.variable(name)).map_err(
             |name| {
                 failure(
@@ -135,7 +115,7 @@ impl Steps<'_> {
         )
     }
 
-    fn fill_text(&self, line: usize, template: &str) -> Result<String, StepFailure> {
+    pub(super) fn fill_text(&self, line: usize, template: &str) -> Result<String, StepFailure> {
         Ok(match self.fill(line, &template.into())? {
             Value::String(text) => text,
             other => other.to_string(),
@@ -154,123 +134,6 @@ impl Steps<'_> {
             .map_err(|error| failure(step.line, error.to_string()))?;
         self.shared.rules.insert(paths, rules.clone());
         Ok(rules)
-    }
-
-    fn request(&self, step: &Step) -> Result<Request, StepFailure> {
-        let (line, args) = &step.args;
-        let action = match &step.action {
-            Action::Read(uri) => &Action::Read(self.fill_text(step.line, uri)?),
-            other => other,
-        };
-        action
-            .request(self.fill(*line, args)?)
-            .ok_or_else(StepFailure::default)
-    }
-
-    async fn begin_call(&mut self, step: &Step, live: &mut LiveServer) -> Result<CallId, Halt> {
-        if let Some(call) = self.shared.sent_ahead.take() {
-            return Ok(live.client_mut().begin(call));
-        }
-        let request = self.request(step)?;
-        if let Err(halt) = self.admit(step, &request, live).await {
-            self.sent = Some((Arc::new(request), None));
-            return Err(halt);
-        }
-        let called = live.client_mut().call(request);
-        Ok(called.map_err(|why| failure(step.line, why.to_string()))?)
-    }
-
-    /// None unless the next test starts with a plain call that the listing takes as it is.
-    fn prepare_following(&mut self, live: &mut LiveServer) -> Option<NextCall> {
-        let step = self.following?.test().steps().first()?;
-        if step.outcome != Expected::Ok || step.answer.is_some() {
-            return None;
-        }
-        let request = self
-            .request(step)
-            .ok()
-            .filter(|it| it.method == CALL_TOOL)?;
-        let session = live.client().session();
-        match self
-            .shared
-            .definitions
-            .misfit(ListKind::Tools, &request, session)
-        {
-            Some(_) => None,
-            None => NextCall::prepare(request, live),
-        }
-    }
-
-    async fn send(&mut self, index: usize, live: &mut LiveServer) -> Result<Outcome, Halt> {
-        let steps = self.test.test().steps();
-        let step = &steps[index];
-        if let Action::List(kind) = step.action {
-            return Ok(match self.shared.definitions.refresh(kind, live).await {
-                Ok(()) => listing(kind, live.client().session()),
-                Err(end) => Outcome::NoAnswer(end),
-            });
-        }
-        let given = step
-            .answer
-            .as_ref()
-            .map(|(line, answer)| self.fill(*line, answer))
-            .transpose()?;
-        let id = self.begin_call(step, live).await?;
-        self.sent = Some((live.client().session().calls[id].request.clone(), Some(id)));
-        let is_last = index + 1 == steps.len();
-        let next = is_last.then(|| self.prepare_following(live)).flatten();
-        let outcome = loop {
-            if let Some(outcome) = live.client().session().calls[id].outcome() {
-                break outcome.clone();
-            }
-            let question = live.client().questions().next().cloned();
-            match question {
-                Some(question) => {
-                    self.was_asked = true;
-                    answer(&question, given.as_ref(), live.client_mut());
-                }
-                None => live.step().await,
-            }
-        };
-        let call = &live.client().session().calls[id];
-        let tool = call.entry.clone().filter(|_| call.is_tool());
-        if let (Outcome::Ok(result), Some(tool)) = (&outcome, tool)
-            && let Some(why) = self
-                .shared
-                .definitions
-                .off_schema(&tool, result, live)
-                .await
-        {
-            return Err(failure(step.line, why).into());
-        }
-        if let Some(next) = next {
-            self.shared.sent_ahead = next.send(live).await;
-        }
-        Ok(outcome)
-    }
-
-    /// Fails if the request is not to be sent.
-    async fn admit(
-        &mut self,
-        step: &Step,
-        request: &Request,
-        live: &mut LiveServer,
-    ) -> Result<(), Halt> {
-        let definitions = &mut self.shared.definitions;
-        let unlisted = |end: Failure| failure(step.line, format!("there was no listing: {end}"));
-        definitions
-            .update_for(request, step.outcome, live)
-            .await
-            .map_err(unlisted)?;
-        if !step.is_forced
-            && let Some(why) = definitions.refusal(request, live).await.map_err(unlisted)?
-        {
-            return Err(failure(step.line, why).into());
-        }
-        if self.mode == Mode::OnlyReading && !Safety::of(live.client().session()).allows(request) {
-            return Err(Halt::HeldBack);
-        }
-        Ok(())
     }
 
     fn check_snapshot(
