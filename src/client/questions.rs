@@ -82,7 +82,7 @@ impl Client {
         };
         match (via, call) {
             (Via::Response(request), _) => {
-                self.transmit(call, &frame::response(Some(&request), Ok(answer)))
+                self.transmit(call, &frame::response(Some(&request), Ok(answer)));
             }
             (Via::Retry(_), Some(call)) => {
                 self.held.insert(id, answer);

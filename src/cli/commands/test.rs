@@ -241,7 +241,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
                 format!("✗ {}{others}", text::inline(&same[0].test.test().name)),
             );
             doc.indented(2, |doc| {
-                suite::failures(doc, same[0], "--update", suite::STDERR_LINES)
+                suite::failures(doc, same[0], "--update", suite::STDERR_LINES);
             });
         }
         doc.gap();
