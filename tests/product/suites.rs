@@ -362,6 +362,12 @@ fn a_new_row_s_number_may_differ_in_a_kept_test() {
         .run(&format!("test {server}"))
         .exits(1)
         .prints("owner_id: 8");
+    sandbox.run(&format!("test --update {server}")).exits(0);
+    let updated = sandbox.read("tests/mcp/snapshots/a/canned.json");
+    assert!(
+        updated.contains(r#""id": 3"#) && updated.contains(r#""owner_id": 8"#),
+        "{updated}"
+    );
 }
 
 #[test]

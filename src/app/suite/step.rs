@@ -147,10 +147,14 @@ impl Steps<'_> {
         let read = read_snapshot(&path);
         let stored = read.as_ref().ok().and_then(Option::as_ref);
         let marked = self.marker.snapshot(outcome, clock::now(), stored, rules);
-        let fresh = snapshot::with_plain_placeholders(&self.setup.secrets.masked_answer(&marked));
+        let mut fresh =
+            snapshot::with_plain_placeholders(&self.setup.secrets.masked_answer(&marked));
         let differences = stored
             .map(|stored| snapshot::differences(stored, &fresh, rules))
             .unwrap_or_default();
+        if let Some(stored) = stored.filter(|_| !differences.is_empty()) {
+            snapshot::keep_ignored(&mut fresh, stored, rules);
+        }
         let message = match read {
             Ok(Some(_)) if differences.is_empty() => return None,
             Ok(Some(_)) => format!("the answer differs from {}", files::near(&path)),

@@ -42,7 +42,7 @@ fn below<T>(
     outcome
 }
 
-fn member_step(path: &str, name: &str) -> String {
+pub(super) fn member_step(path: &str, name: &str) -> String {
     if path.is_empty() {
         name.to_owned()
     } else {

@@ -181,6 +181,31 @@ pub(crate) fn with_plain_placeholders(masked: &Value) -> Value {
     serde_json::from_str(&text).unwrap_or_default()
 }
 
+/// Puts back what the stored snapshot has at the ignored paths, so that an update changes only the lines that count.
+pub(crate) fn keep_ignored(fresh: &mut Value, stored: &Value, rules: &Rules) {
+    keep_ignored_at("", fresh, stored, rules);
+}
+
+fn keep_ignored_at(path: &str, fresh: &mut Value, stored: &Value, rules: &Rules) {
+    match (fresh, stored) {
+        (fresh, _) if rules.ignored.names(path) => fresh.clone_from(stored),
+        (Value::Object(members), Value::Object(stored)) => {
+            for (name, member) in members {
+                if let Some(stored) = stored.get(name) {
+                    let path = format!("{path}{}", align::member_step(path, name));
+                    keep_ignored_at(&path, member, stored, rules);
+                }
+            }
+        }
+        (Value::Array(items), Value::Array(stored)) => {
+            for (index, (item, stored)) in items.iter_mut().zip(stored).enumerate() {
+                keep_ignored_at(&format!("{path}[{index}]"), item, stored, rules);
+            }
+        }
+        _ => {}
+    }
+}
+
 pub(crate) fn differences(stored: &Value, fresh: &Value, rules: &Rules) -> Vec<Difference> {
     let mut differences = compare(stored, fresh, rules);
     suggest_unordered(&mut differences, rules, |rules| {
