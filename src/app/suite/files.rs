@@ -30,6 +30,10 @@ impl TestRef {
         &self.suite.file.tests[self.index]
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.index == other.index && Arc::ptr_eq(&self.suite, &other.suite)
+    }
+
     /// The same when its file is read again.
     pub(crate) fn id(&self) -> (PathBuf, String) {
         (self.suite.path.clone(), self.test().name.clone())

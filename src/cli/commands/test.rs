@@ -95,7 +95,7 @@ async fn follow(
     cx: &Context<'_>,
     mut arriving: mpsc::UnboundedReceiver<TestResult>,
     total: usize,
-    finished: &Notify,
+    print_now: &Notify,
 ) -> Result<Vec<TestResult>> {
     let (mut results, mut places, mut batch) =
         (Vec::<TestResult>::new(), HashMap::new(), Vec::new());
@@ -127,7 +127,7 @@ async fn follow(
         }
         // Printing after every test would take longer than the tests.
         if !arriving.is_closed() {
-            let _ = tokio::time::timeout(Duration::from_millis(50), finished.notified()).await;
+            let _ = tokio::time::timeout(Duration::from_millis(50), print_now.notified()).await;
         }
     }
     Ok(results)
@@ -137,6 +137,8 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
     if let Some(recording) = &args.from {
         return keep_recording(cx, recording, &args.selection.paths);
     }
+    // The parser's buffers then come from the heap, and the run uses their memory again.
+    crate::os::memory::return_large_blocks();
     let (suites, chosen) = select(&args.selection)?;
     let (skipped, tests): (Vec<TestRef>, Vec<TestRef>) = chosen
         .into_iter()
@@ -154,7 +156,8 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
     let server = cx.live(args.server.server.as_deref(), &args.server.words)?;
     let setup = cx.setup_for_tests(&server)?;
     let (sender, arriving) = mpsc::unbounded_channel();
-    let finished = &Notify::new();
+    let print_now = Arc::new(Notify::new());
+    let all_told = print_now.clone();
     let mode = if args.update {
         Mode::Update
     } else {
@@ -167,17 +170,26 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
             server: &server,
             setup: &setup,
             mode,
-            report: &mut |result| drop(sender.send(result)),
+            report: &mut |result| {
+                // The last results are printed while the server exits.
+                if to_run.last().is_some_and(|last| last.is(&result.test)) {
+                    all_told.notify_one();
+                }
+                drop(sender.send(result));
+            },
         };
         run.all(&to_run).await
     });
+    let print_now = &*print_now;
     let running = async move {
         let summary = task.join_all().await.pop().unwrap_or_default();
-        finished.notify_one();
+        print_now.notify_one();
         Ok(summary)
     };
     let (summary, results) = cx
-        .stoppable(async { tokio::try_join!(running, follow(cx, arriving, tests.len(), finished)) })
+        .stoppable(async {
+            tokio::try_join!(running, follow(cx, arriving, tests.len(), print_now))
+        })
         .await?;
     reports::write_junit(args.selection.junit.as_deref(), "mcploupe test", || {
         suite::junit(&results, &skipped)
@@ -279,9 +291,12 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
         cx.console.warn(trouble);
         cx.is_recording_lost.set(true);
     }
-    Ok(if summary.unreachable.is_some() {
+    let exit = if summary.unreachable.is_some() {
         Exit::NoAnswer
     } else {
         Exit::good_if(results.iter().all(|result| result.state == State::Passed))
-    })
+    };
+    // The program exits without waiting for this.
+    tokio::task::spawn_blocking(move || drop((suites, all, tests, results)));
+    Ok(exit)
 }
