@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::files::{parse, snapshots_of, write_snapshot};
 use crate::app::setup::Setup;
-use crate::compare::answer::snapshot::{Marker, with_plain_placeholders};
+use crate::compare::answer::snapshot::{Marker, masked};
 use crate::os::files;
 use crate::session::{Call, Session};
 use crate::suite::file::{TestFile, snapshot_name};
@@ -152,10 +152,9 @@ pub(crate) fn keep(
                 let snapshot = call.outcome().map(|outcome| {
                     marker.snapshot(outcome, call.ended.unwrap_or(call.started), None, &rules)
                 });
-                let masked = setup.secrets.masked_answer(&snapshot.unwrap_or_default());
                 snapshots.push((
                     snapshot_name(&name, index, test.calls.len()),
-                    with_plain_placeholders(&masked),
+                    masked(&snapshot.unwrap_or_default(), &setup.secrets),
                 ));
             }
         }

@@ -147,8 +147,7 @@ impl Steps<'_> {
         let read = read_snapshot(&path);
         let stored = read.as_ref().ok().and_then(Option::as_ref);
         let marked = self.marker.snapshot(outcome, clock::now(), stored, rules);
-        let mut fresh =
-            snapshot::with_plain_placeholders(&self.setup.secrets.masked_answer(&marked));
+        let mut fresh = snapshot::masked(&marked, &self.setup.secrets);
         let differences = stored
             .map(|stored| snapshot::differences(stored, &fresh, rules))
             .unwrap_or_default();

@@ -12,6 +12,7 @@ use super::{
     Difference, Remedy, Rules, align, essence, ids, paths, suggest_unordered, without_twin,
 };
 use crate::event::Time;
+use crate::event::secrets::Secrets;
 use crate::event::secrets::look::looks_random;
 use crate::event::secrets::placeholder::{Source, placeholder, replace_each};
 use crate::protocol::Json;
@@ -168,9 +169,10 @@ impl Marker {
     }
 }
 
-/// A secret's placeholder tells where this run found it, and how many came before it. In a snapshot it has only a name.
-pub(crate) fn with_plain_placeholders(masked: &Value) -> Value {
-    let text = replace_each(&masked.to_string(), |secret| {
+/// A snapshot without its secrets. A placeholder tells where this run found its secret, and how many came before it.
+/// Here it keeps only the name.
+pub(crate) fn masked(snapshot: &Value, secrets: &Secrets) -> Value {
+    let text = replace_each(&secrets.json(&snapshot.to_string()), |secret| {
         let name = secret.name.to_shouty_snake_case();
         let unnumbered = name
             .rsplit_once('_')
