@@ -27,6 +27,7 @@ use crate::event::{Cause, Exchange, Failure, Peer, Transport};
 use crate::protocol::{Fault, Id};
 
 pub use explain::unreachable;
+pub use stdio::how_it_ended;
 pub use web::web_client;
 
 pub const DEFAULT_MAX_MESSAGE: usize = 64 << 20;

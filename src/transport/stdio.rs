@@ -195,12 +195,17 @@ impl Process {
     }
 }
 
+/// Words to follow a program's name, such as `exited with status 4`.
+pub fn how_it_ended(status: ExitStatus) -> String {
+    status.code().map_or_else(
+        || format!("was ended by {status}"),
+        |code| format!("exited with status {code}"),
+    )
+}
+
 fn exited(status: io::Result<ExitStatus>) -> Failure {
     let message = match status {
-        Ok(status) => status.code().map_or_else(
-            || format!("the server was ended by {status}"),
-            |code| format!("the server exited with status {code}"),
-        ),
+        Ok(status) => format!("the server {}", how_it_ended(status)),
         Err(error) => format!("the server was lost: {error}"),
     };
     Failure::new(Cause::Exited, message)

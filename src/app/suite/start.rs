@@ -11,7 +11,7 @@ use crate::event::{Cause, Failure};
 use crate::protocol::ListKind;
 use crate::schema::Checker;
 use crate::suite::file::{Action, Step};
-use crate::transport::Endpoint;
+use crate::transport::{Endpoint, how_it_ended};
 
 /// Why a file's tests could not run, with what the setup or the server wrote.
 #[derive(Clone, Debug)]
@@ -59,10 +59,7 @@ pub(crate) async fn run_setup(
         Ok(())
     } else {
         Err(failed(
-            output.status.code().map_or_else(
-                || format!("was ended by {}", output.status),
-                |code| format!("exited with status {code}"),
-            ),
+            how_it_ended(output.status),
             text.lines().map(str::to_owned).collect(),
         ))
     }
