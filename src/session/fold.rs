@@ -28,6 +28,10 @@ pub(super) struct Fold<'a> {
     pub at: usize,
 }
 
+pub(super) fn is_call(method: &str) -> bool {
+    matches!(method, CALL_TOOL | READ_RESOURCE | GET_PROMPT)
+}
+
 impl Session {
     /// Folds an event in; gives the messages that it held.
     pub fn apply(&mut self, event: &Event) -> Vec<Seen> {
@@ -236,8 +240,7 @@ impl Fold<'_> {
         {
             self.connection().client_capabilities = capabilities.clone();
         }
-        let is_call =
-            self.event.call.is_some() || matches!(method, CALL_TOOL | READ_RESOURCE | GET_PROMPT);
+        let is_call = self.event.call.is_some() || is_call(method);
         let known = if self.event.call.is_some() {
             self.named_call()
         } else {

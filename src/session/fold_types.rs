@@ -1,16 +1,10 @@
 //! Holds each message of the server's to the types of its era, and reports what does not fit as faults.
 
-use super::fold::Fold;
+use super::fold::{Fold, is_call};
 use crate::protocol::conform::{Breach, mismatches, without_long_texts};
 use crate::protocol::json::Members;
 use crate::protocol::types::{self, Type};
-use crate::protocol::{
-    CALL_TOOL, DISCOVER, Era, FaultKind, GET_PROMPT, INITIALIZE, Json, READ_RESOURCE,
-};
-
-fn is_call(method: &str) -> bool {
-    matches!(method, CALL_TOOL | READ_RESOURCE | GET_PROMPT)
-}
+use crate::protocol::{DISCOVER, Era, FaultKind, INITIALIZE, Json};
 
 impl Fold<'_> {
     pub(super) fn era(&mut self) -> Era {
