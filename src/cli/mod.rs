@@ -247,7 +247,7 @@ impl Context<'_> {
                     }
                     Noticed::Written(path) => self.console.note(format!("the server writes {}, so that is not taken for a save", files::short(&path))),
                 },
-                                Some(noticed) = OptionFuture::from(of_tests.as_mut().map(|it| it.next())), if save.is_none() => {
+                Some(noticed) = OptionFuture::from(of_tests.as_mut().map(|it| it.next())), if save.is_none() => {
                     if let Noticed::Saved(path) = noticed {
                         self.console.note(format!("\n{} was saved", files::near(&path)));
                         break;

@@ -97,7 +97,6 @@ impl Client {
                 params["task"] = json!({});
             }
         }
-
         let run = Run {
             origin,
             params: params.clone(),

@@ -79,7 +79,6 @@ pub(crate) struct Step {
     pub is_forced: bool,
     pub answer: Option<(usize, Value)>,
     pub outcome: Expected,
-
     pub expect: Option<(usize, Value)>,
     pub contains: Option<(usize, Vec<String>)>,
     pub matches: Vec<(usize, String, Value)>,
