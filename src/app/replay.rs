@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::target::Recording;
 use crate::client::{Capabilities, Client, Refusal};
-use crate::compare::answer::{Comparer, Difference, Rules};
+use crate::compare::answer::{Comparer, Difference, Rules, StaleId};
 use crate::event::secrets::placeholder::{escape, placeholders};
 use crate::event::secrets::{Secrets, Source};
 use crate::event::{Cause, Failure};
@@ -21,8 +21,8 @@ use crate::session::{Call, CallId, Outcome, Question, QuestionId, Session, Stage
 
 pub(crate) struct Replayed {
     pub recorded: Arc<Call>,
-    /// The call that was made in its place.
-    pub fresh: CallId,
+    /// The call that was made in its place, or why none was.
+    pub fresh: Result<CallId, StaleId>,
     /// What was sent in its place, without secrets.
     pub sent: Request,
     pub took: Duration,
@@ -30,6 +30,12 @@ pub(crate) struct Replayed {
     pub differences: Vec<Difference>,
     /// What the server wrote during a call that differs, without secrets.
     pub stderr: Vec<String>,
+}
+
+impl Replayed {
+    pub(crate) fn is_same(&self) -> bool {
+        self.fresh.is_ok() && self.differences.is_empty()
+    }
 }
 
 pub(crate) struct Replay {
@@ -216,17 +222,33 @@ impl Replay {
                     client.options.capabilities = self.capabilities();
                     client.restart();
                 }
-                None if client.declare(self.capabilities()) => {
-                    let request = self.renewed(&recorded)?;
-                    self.sent = Some(client.call(request)?);
-                }
+                None if client.declare(self.capabilities()) => match self.renewed(&recorded)? {
+                    (request, Err(stale)) if !Safety::of(client.session()).allows(&request) => {
+                        self.hold_back(recorded, stale);
+                    }
+                    (request, _) => self.sent = Some(client.call(request)?),
+                },
                 None => return Ok(false),
             }
         }
         Ok(true)
     }
 
-    fn renewed(&mut self, recorded: &Call) -> Result<Request> {
+    fn hold_back(&mut self, recorded: Arc<Call>, why: StaleId) {
+        self.comparer.skip(&recorded);
+        self.results.push(Replayed {
+            fresh: Err(StaleId(self.secrets.text(&why.0).into_owned())),
+            sent: (*recorded.request).clone(),
+            recorded,
+            took: Duration::ZERO,
+            is_answered: true,
+            differences: Vec::new(),
+            stderr: Vec::new(),
+        });
+    }
+
+    /// The request to send now, and whether each id in it is still good.
+    fn renewed(&mut self, recorded: &Call) -> Result<(Request, Result<(), StaleId>)> {
         let mut params = self.restored(&recorded.request.params)?;
         let mut keys = Vec::new();
         walk_mut("", &mut params, &mut |name, value| {
@@ -237,7 +259,7 @@ impl Replay {
                     .map(str::to_owned),
             );
         });
-        self.comparer.carry(&mut params);
+        let carried = self.comparer.carry(recorded.request.subject(), &mut params);
         let mut keys = keys.into_iter();
         self.keys_in_use.clear();
         walk_mut("", &mut params, &mut |name, value| {
@@ -260,7 +282,7 @@ impl Replay {
                 self.keys_in_use.push((old, new.clone()));
             }
         });
-        Ok(Request::new(&recorded.request.method, params))
+        Ok((Request::new(&recorded.request.method, params), carried))
     }
 
     fn restored(&self, stored: &Value) -> Result<Value> {
@@ -285,8 +307,10 @@ impl Replay {
             match best.and_then(|it| it.answer.as_ref()) {
                 Some(answer) => {
                     let mut answer = self.restored(answer.value())?;
-                    self.comparer.carry(&mut answer);
-                    client.answer(asked.id, answer);
+                    match self.comparer.carry(recorded.request.subject(), &mut answer) {
+                        Ok(()) => client.answer(asked.id, answer),
+                        Err(_) => client.decline(asked.id, Refusal::Cancel),
+                    }
                 }
                 None => client.decline(asked.id, Refusal::Cancel),
             }
@@ -333,7 +357,7 @@ impl Replay {
         }
         self.results.push(Replayed {
             recorded,
-            fresh: fresh.id,
+            fresh: Ok(fresh.id),
             stderr,
             sent,
             took: fresh.took(fresh.started),

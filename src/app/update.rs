@@ -80,7 +80,7 @@ fn places(replay: &Replay, log: &Log) -> io::Result<HashMap<CallId, Place>> {
     let recorded: HashMap<CallId, CallId> = replay
         .results
         .iter()
-        .map(|it| (it.fresh, it.recorded.id))
+        .filter_map(|it| Some((it.fresh.clone().ok()?, it.recorded.id)))
         .collect();
     let (mut places, mut connection) = (HashMap::new(), 0);
     for (index, event) in log.events().enumerate() {

@@ -31,7 +31,7 @@ pub(crate) fn title(request: &Request) -> String {
 }
 
 pub(crate) fn call(doc: &mut Doc, replayed: &Replayed) {
-    let (role, sign) = if replayed.differences.is_empty() {
+    let (role, sign) = if replayed.is_same() {
         (Role::Good, "✓ ")
     } else {
         (Role::Bad, "✗ ")
@@ -47,13 +47,20 @@ pub(crate) fn call(doc: &mut Doc, replayed: &Replayed) {
 fn failure(doc: &mut Doc, replayed: &Replayed) {
     const SHOWN_REMEDIES: usize = 3;
     const STDERR_LINES: usize = 40;
+    if let Err(stale) = &replayed.fresh {
+        doc.line(Role::Plain, format!("not sent, as it may write: {stale}"));
+        doc.line(
+            Role::Dim,
+            "if the server makes that id anew in each run, --ignore its path",
+        );
+    }
     diff::answers(doc, &replayed.differences);
     let remedies: BTreeSet<&Remedy> = replayed
         .differences
         .iter()
         .map(|difference| &difference.remedy)
         .collect();
-    if replayed.is_answered && !remedies.is_empty() {
+    if may_be_tolerated(replayed) && !remedies.is_empty() {
         let hidden = remedies.len().saturating_sub(SHOWN_REMEDIES);
         let mut flags: Vec<String> = remedies
             .into_iter()
@@ -73,6 +80,12 @@ fn failure(doc: &mut Doc, replayed: &Replayed) {
     );
 }
 
+/// No flag is offered for a call that ends another way than it did, since that is never noise.
+fn may_be_tolerated(replayed: &Replayed) -> bool {
+    let is_ending = |path: &str| matches!(path, "isError" | "error");
+    replayed.is_answered && !replayed.differences.iter().any(|it| is_ending(&it.path))
+}
+
 fn flag(remedy: &Remedy) -> String {
     let (name, path) = match remedy {
         Remedy::Ignore(path) => ("--ignore", path),
@@ -88,7 +101,7 @@ fn differing(replay: &Replay) -> usize {
     replay
         .results
         .iter()
-        .filter(|result| !result.differences.is_empty())
+        .filter(|result| !result.is_same())
         .count()
 }
 
@@ -129,6 +142,7 @@ pub(crate) fn summary(doc: &mut Doc, replay: &Replay) {
 
 pub(crate) fn json(replay: &Replay) -> Value {
     let call = |it: &Replayed| {
+        let has_remedies = may_be_tolerated(it);
         let differences = it.differences.iter().map(|it| {
             let sides = [("old", &it.old), ("new", &it.new)]
                 .into_iter()
@@ -141,11 +155,11 @@ pub(crate) fn json(replay: &Replay) -> Value {
                 [("path".to_owned(), it.path.as_str().into())]
                     .into_iter()
                     .chain(sides)
-                    .chain([remedy])
+                    .chain(has_remedies.then_some(remedy))
                     .collect(),
             )
         });
-        json!({ "method": it.recorded.request.method, "params": it.recorded.request.params, "sent": it.sent.params, "same": it.differences.is_empty(), "differences": differences.collect::<Value>(), "stderr": it.stderr })
+        json!({ "method": it.recorded.request.method, "params": it.recorded.request.params, "sent": it.sent.params, "same": it.is_same(), "not_sent": it.fresh.as_ref().err().map(ToString::to_string), "differences": differences.collect::<Value>(), "stderr": it.stderr })
     };
     let (differing, tolerated) = (differing(replay), replay.comparer.tolerated);
     json!({
@@ -162,12 +176,13 @@ pub(crate) fn junit(name: &str, replay: &Replay) -> Vec<Case> {
         let result = replay.results.get(index);
         let verdict = match result {
             None => Verdict::Broken("the replay ended before this call".into(), Doc::default()),
-            Some(result) if result.differences.is_empty() => Verdict::Passed,
+            Some(result) if result.is_same() => Verdict::Passed,
             Some(result) => {
-                let (message, mut doc) = (
-                    plural(result.differences.len(), "difference"),
-                    Doc::default(),
-                );
+                let message = match &result.fresh {
+                    Ok(_) => plural(result.differences.len(), "difference"),
+                    Err(stale) => format!("not sent: {stale}"),
+                };
+                let mut doc = Doc::default();
                 failure(&mut doc, result);
                 if result.is_answered {
                     Verdict::Failed(message, doc)

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::tail::Tail;
 use crate::event::{Failure, Origin, Time};
 use crate::protocol::task::TaskState;
-use crate::protocol::{CALL_TOOL, Entry, Id, Json, Request};
+use crate::protocol::{CALL_TOOL, Entry, Id, Json, Request, content};
 use crate::schema::{Checker, Field, Problem};
 
 pub type CallId = usize;
@@ -117,6 +117,43 @@ impl Outcome {
         match self {
             Self::Ok(json) | Self::ToolError(json) | Self::ProtocolError(json) => Some(json),
             Self::NoAnswer(_) => None,
+        }
+    }
+
+    /// `structuredContent`, else the JSON of a lone text block. For an error or a listing, the whole answer.
+    pub fn data(&self) -> Option<Json> {
+        let answer = self.json()?;
+        let members = answer.members();
+        if let Some(structured) = members
+            .get("structuredContent")
+            .filter(|data| !data.is_null())
+        {
+            return Some(structured.clone());
+        }
+        if members.get("content").or(members.get("contents")).is_none() {
+            return Some(answer.clone());
+        }
+        match content::texts(answer.value())
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
+            [lone] => Json::parse(*lone).ok(),
+            _ => None,
+        }
+    }
+
+    /// The text blocks or the error's message. An answer without either gives its JSON.
+    pub fn text(&self) -> String {
+        let Some(answer) = self.json() else {
+            return String::new();
+        };
+        let texts: Vec<&str> = content::texts(answer.value())
+            .chain(answer.value()["message"].as_str())
+            .collect();
+        if texts.is_empty() {
+            answer.value().to_string()
+        } else {
+            texts.join("\n")
         }
     }
 }

@@ -70,6 +70,40 @@ pub(crate) enum Expected {
     ProtocolError,
 }
 
+/// Where a step finds a value for later steps.
+#[derive(Debug)]
+pub(crate) enum Capture {
+    Path(String),
+    /// The pattern's first group in the answer's text.
+    Pattern(regex::Regex),
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "expected a path, or a table with a pattern"
+)]
+enum RawCapture {
+    Path(String),
+    Pattern { pattern: String },
+}
+
+impl RawCapture {
+    fn compiled(self) -> Result<Capture, String> {
+        match self {
+            Self::Path(path) => Ok(Capture::Path(path)),
+            Self::Pattern { pattern } => match regex::Regex::new(&pattern) {
+                Ok(regex) if regex.captures_len() > 1 => Ok(Capture::Pattern(regex)),
+                Ok(_) => {
+                    Err("the pattern needs a group in parentheses around what it captures".into())
+                }
+                Err(error) => Err(error.to_string()),
+            },
+        }
+    }
+}
+
 /// Each value that a failure can be about comes with its line.
 #[derive(Debug)]
 pub(crate) struct Step {
@@ -82,7 +116,7 @@ pub(crate) struct Step {
     pub expect: Option<(usize, Value)>,
     pub contains: Option<(usize, Vec<String>)>,
     pub matches: Vec<(usize, String, Value)>,
-    pub captures: Vec<(usize, String, String)>,
+    pub captures: Vec<(usize, String, Capture)>,
     pub snapshot: Option<usize>,
     pub ignore: Vec<String>,
     pub unordered: Vec<String>,
@@ -119,7 +153,7 @@ struct Raw {
     contains: Option<Spanned<Texts>>,
     #[serde(rename = "match")]
     matches: BTreeMap<Spanned<String>, toml::Value>,
-    capture: BTreeMap<Spanned<String>, String>,
+    capture: BTreeMap<Spanned<String>, RawCapture>,
     snapshot: Option<Spanned<bool>>,
     ignore: Vec<String>,
     unordered: Vec<String>,
@@ -347,8 +381,15 @@ impl Reader {
             captures: raw
                 .capture
                 .into_iter()
-                .map(|(name, path)| (self.line(name.span()), name.into_inner(), path))
-                .collect(),
+                .map(|(name, place)| {
+                    let line = self.line(name.span());
+                    Ok((
+                        line,
+                        name.into_inner(),
+                        place.compiled().map_err(|why| (line, why))?,
+                    ))
+                })
+                .collect::<Result<_, Mistake>>()?,
             snapshot: raw
                 .snapshot
                 .filter(|flag| *flag.get_ref())
@@ -447,7 +488,7 @@ impl Raw {
 
 impl Step {
     /// Each with the line that uses it.
-    fn used_captures(&self) -> Vec<(usize, &str)> {
+    pub(crate) fn used_captures(&self) -> Vec<(usize, &str)> {
         let mut used = Vec::new();
         let mut add = |line: usize, names: Vec<_>| {
             used.extend(names.into_iter().map(|name| (line, name)));

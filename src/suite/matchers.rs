@@ -2,47 +2,11 @@
 
 use serde_json::Value;
 
-use super::path;
 use crate::compare::answer::{Difference, Remedy, Rules};
 use crate::protocol::json::pairs;
+use crate::protocol::path;
 use crate::protocol::text::excerpt;
-use crate::protocol::{Json, content};
 use crate::schema::{Checker, format, suggestion};
-use crate::session::Outcome;
-
-/// `structuredContent`, else the JSON of a lone text block. Of an error or a listing, it is the whole.
-pub(crate) fn data(outcome: &Outcome) -> Option<Json> {
-    let answer = outcome.json()?;
-    let value = answer.value();
-    if let Some(structured) = answer
-        .members()
-        .get("structuredContent")
-        .filter(|data| !data.is_null())
-    {
-        return Some(structured.clone());
-    }
-    if value.get("content").or(value.get("contents")).is_none() {
-        return Some(answer.clone());
-    }
-    match content::texts(value).collect::<Vec<_>>().as_slice() {
-        [lone] => Json::parse(*lone).ok(),
-        _ => None,
-    }
-}
-
-pub(crate) fn text(outcome: &Outcome) -> String {
-    let Some(answer) = outcome.json() else {
-        return String::new();
-    };
-    let texts: Vec<&str> = content::texts(answer.value())
-        .chain(answer.value()["message"].as_str())
-        .collect();
-    if texts.is_empty() {
-        answer.value().to_string()
-    } else {
-        texts.join("\n")
-    }
-}
 
 fn are_equal(wanted: &Value, found: &Value) -> bool {
     // 1 and 1.0 are one number, and two long integers that a float cannot tell apart are not.
@@ -191,4 +155,22 @@ pub(crate) fn mismatch(data: &Value, at: &str, schema: &Value) -> Option<String>
             .map(|(_, format, text)| format!("{text} is no {format}"))
     });
     problem.map(|problem| format!("{at}: {problem}"))
+}
+
+/// What a pattern's first group takes of a text. A whole number becomes a number, as an id in data would be.
+pub(crate) fn first_group(pattern: &regex::Regex, text: &str) -> Result<Value, String> {
+    let found = pattern.captures(text).and_then(|found| found.get(1));
+    let found = found
+        .ok_or_else(|| {
+            format!(
+                "the text has nothing like {pattern}; it is: {}",
+                excerpt(text, 600)
+            )
+        })?
+        .as_str();
+    let number = found
+        .parse::<i64>()
+        .ok()
+        .filter(|number| number.to_string() == found);
+    Ok(number.map_or_else(|| found.into(), Value::from))
 }

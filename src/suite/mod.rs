@@ -2,7 +2,7 @@
 
 pub(crate) mod file;
 pub(crate) mod matchers;
-pub(crate) mod path;
+
 pub(crate) mod statistics;
 pub(crate) mod template;
 pub(crate) mod write;

@@ -1,24 +1,22 @@
 //! Turns calls into the text of a test.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 use std::sync::Arc;
 
-use heck::{ToShoutySnakeCase, ToSnakeCase};
+use heck::ToShoutySnakeCase;
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
 
-use super::{matchers, path, template};
+use super::template;
+use crate::compare::answer::links::{Link, Links, is_distinctive};
 use crate::compare::answer::snapshot::Marker;
 use crate::compare::answer::{Rules, is_id_name};
 use crate::event::secrets::placeholder::replace_each;
 use crate::protocol::json::{pairs, plain, walk, walk_mut};
-use crate::protocol::{ELICIT, ListKind};
+use crate::protocol::{ELICIT, ListKind, path};
 use crate::schema::Field;
 use crate::session::{Call, Outcome, Session};
-
-/// A value this long, handed back unchanged, is a handle whatever it is called.
-const DISTINCTIVE: usize = 8;
 
 #[derive(Clone)]
 pub(crate) enum Check {
@@ -27,69 +25,93 @@ pub(crate) enum Check {
     Fields(Vec<DataField>),
 }
 
-/// A value that a call takes from an earlier answer.
-pub(crate) struct Link {
-    /// The index of the earlier call.
-    pub source: usize,
-    path: String,
-    key: String,
-    value: Value,
+/// For each call, the ids that it takes from the earlier ones, whose sources are places in `calls`.
+pub(crate) fn links_among(calls: &[Arc<Call>]) -> Vec<Vec<Link>> {
+    let mut given = Links::default();
+    let mut links_of = |(index, call): (usize, &Arc<Call>)| {
+        let links = given.of(&call.request);
+        if let Some(outcome) = call.outcome() {
+            given.add(index, &call.request, outcome);
+        }
+        links
+    };
+    calls.iter().enumerate().map(&mut links_of).collect()
 }
 
-/// Finds which answer each call's arguments came from, in one pass over the calls.
-#[derive(Default)]
-pub(crate) struct Links(std::collections::HashMap<String, (usize, String, String)>);
+/// A pattern whose group is this word of the text, told by the words around it that have no digit.
+fn pattern_for(word: &str, text: &str) -> Option<String> {
+    const CONTEXT: usize = 24;
+    let (before, after) = text.split_once(word)?;
+    let is_steady = |letter: &char| !letter.is_ascii_digit() && *letter != '\n';
+    let mut before: Vec<char> = before
+        .chars()
+        .rev()
+        .take_while(is_steady)
+        .take(CONTEXT)
+        .collect();
+    before.reverse();
+    let after = after.chars().take_while(is_steady).take(CONTEXT);
+    let (before, after) = (
+        regex::escape(&String::from_iter(before)),
+        regex::escape(&String::from_iter(after)),
+    );
+    // The context may have been cut inside another id, so the shortest that tells the word apart is best.
+    let last_word = before
+        .trim_end()
+        .rfind(' ')
+        .map_or(before.as_str(), |at| &before[at + 1..]);
+    [
+        (last_word, ""),
+        (&before, ""),
+        (last_word, &after),
+        (&before, &after),
+    ]
+    .into_iter()
+    .map(|(before, after)| format!(r"{before}([\w-]+){after}"))
+    .find(|pattern| {
+        let found = regex::Regex::new(pattern)
+            .ok()
+            .and_then(|it| it.captures(text));
+        found.is_some_and(|found| &found[1] == word)
+    })
+}
 
-impl Links {
-    /// Gives what this call takes from earlier ones, and notes what it gives.
-    pub(crate) fn add(&mut self, index: usize, call: &Call) -> Vec<Link> {
-        let (mut links, mut sent) = (Vec::new(), Vec::new());
-        walk("", &call.request.params, &mut |name, value| {
-            let Some(text) = (value.is_string() || value.is_number())
-                .then(|| plain(value))
-                .filter(|_| name != "name")
-            else {
-                return;
-            };
-            if let Some((source, path, key)) = self.0.get(&*text) {
-                // A small number is many things' id, so it must go to an argument that takes one.
-                if text.len() >= DISTINCTIVE || is_id_name(name) || name == key {
-                    links.push(Link {
-                        source: *source,
-                        path: path.clone(),
-                        key: key.clone(),
-                        value: value.clone(),
-                    });
-                }
-            }
-            sent.push(text);
-        });
-        let data = call.outcome().and_then(matchers::data);
-        path::leaves(
-            "",
-            "",
-            data.as_ref().map_or(&Value::Null, |data| data.value()),
-            &mut |at, key, value| {
-                let text = plain(value);
-                let is_handle = is_id_name(key)
-                    || (text.len() >= DISTINCTIVE
-                        && !text.contains(' ')
-                        && text.contains(|letter: char| letter.is_ascii_digit()));
-                if is_handle && !value.is_null() && !sent.contains(&text) {
-                    self.0
-                        .entry(text.into_owned())
-                        .or_insert_with(|| (index, at.to_owned(), key.to_owned()));
-                }
-            },
-        );
-        links
+/// The name of each linked id, by its source and its text, and what `capture` must say to find it.
+fn captures_of<'a>(
+    links: &'a [Vec<Link>],
+    calls: &[Arc<Call>],
+) -> BTreeMap<(usize, &'a str), (String, Value)> {
+    let (mut captures, mut taken) = (BTreeMap::new(), HashSet::new());
+    for Link { source, id, .. } in links.iter().flatten() {
+        if captures.contains_key(&(*source, id.text.as_str())) {
+            continue;
+        }
+        let in_text = || {
+            let pattern = pattern_for(&id.text, &calls[*source].outcome()?.text())?;
+            Some(json!({ "pattern": pattern }))
+        };
+        let Some(place) = id.path.clone().map(Value::from).or_else(in_text) else {
+            continue;
+        };
+        let wanted = if id.name.is_empty() {
+            "value"
+        } else {
+            &id.name
+        };
+        let name = if taken.insert(wanted) {
+            wanted.to_owned()
+        } else {
+            format!("{wanted}_{}", captures.len() + 1)
+        };
+        captures.insert((*source, id.text.as_str()), (name, place));
     }
+    captures
 }
 
 /// The id-named whole numbers in a call's data, in order, with their paths.
 fn numbered_ids(call: &Call) -> Vec<(String, u64)> {
     let mut ids = Vec::new();
-    if let Some(data) = call.outcome().and_then(matchers::data) {
+    if let Some(data) = call.outcome().and_then(Outcome::data) {
         path::leaves("", "", data.value(), &mut |at, key, value| {
             let number = value.as_u64().filter(|_| is_id_name(key));
             ids.extend(number.map(|number| (at.to_owned(), number)));
@@ -123,7 +145,7 @@ pub(crate) struct DataField {
 /// The members of the data come first, and then what is nested in them.
 pub(crate) fn fields(call: &Call, local_zone: TimeZone) -> Vec<DataField> {
     const MOST: usize = 300;
-    let Some(data) = call.outcome().and_then(matchers::data) else {
+    let Some(data) = call.outcome().and_then(Outcome::data) else {
         return Vec::new();
     };
     let mut leaves = Vec::new();
@@ -252,24 +274,8 @@ pub(crate) fn test(
     check: &Check,
     redact: &dyn Fn(&Value) -> Value,
 ) -> String {
-    let mut finder = Links::default();
-    let links: Vec<Vec<Link>> = calls
-        .iter()
-        .enumerate()
-        .map(|(index, call)| finder.add(index, call))
-        .collect();
-    let mut names: BTreeMap<(usize, &str), String> = BTreeMap::new();
-    for link in links.iter().flatten() {
-        let wanted = Some(link.key.to_snake_case())
-            .filter(|name| !name.is_empty())
-            .unwrap_or_else(|| "value".into());
-        let name = if names.values().any(|taken| *taken == wanted) {
-            format!("{wanted}_{}", names.len() + 1)
-        } else {
-            wanted
-        };
-        names.entry((link.source, &link.path)).or_insert(name);
-    }
+    let links = links_among(calls);
+    let captures = captures_of(&links, calls);
     let mut text = format!("\n[[test]]\nname = {}\n", string(name));
     let mut new_rows = Vec::new();
     for (index, (call, links)) in calls.iter().zip(&links).enumerate() {
@@ -278,18 +284,25 @@ pub(crate) fn test(
             let mut linked = Vec::new();
             // Before redacting, since a handle may be taken for a secret.
             walk_mut("", &mut value, &mut |_, value| {
-                if let Some(link) = links.iter().find(|link| link.value == *value) {
-                    linked.push(&names[&(link.source, link.path.as_str())]);
-                    *value = format!("\0{}", linked.len() - 1).into();
+                for Link { source, id, .. } in links {
+                    let Some((name, _)) = captures.get(&(*source, id.text.as_str())) else {
+                        continue;
+                    };
+                    let (text, stand_in) = (plain(value), format!("\0{}\0", linked.len()));
+                    let is_inside =
+                        value.is_string() && is_distinctive(&id.text) && text.contains(&id.text);
+                    if text == id.text || is_inside {
+                        *value = text.replace(&id.text, &stand_in).into();
+                        linked.push((stand_in, name));
+                    }
                 }
             });
             let mut value = as_template(&redact(&value));
             walk_mut("", &mut value, &mut |_, value| {
-                if let Some(name) = value
-                    .as_str()
-                    .and_then(|text| linked.get(text.strip_prefix('\0')?.parse::<usize>().ok()?))
-                {
-                    *value = format!("{{{{{name}}}}}").into();
+                if let Value::String(text) = value {
+                    for (stand_in, name) in &linked {
+                        *text = text.replace(stand_in, &format!("{{{{{name}}}}}"));
+                    }
                 }
             });
             toml(&value)
@@ -320,13 +333,12 @@ pub(crate) fn test(
             Some(Outcome::ProtocolError(_)) => "outcome = \"protocol-error\"\n",
             _ => "",
         };
-        let captures: Map<String, Value> = names
-            .iter()
-            .filter(|((source, _), _)| *source == index)
-            .map(|((_, path), name)| (name.clone(), (*path).into()))
+        let own: Map<String, Value> = captures
+            .range((index, "")..(index + 1, ""))
+            .map(|(_, it)| it.clone())
             .collect();
-        if !captures.is_empty() {
-            let _ = writeln!(text, "capture = {}", toml(&captures.into()));
+        if !own.is_empty() {
+            let _ = writeln!(text, "capture = {}", toml(&own.into()));
         }
         match check {
             Check::Snapshot => {

@@ -1,6 +1,7 @@
 //! The real binary against real child processes and loopback servers.
 
 mod arguments;
+mod carrying;
 mod commands;
 mod comparing;
 mod configs;

@@ -74,7 +74,7 @@ fn only_the_time_of_the_call_and_fresh_ids_pass_by_default() {
 }
 
 /// Records a host that calls `canned` and then `mirror`, and replays that on a server with another canned answer.
-fn replayed_with(old: &Value, new: &Value) -> (Sandbox, Value) {
+fn replayed_with(old: &Value, new: &Value, flags: &str) -> (Sandbox, Value) {
     let sandbox = Sandbox::new();
     sandbox.write("edition", old.to_string());
     as_host(
@@ -90,7 +90,9 @@ fn replayed_with(old: &Value, new: &Value) -> (Sandbox, Value) {
     );
     sandbox.write("edition", new.to_string());
     let report = sandbox
-        .run("replay tape.jsonl --yes --json -- fixture edition=edition journal=journal")
+        .run(&format!(
+            "replay tape.jsonl --yes --json {flags} -- fixture edition=edition journal=journal"
+        ))
         .json();
     (sandbox, report["calls"][0]["same"].clone())
 }
@@ -100,6 +102,7 @@ fn a_small_id_is_carried_only_to_its_own_name_and_an_issued_secret_is_carried_to
     let (sandbox, _) = replayed_with(
         &json!({ "id": 1, "access_token": "first-9f3a" }),
         &json!({ "id": 2, "access_token": "later-77aa" }),
+        "--ignore '$.id'",
     );
     assert_eq!(
         sandbox.arguments()[1],

@@ -73,7 +73,7 @@ pub(super) fn error(id: &str, text: &str) -> ToolResult {
 /// The result, and our estimate of its tokens.
 pub(super) fn result(id: &str, outcome: &Outcome, pricing: Pricing) -> (ToolResult, usize) {
     let Some(answer) = outcome.json() else {
-        return (error(id, &crate::suite::matchers::text(outcome)), 0);
+        return (error(id, &outcome.text()), 0);
     };
     let (mut texts, mut images) = (Vec::new(), Vec::new());
     for part in as_seen(answer.value(), pricing.host) {

@@ -24,7 +24,7 @@ pub(crate) enum HeldBack {
     MayWrite {
         tool: String,
     },
-    /// The tool's schema has changed, and refuses the arguments now.
+    /// The tool's schema refuses the arguments now, or the call may write and one of its ids is gone.
     Outdated {
         tool: String,
         problem: String,
@@ -41,6 +41,10 @@ pub(crate) struct EditLoop {
     originals: BTreeMap<CallId, Arc<Call>>,
     /// Learns which ids the server has made anew since the save, so that later calls send those.
     comparer: Option<Comparer>,
+    /// The latest rerun, until the comparer has seen its answer.
+    uncompared: Option<CallId>,
+    /// The project's rules, which may say that an id is made anew in each run.
+    pub rules: Rules,
     pub held_back: Vec<HeldBack>,
 }
 
@@ -143,7 +147,8 @@ impl EditLoop {
         });
         self.waiting = self.pins.iter().cloned().chain(last).collect();
         let earlier = self.waiting.iter().map(|pin| &*session.calls[pin.call.id]);
-        self.comparer = Some(Comparer::new(Rules::default(), earlier));
+        self.comparer = Some(Comparer::new(self.rules.clone(), earlier));
+        self.uncompared = None;
         self.reruns.clear();
         self.held_back.clear();
         client.options.awaits_reload = true;
@@ -162,35 +167,51 @@ impl EditLoop {
             && !is_busy(client, &self.reruns)
             && let Some(pin) = self.waiting.pop_front()
         {
-            let (request, tool) = (&pin.call.request, pin.call.request.subject().to_owned());
-            if !pin.is_agreed && !Safety::of(client.session()).allows(request) {
-                self.held_back.push(HeldBack::MayWrite { tool });
-            } else if let Some(problem) = new_problem(&pin.call, client.session()) {
-                self.held_back.push(HeldBack::Outdated { tool, problem });
-            } else {
-                let request = self.with_fresh_ids(request, client.session());
-                if let Ok(id) = client.call(request) {
-                    self.reruns.push(id);
-                    self.originals.insert(id, pin.call);
+            let original = client.session().calls[pin.call.id].clone();
+            match self.renewed(&pin, client.session()) {
+                Ok(request) => {
+                    if let Ok(id) = client.call(request) {
+                        self.reruns.push(id);
+                        self.originals.insert(id, pin.call);
+                        self.uncompared = Some(id);
+                    }
+                }
+                Err(why) => {
+                    self.held_back.push(why);
+                    if let Some(comparer) = &mut self.comparer {
+                        comparer.skip(&original);
+                    }
                 }
             }
         }
     }
 
-    fn with_fresh_ids(&mut self, request: &Request, session: &Session) -> Request {
-        let mut request = request.clone();
+    fn renewed(&mut self, pin: &Pin, session: &Session) -> Result<Request, HeldBack> {
+        let mut request = (*pin.call.request).clone();
+        let (tool, mut carried) = (request.subject().to_owned(), Ok(()));
         if let Some(comparer) = &mut self.comparer {
             // Keys wait while this runs, so a huge answer is not searched for ids.
             let is_small = |id: &CallId| {
                 session.calls[*id]
                     .answer()
-                    .is_some_and(|answer| answer.text().len() < 256 << 10)
+                    .is_none_or(|answer| answer.text().len() < 256 << 10)
             };
-            if let Some(id) = self.reruns.last().copied().filter(is_small) {
+            if let Some(id) = self.uncompared.take().filter(is_small) {
                 comparer.compare(&session.calls[self.originals[&id].id], &session.calls[id]);
             }
-            comparer.carry(&mut request.params);
+            carried = comparer.carry(&tool, &mut request.params);
         }
-        request
+        let may_write = !Safety::of(session).allows(&request);
+        if may_write && !pin.is_agreed {
+            return Err(HeldBack::MayWrite { tool });
+        }
+        let stale = carried
+            .err()
+            .filter(|_| may_write)
+            .map(|stale| stale.to_string());
+        match stale.or_else(|| new_problem(&pin.call, session)) {
+            Some(problem) => Err(HeldBack::Outdated { tool, problem }),
+            None => Ok(request),
+        }
     }
 }

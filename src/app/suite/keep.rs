@@ -14,7 +14,7 @@ use crate::os::files;
 use crate::session::{Call, Session};
 use crate::suite::file::{TestFile, snapshot_name};
 use crate::suite::template::variables_in_text;
-use crate::suite::write::{self, Check, Links};
+use crate::suite::write::{self, Check, links_among};
 
 pub(crate) struct Kept {
     pub name: String,
@@ -29,10 +29,10 @@ pub(crate) fn split(session: &Session) -> Vec<Kept> {
         .filter(|call| write::can_be_a_step(call))
         .cloned()
         .collect();
-    let (mut links, mut starts) = (Links::default(), Vec::new());
-    for (index, call) in calls.iter().enumerate() {
-        match links.add(index, call).iter().map(|link| link.source).min() {
-            Some(source) => starts.retain(|start| *start <= source),
+    let mut starts: Vec<usize> = Vec::new();
+    for (index, links) in links_among(&calls).iter().enumerate() {
+        match links.iter().map(|link| link.source).min() {
+            Some(source) => starts.truncate(starts.partition_point(|start| *start <= source)),
             None => starts.push(index),
         }
     }
@@ -57,28 +57,23 @@ pub(crate) fn name_for(calls: &[Arc<Call>]) -> String {
 /// These calls, and the earlier ones whose answers gave them their ids.
 pub(crate) fn with_sources(session: &Session, chosen: &[usize]) -> Vec<Arc<Call>> {
     let last = chosen.iter().copied().max().unwrap_or(0);
-    let (mut finder, mut wanted) = (Links::default(), chosen.to_vec());
+
     let connection = session.calls.get(last).map(|call| call.connection);
     let is_candidate = |call: &&Arc<Call>| {
         call.id <= last
             && write::can_be_a_step(call)
             && (Some(call.connection) == connection || chosen.contains(&call.id))
     };
-    let linked: Vec<_> = session
-        .history()
-        .filter(is_candidate)
-        .map(|call| (call, finder.add(call.id, call)))
-        .collect();
-    for (call, links) in linked.iter().rev() {
+    let calls: Vec<Arc<Call>> = session.history().filter(is_candidate).cloned().collect();
+    let mut wanted = chosen.to_vec();
+    for (call, links) in calls.iter().zip(links_among(&calls)).rev() {
         if wanted.contains(&call.id) {
-            wanted.extend(links.iter().map(|link| link.source));
+            wanted.extend(links.iter().map(|link| calls[link.source].id));
         }
     }
-    linked
+    calls
         .into_iter()
-        .map(|(call, _)| call)
         .filter(|call| wanted.contains(&call.id))
-        .cloned()
         .collect()
 }
 
@@ -135,10 +130,8 @@ pub(crate) fn keep(
                 &test.check,
                 &|value: &Value| setup.secrets.masked(value),
             );
-            let (mut marker, mut links) = (
-                Marker::new(session.connections[test.calls[0].connection].opened),
-                Links::default(),
-            );
+            let mut marker = Marker::new(session.connections[test.calls[0].connection].opened);
+            let links = links_among(&test.calls);
             for (index, call) in test
                 .calls
                 .iter()
@@ -146,7 +139,7 @@ pub(crate) fn keep(
                 .filter(|_| matches!(test.check, Check::Snapshot))
             {
                 // What the test spells out stays in the snapshot, and what it captures is marked.
-                if links.add(index, call).is_empty() {
+                if links[index].is_empty() {
                     marker.keep_words_of(call.request.arguments());
                 }
                 let snapshot = call.outcome().map(|outcome| {

@@ -1,6 +1,6 @@
 //! Runs tests, a file at a time, each file against a fresh server.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -148,6 +148,7 @@ impl Run<'_> {
             mode: self.mode,
             shared,
             captured: HashMap::new(),
+            doubtful: HashSet::new(),
             marker: Marker::new(since),
             was_asked: false,
             sent: None,

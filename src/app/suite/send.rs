@@ -145,8 +145,20 @@ impl Steps<'_> {
         {
             return Err(failure(step.line, why).into());
         }
-        if self.mode == Mode::OnlyReading && !Safety::of(live.client().session()).allows(request) {
+        let may_write = || !Safety::of(live.client().session()).allows(request);
+        if self.mode == Mode::OnlyReading && may_write() {
             return Err(Halt::HeldBack);
+        }
+        if let Some((line, name)) = step
+            .used_captures()
+            .into_iter()
+            .find(|(_, name)| self.doubtful.contains(*name))
+            && may_write()
+        {
+            let why = format!(
+                "not sent, as it may write: {name} came from an answer that failed a check"
+            );
+            return Err(failure(line, why).into());
         }
         Ok(())
     }

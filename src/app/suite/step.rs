@@ -1,6 +1,6 @@
 //! Runs one step of a test, and holds its answer to each of its checks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -15,10 +15,10 @@ use crate::compare::answer::snapshot::{self, Marker};
 use crate::compare::answer::{Difference, Rules};
 use crate::os::{clock, files};
 use crate::protocol::text::excerpt;
-use crate::protocol::{Json, Request};
+use crate::protocol::{Json, Request, path};
 use crate::session::{CallId, Outcome};
-use crate::suite::file::{Expected, Step};
-use crate::suite::{matchers, path, template};
+use crate::suite::file::{Capture, Expected, Step};
+use crate::suite::{matchers, template};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Mode {
@@ -79,6 +79,8 @@ pub(super) struct Steps<'a> {
     pub mode: Mode,
     pub shared: &'a mut Shared,
     pub captured: HashMap<String, Value>,
+    /// The captures that came from an answer which failed a check. They may name another record than the author meant.
+    pub doubtful: HashSet<String>,
     pub marker: Marker,
     /// Whether the server asked a question during the latest step.
     pub was_asked: bool,
@@ -99,7 +101,7 @@ fn wrong_outcome(expected: Expected, outcome: &Outcome) -> Option<String> {
     Some(format!(
         "expected {wanted}, and got {}: {}",
         outcome.label().trim_start_matches(['✓', '✗', ' ']),
-        excerpt(&matchers::text(outcome), 600)
+        excerpt(&outcome.text(), 600)
     ))
 }
 
@@ -176,6 +178,7 @@ impl Steps<'_> {
         failures: &mut Vec<StepFailure>,
     ) -> Result<(), Halt> {
         let step = &self.test.test().steps()[index];
+        let earlier_failures = failures.len();
         self.was_asked = false;
         let outcome = self.send(index, live).await?;
         if let Some(why) = wrong_outcome(step.outcome, &outcome) {
@@ -187,19 +190,22 @@ impl Steps<'_> {
                 "the test has an answer, and the server asked nothing",
             ));
         }
-        let needs_data =
-            step.expect.is_some() || !step.matches.is_empty() || !step.captures.is_empty();
+        let captures_data = step
+            .captures
+            .iter()
+            .any(|(.., place)| matches!(place, Capture::Path(_)));
+        let needs_data = step.expect.is_some() || !step.matches.is_empty() || captures_data;
         let no_data = || {
             failure(
                 step.line,
                 format!(
                     "the answer has neither structuredContent nor one text of JSON: {}",
-                    excerpt(&matchers::text(&outcome), 300)
+                    excerpt(&outcome.text(), 300)
                 ),
             )
         };
         let data = needs_data
-            .then(|| matchers::data(&outcome).ok_or_else(no_data))
+            .then(|| outcome.data().ok_or_else(no_data))
             .transpose()?;
         let data = data.as_ref().map_or(&Value::Null, Json::value);
         if let Some((line, wanted)) = &step.expect {
@@ -213,7 +219,7 @@ impl Steps<'_> {
             }
         }
         if let Some((line, texts)) = &step.contains {
-            let text = matchers::text(&outcome);
+            let text = outcome.text();
             for wanted in texts {
                 let wanted = self.fill_text(*line, wanted)?;
                 failures.extend((!text.contains(&wanted)).then(|| {
@@ -238,10 +244,21 @@ impl Steps<'_> {
             self.marker.keep_words_of(&step.args.1);
             failures.extend(self.check_snapshot(line, index, &outcome, &rules));
         }
-        for (line, name, at) in &step.captures {
-            let value =
-                path::find(data, at).ok_or_else(|| failure(*line, matchers::absent(data, at)))?;
-            self.captured.insert(name.clone(), value.clone());
+        // A snapshot that is missing, or is being replaced, says nothing against the answer.
+        let is_doubtful = failures[earlier_failures..].iter().any(|failure| {
+            failure.snapshot.is_none()
+                || self.mode != Mode::Update && !failure.differences.is_empty()
+        });
+        for (line, name, place) in &step.captures {
+            let value = match place {
+                Capture::Path(at) => path::find(data, at)
+                    .cloned()
+                    .ok_or_else(|| matchers::absent(data, at)),
+                Capture::Pattern(pattern) => matchers::first_group(pattern, &outcome.text()),
+            };
+            self.captured
+                .insert(name.clone(), value.map_err(|why| failure(*line, why))?);
+            self.doubtful.extend(is_doubtful.then(|| name.clone()));
         }
         Ok(())
     }

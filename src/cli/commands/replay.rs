@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
 
-use crate::app::replay::Replay;
+use crate::app::replay::{Replay, Replayed};
 use crate::app::target::Recording;
 use crate::app::target::server::{Server, ServerSpec};
 use crate::app::update;
@@ -82,6 +82,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
     );
     let mut has_begun = false;
     let send = async |runner: &mut Runner<'_>| {
+        note_other_revision(cx, &replay.recording.session, runner.session());
         confirm_writes(cx, &replay, runner.session()).await?;
         has_begun = true;
         let mut shown = 0;
@@ -106,10 +107,13 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
     if !replay.results.iter().all(|result| result.is_answered) {
         return Ok(Exit::NoAnswer);
     }
-    let is_same = replay
-        .results
-        .iter()
-        .all(|result| result.differences.is_empty());
+    let is_same = replay.results.iter().all(Replayed::is_same);
+    if args.update && replay.results.iter().any(|result| result.fresh.is_err()) {
+        cx.console.error(
+            "the recording is left as it is, since it would lose the calls that were not sent",
+        );
+        return Ok(Exit::Bad);
+    }
     if let Some(log) = &runner.live.sink.log
         && (!is_same
             || update::has_surface_changed(
@@ -121,6 +125,16 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
         update_recording(cx, &args.file, &replay, log)?;
     }
     Ok(Exit::good_if(is_same || args.update))
+}
+
+/// A server may rightly answer otherwise in another revision, so the user must know before reading the differences.
+fn note_other_revision(cx: &Context<'_>, recording: &Session, live: &Session) {
+    let [then, now] =
+        [recording, live].map(|session| session.server().and_then(|it| it.revision.clone()));
+    if let Some((then, now)) = then.zip(now).filter(|(then, now)| then != now) {
+        let (then, now) = (then.0, now.0);
+        cx.console.note(format!("the recording used {then} and this replay uses {now}; --protocol {then} replays it as recorded"));
+    }
 }
 
 fn update_recording(

@@ -4,9 +4,10 @@
 //! first lined up into the pairs of values that differ (`align.rs`), and then those are judged together (`judge.rs`).
 
 mod align;
-mod handles;
+mod carry;
 mod ids;
 mod judge;
+pub(crate) mod links;
 mod paths;
 mod renames;
 mod run;
@@ -20,7 +21,8 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
-use self::handles::Handles;
+use self::carry::Carrier;
+pub(crate) use self::carry::StaleId;
 
 pub(crate) use self::ids::is_id_name;
 use self::judge::Judge;
@@ -29,7 +31,7 @@ use self::renames::Renames;
 use self::run::Run;
 use self::times::Span;
 pub(crate) use self::twin::without_twin;
-use crate::protocol::json::{object, walk_mut};
+use crate::protocol::json::object;
 use crate::session::{Call, Outcome};
 
 /// For this many arrays of one answer, it is tried whether their order is all that differs.
@@ -77,7 +79,7 @@ pub(crate) struct Comparer {
     old_run: Run,
     new_run: Run,
     renames: Renames,
-    handles: Handles,
+    carrier: Carrier,
     /// The paths of the rules that have met a value.
     matched: BTreeSet<String>,
     /// What the server gave out in place of each secret of the recording, until [`Comparer::take_reissued`].
@@ -130,7 +132,7 @@ impl Comparer {
             old_run: run,
             new_run: Run::default(),
             renames: Renames::default(),
-            handles: Handles::default(),
+            carrier: Carrier::default(),
             matched: BTreeSet::new(),
             reissued: HashMap::new(),
             tolerated: Tolerated::default(),
@@ -139,6 +141,8 @@ impl Comparer {
 
     pub(crate) fn compare(&mut self, old: &Call, new: &Call) -> Vec<Difference> {
         self.new_run.add(new);
+        self.carrier.add(old);
+        let outcomes = [old.outcome(), new.outcome()];
         let spans = [Span::of(old), Span::of(new)];
         let subject = old.request.subject();
         let [mut old, mut new] =
@@ -165,9 +169,13 @@ impl Comparer {
             let pairs = align::pairs(&old, &new, rules, judge.earlier);
             judge.verdict(&pairs).differences
         });
-        for pair in verdict.changed {
-            self.handles.note(subject, pair);
-        }
+        self.carrier.learn(
+            outcomes,
+            &pairs,
+            &verdict.changed,
+            &verdict.renames,
+            &self.rules.ignored,
+        );
         self.renames.extend(verdict.renames);
         self.reissued.extend(verdict.reissued);
         self.tolerated.timestamps += verdict.tolerated.timestamps;
@@ -175,6 +183,18 @@ impl Comparer {
         self.tolerated.ignored += verdict.tolerated.ignored;
         self.tolerated.secrets += verdict.tolerated.secrets;
         verdict.differences
+    }
+
+    /// Notes that a recorded call was not sent again, so that the ids which it gave are gone.
+    pub(crate) fn skip(&mut self, old: &Call) {
+        self.carrier.add(old);
+        self.carrier.learn(
+            [old.outcome(), None],
+            &[],
+            &[],
+            &Renames::default(),
+            &self.rules.ignored,
+        );
     }
 
     fn note_matches(&mut self, old: &Value, new: &Value) {
@@ -210,17 +230,10 @@ impl Comparer {
         std::mem::take(&mut self.reissued)
     }
 
-    /// Puts what the server issued this time in place of what it issued then.
-    pub(crate) fn carry(&self, params: &mut Value) {
-        walk_mut("", params, &mut |key, value| {
-            if let Some(fresh) = self
-                .handles
-                .fresh(key, value)
-                .or_else(|| self.renames.apply(value))
-            {
-                *value = fresh;
-            }
-        });
+    /// Puts the server's new ids and times in place of those that it gave in the earlier run, in what is sent to `tool`.
+    /// After an error, `params` are still fit for a call that only reads.
+    pub(crate) fn carry(&mut self, tool: &str, params: &mut Value) -> Result<(), StaleId> {
+        self.carrier.carry(tool, params, &self.renames)
     }
 }
 

@@ -10,7 +10,7 @@ use super::words::{Word, is_in_word, split};
 const MAX_AFFIXES: usize = 8;
 
 /// What the old run's ids and times are called in the new run.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Renames {
     pub ids: HashMap<String, String>,
     pub new_ids: HashSet<String>,

@@ -95,6 +95,7 @@ impl App {
             })
         };
         let mut live = Live::new(connection, watcher);
+        live.edit_loop.rules = self.cx.setup.rules(&[], &[])?;
         (live.watched, live.testing) = (watched, Testing::of(self.cx.setup.tests_folder.clone()));
         self.replace_source(Source::Live(live.into()));
         match typed {
