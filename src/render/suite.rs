@@ -69,7 +69,7 @@ pub(crate) fn failures(doc: &mut Doc, result: &TestResult, accept: &str, unfolde
             .line(Role::Plain, &failure.message);
         doc.indented(2, |doc| {
             diff::answers(doc, &failure.differences);
-            if failure.snapshot.is_some() {
+            if result.fails_only_snapshots() {
                 doc.line(
                     Role::Dim,
                     format!("if the answer is right, {accept} keeps it"),

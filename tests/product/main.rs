@@ -26,6 +26,7 @@ mod remote;
 mod review;
 mod screen;
 mod secrets;
+mod snapshots;
 mod suites;
 #[path = "../../examples/fixture/web.rs"]
 mod web;

@@ -92,6 +92,15 @@ impl TestResult {
         }
     }
 
+    /// The answers of a test that fails another check are wrong, and must not be kept as right.
+    pub(crate) fn fails_only_snapshots(&self) -> bool {
+        !self.failures.is_empty()
+            && self
+                .failures
+                .iter()
+                .all(|failure| failure.snapshot.is_some())
+    }
+
     fn write_snapshots(&mut self) {
         self.failures.retain_mut(|failure| {
             let Some((path, snapshot)) = failure.snapshot.take() else {
@@ -169,7 +178,7 @@ impl Run<'_> {
                 break;
             }
         }
-        if self.mode == Mode::Update {
+        if self.mode == Mode::Update && result.fails_only_snapshots() {
             result.write_snapshots();
         }
         let (request, call) = blamed.or(steps.sent).unzip();

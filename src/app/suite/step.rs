@@ -153,11 +153,17 @@ impl Steps<'_> {
         let differences = stored
             .map(|stored| snapshot::differences(stored, &fresh, rules))
             .unwrap_or_default();
-        if let Some(stored) = stored.filter(|_| !differences.is_empty()) {
-            snapshot::keep_ignored(&mut fresh, stored, rules);
+        if let Some(stored) = stored {
+            let is_outdated = self.mode == Mode::Update && snapshot::has_bare_marks(stored);
+            if differences.is_empty() && !is_outdated {
+                return None;
+            }
+            snapshot::keep_passing(&mut fresh, stored, rules);
+            if differences.is_empty() && fresh == *stored {
+                return None;
+            }
         }
         let message = match read {
-            Ok(Some(_)) if differences.is_empty() => return None,
             Ok(Some(_)) => format!("the answer differs from {}", files::near(&path)),
             Ok(None) => format!("there is no snapshot {} yet", files::near(&path)),
             Err(error) => error.to_string(),

@@ -2,6 +2,7 @@
 
 use heck::ToSnakeCase;
 
+use crate::cost::tokenizer;
 use crate::event::secrets::look::is_words;
 use crate::session::leads::continuation;
 
@@ -9,7 +10,7 @@ const SHORTEST: usize = 6;
 /// Two generated ids differ in at least this many characters. Two numbers of a counter do not.
 const FEWEST_DIFFERING: usize = 4;
 /// No counter gets this far, so a longer number is generated.
-const SHORTEST_NUMBER: usize = 15;
+pub(super) const SHORTEST_NUMBER: usize = 15;
 /// A longer value that is sent back is content.
 pub(super) const LONGEST_SENT_BACK: usize = 128;
 
@@ -81,22 +82,45 @@ fn differing_parts<'a>(old: &'a str, new: &'a str) -> [&'a str; 2] {
     [&old[..old.len() - end], &new[..new.len() - end]]
 }
 
+/// Whether a value is words of a language, such as `undefined` or `not-found`.
+///
+/// The tokenizer's vocabulary serves as the dictionary: a word is one token or a few long ones, and random letters are
+/// many short ones.
+pub(super) fn is_made_of_words(value: &str) -> bool {
+    const LETTERS_PER_TOKEN: usize = 5;
+    let is_word = |piece: &str| {
+        let mut tokens = 0;
+        tokenizer::encode(&format!(" {piece}"), |_, _| tokens += 1);
+        tokens <= (piece.len() / LETTERS_PER_TOKEN).max(1)
+    };
+    !value.contains(|letter: char| letter.is_ascii_digit())
+        && is_words(value)
+        && value.to_snake_case().split('_').all(is_word)
+}
+
+pub(super) fn have_like_lengths(old: usize, new: usize) -> bool {
+    old.abs_diff(new) <= (old.min(new) / 4).max(1)
+}
+
 /// Whether two values could have come from one generator, whatever their letters.
 pub(super) fn have_one_shape(old: &str, new: &str) -> bool {
     is_token(old)
         && is_token(new)
-        && old.len().abs_diff(new.len()) <= (old.len().min(new.len()) / 4).max(1)
+        && have_like_lengths(old.len(), new.len())
         && differing_parts(old, new)
             .iter()
             .any(|part| part.len() >= FEWEST_DIFFERING)
+        && !is_made_of_words(old)
+        && !is_made_of_words(new)
 }
 
-/// The word that all the values start with, as in `job-9f3ac01b`.
+/// The word that an id starts with, as in `job-9f3ac01b`.
+pub(super) fn label_of(value: &str) -> Option<&str> {
+    let (label, _) = value.split_once(['-', '_'])?;
+    (label.len() >= 3 && label.bytes().all(|byte| byte.is_ascii_lowercase())).then_some(label)
+}
+
 fn shared_label<'a>(mut values: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let label_of = |value: &'a str| {
-        let (label, _) = value.split_once(['-', '_'])?;
-        (label.len() >= 3 && label.bytes().all(|byte| byte.is_ascii_lowercase())).then_some(label)
-    };
     let label = label_of(values.next()?)?;
     values
         .all(|value| label_of(value) == Some(label))

@@ -8,6 +8,7 @@ mod carry;
 mod ids;
 mod judge;
 pub(crate) mod links;
+mod marks;
 mod paths;
 mod renames;
 mod run;

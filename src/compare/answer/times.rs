@@ -106,10 +106,12 @@ struct Written {
     readings: Vec<Reading>,
 }
 
+fn group_match<'a>(found: &Captures<'a>, name: &str) -> Option<regex::Match<'a>> {
+    (1..=8).find_map(|number| found.name(&format!("{name}{number}")))
+}
+
 fn group<'a>(found: &Captures<'a>, name: &str) -> Option<&'a str> {
-    (1..=8)
-        .find_map(|number| found.name(&format!("{name}{number}")))
-        .map(|group| group.as_str())
+    group_match(found, name).map(|group| group.as_str())
 }
 
 fn number<T: std::str::FromStr>(found: &Captures<'_>, name: &str) -> Option<T> {
@@ -135,6 +137,51 @@ fn offset_of(zone: &str) -> Option<Offset> {
     .ok()
 }
 
+/// The text with a name in place of each number, such as `YYYY-MM-DDThh:mm:ssZ`.
+fn spelling_of(text: &str, found: &Captures<'_>) -> String {
+    // A fraction is left out when it is zero, and a zone changes with the season.
+    const PARTS: [(&str, &str); 12] = [
+        ("year", "YYYY"),
+        ("month", "MM"),
+        ("name", "Mon"),
+        ("day", "DD"),
+        ("either", "NN"),
+        ("other", "NN"),
+        ("hour", "hh"),
+        ("minute", "mm"),
+        ("second", "ss"),
+        ("fraction", ""),
+        ("half", "AM"),
+        ("zone", "Z"),
+    ];
+    let mut parts: Vec<_> = PARTS
+        .iter()
+        .filter_map(|(name, label)| Some((group_match(found, name)?.range(), *label)))
+        .collect();
+    parts.sort_by_key(|(range, _)| range.start);
+    // The letters between the parts are a weekday or the end of an ordinal, which change with the day.
+    let steady = |between: &str| match between {
+        "T" => between.to_owned(),
+        _ => between.replace(|letter: char| letter.is_ascii_alphanumeric(), ""),
+    };
+    let (mut spelling, mut done) = (String::new(), 0);
+    for (range, label) in parts {
+        spelling += &steady(&text[done..range.start]);
+        spelling += if label == "YYYY" {
+            &label[..range.len()]
+        } else {
+            label
+        };
+        done = range.end;
+    }
+    spelling.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// How a time is written. Two times of one format have the same spelling.
+pub(super) fn spelling(text: &str) -> Option<String> {
+    parse(text).map(|written| written.spelling)
+}
+
 fn parse(text: &str) -> Option<Written> {
     let found = TIME.captures(text)?;
     if found.name("epoch").is_some() {
@@ -146,8 +193,14 @@ fn parse(text: &str) -> Option<Written> {
             offset: Some(Offset::UTC),
             is_epoch: true,
         };
+        let unit = match text.split('.').next()?.len() {
+            10 => "seconds",
+            13 => "milliseconds",
+            16 => "microseconds",
+            _ => "nanoseconds",
+        };
         return Some(Written {
-            spelling: text.split('.').next()?.len().to_string(),
+            spelling: format!("epoch {unit}"),
             readings: vec![reading],
         });
     }
@@ -192,24 +245,8 @@ fn parse(text: &str) -> Option<Written> {
         }
         _ => vec![None],
     };
-    let zone = group(&found, "zone");
-    let offset = zone.and_then(offset_of);
-    // A fraction is left out when it is zero, and a zone changes with the season.
-    let varying = [group(&found, "fraction"), zone].into_iter().flatten();
-    let steady = varying.fold(text.to_owned(), |text, part| match text.rfind(part) {
-        Some(at) => format!("{}{}", &text[..at], &text[at + part.len()..]),
-        None => text,
-    });
-    let punctuation: String = steady
-        .chars()
-        .filter(|letter| letter.is_ascii_punctuation() || *letter == 'T' && named.is_none())
-        .collect();
-    let spelling = format!(
-        "{punctuation} {unit} {} {} {}",
-        zone.is_some(),
-        named.is_some(),
-        dates.len()
-    );
+    let offset = group(&found, "zone").and_then(offset_of);
+    let spelling = spelling_of(text, &found);
     let readings = dates
         .into_iter()
         .map(|date| Reading {

@@ -290,12 +290,10 @@ impl Items for Tests {
         if form_of(test, testing).is_some() {
             offers.add(&[Action::Edit]);
         }
-        if testing.result(test).is_some_and(|result| {
-            result
-                .failures
-                .iter()
-                .any(|failure| failure.snapshot.is_some())
-        }) {
+        if testing
+            .result(test)
+            .is_some_and(|result| result.fails_only_snapshots())
+        {
             offers.add(&[Action::AcceptSnapshot]);
         }
     }
