@@ -255,8 +255,7 @@ pub(super) fn unresolved_ref(tool: &Entry, found: &mut Found<'_>) {
 pub(super) fn bad_pattern(tool: &Entry, found: &mut Found<'_>) {
     reference::visit(schema_of(tool), &mut |path, schema| {
         if let Some(source) = schema["pattern"].as_str()
-            && regress::Regex::with_flags(source, "u").is_err()
-            && let Err(error) = regress::Regex::new(source)
+            && let Err(error) = crate::schema::js_pattern::compile(source)
         {
             found.say(
                 subject(tool, path),

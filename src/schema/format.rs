@@ -5,7 +5,7 @@ use jsonschema::error::ValidationErrorKind;
 use serde_json::{Value, json};
 
 use super::Checker;
-use crate::protocol::text::excerpt;
+use crate::protocol::text::quotation;
 
 /// Why this text is not of this format. Formats that JSON Schema does not define take anything.
 pub(crate) fn mismatch(format: &str, text: &str) -> Option<String> {
@@ -24,6 +24,11 @@ pub(crate) fn mismatch(format: &str, text: &str) -> Option<String> {
     })
 }
 
+/// The SDK's validator also takes a space for the T.
+pub(super) fn is_date_time(text: &str) -> bool {
+    mismatch("date-time", &text.replacen(' ', "T", 1)).is_none()
+}
+
 /// The first string in a value that breaks its format: its place, the format and its JSON text.
 pub(crate) fn first_breach(schema: &Value, value: &Value) -> Option<(String, String, String)> {
     if !schema.to_string().contains("\"format\"") || !Checker::new(schema).warnings.is_empty() {
@@ -32,6 +37,7 @@ pub(crate) fn first_breach(schema: &Value, value: &Value) -> Option<(String, Str
     let validator = jsonschema::options()
         .offline()
         .should_validate_formats(true)
+        .with_format("date-time", is_date_time)
         .build(schema)
         .ok()?;
     breach_in(&validator.validate(value).err()?)
@@ -39,16 +45,11 @@ pub(crate) fn first_breach(schema: &Value, value: &Value) -> Option<(String, Str
 
 fn breach_in(error: &ValidationError<'_>) -> Option<(String, String, String)> {
     match error.kind() {
-        // The SDK's validator also takes a space for the T.
-        ValidationErrorKind::Format { format }
-            if mismatch(format, &error.instance().as_str()?.replacen(' ', "T", 1)).is_some() =>
-        {
-            Some((
-                error.instance_path().to_string(),
-                format.clone(),
-                excerpt(&error.instance().to_string(), 40),
-            ))
-        }
+        ValidationErrorKind::Format { format } => Some((
+            error.instance_path().to_string(),
+            format.clone(),
+            quotation(&error.instance().to_string(), 40),
+        )),
         ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } => {
             context.iter().flatten().find_map(breach_in)
         }

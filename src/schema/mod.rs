@@ -4,6 +4,7 @@ pub mod arguments;
 pub(crate) mod field;
 pub mod form;
 pub(crate) mod format;
+pub(crate) mod js_pattern;
 pub mod reference;
 pub(crate) mod validate;
 

@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::field::MAX_EXPANSION;
 use super::reference::Document;
-use super::{Field, Kind, nearest, reference, suggestion};
+use super::{Field, Kind, format, js_pattern, nearest, reference, suggestion};
 use crate::protocol::json::{each, pairs, plain, walk};
-use crate::protocol::text::excerpt;
+use crate::protocol::text::{excerpt, quotation};
 
 const MAX_PROBLEMS: usize = 50;
 /// How much work finding the place of a problem may take.
@@ -59,7 +59,25 @@ pub struct Checker {
 }
 
 impl Checker {
+    /// For a server's schema. `format` is only an annotation, whatever the dialect, as it is for the server's own validator.
     pub fn new(schema: &Value) -> Self {
+        Self::with(schema, jsonschema::options().should_validate_formats(false))
+    }
+
+    /// For a schema that the user wrote as a check. `format` counts, and a part that cannot be checked is an error.
+    pub fn strict(schema: &Value) -> Result<Self, String> {
+        let options = jsonschema::options()
+            .should_validate_formats(true)
+            .should_ignore_unknown_formats(false)
+            .with_format("date-time", format::is_date_time);
+        let checker = Self::with(schema, options);
+        checker.warnings.first().cloned().map_or(Ok(checker), Err)
+    }
+
+    fn with(schema: &Value, options: jsonschema::ValidationOptions<'_>) -> Self {
+        let options = options
+            .offline()
+            .with_keyword(js_pattern::KEYWORD, js_pattern::keyword);
         let mut warnings = Vec::new();
         let mut usable = reference::pruned(schema);
         let (document, mut sizes, mut named) =
@@ -89,15 +107,28 @@ impl Checker {
         });
         // An invalid keyword is left out, so that it does not switch off the checks of everything else.
         let validator = (0..MAX_PROBLEMS).find_map(|_| {
-            let error = match jsonschema::options().offline().build(&usable) {
+            let error = match options.build(&usable) {
                 Ok(validator) => return Some(Some(validator)),
                 Err(error) => error,
             };
+            let pointer = error.instance_path().to_string();
+            let holder = pointer
+                .strip_suffix("/pattern")
+                .and_then(|at| usable.pointer_mut(at)?.as_object_mut());
+            if let Some(holder) = holder
+                && holder
+                    .get("pattern")
+                    .and_then(Value::as_str)
+                    .is_some_and(|it| js_pattern::compile(it).is_ok())
+            {
+                let source = holder.shift_remove("pattern")?;
+                holder.insert(js_pattern::KEYWORD.into(), source);
+                return None;
+            }
             warnings.push(format!(
                 "the schema is invalid, and this part is not checked: {}",
                 word_schema_error(&error)
             ));
-            let pointer = error.instance_path().to_string();
             let mut places = pointer.rmatch_indices('/').map(|(at, _)| {
                 (
                     &pointer[..at],
@@ -299,7 +330,7 @@ fn unknown_names(
 fn word(error: &ValidationError<'_>, root: &Value, problems: &mut Vec<Problem>) {
     let path = parts_of(&error.instance_path().to_string());
     let below = |name: &str| [path.as_slice(), &[name.to_owned()]].concat();
-    let shown = || excerpt(&error.instance().to_string(), 40);
+    let shown = || quotation(&error.instance().to_string(), 40);
     let message = match error.kind() {
         ValidationErrorKind::Required { property } => {
             return problems.push(Problem::absence(below(&plain(property))));
@@ -387,7 +418,7 @@ fn word(error: &ValidationError<'_>, root: &Value, problems: &mut Vec<Problem>) 
                 .strip_suffix("pattern")
                 .and_then(|schema| root.pointer(&format!("{schema}format"))?.as_str());
             let text = error.instance().as_str().unwrap_or_default();
-            let why = format.and_then(|format| super::format::mismatch(format, text));
+            let why = format.and_then(|format| format::mismatch(format, text));
             let why = why.unwrap_or_else(|| format!("does not match \"{}\"", excerpt(pattern, 80)));
             format!("{} {why}", shown())
         }
