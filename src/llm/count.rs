@@ -96,7 +96,12 @@ impl Counter {
         Ok(Self {
             family,
             model,
-            service: Service::new(Url::parse(&format!("{origin}/{root}"))?, header, Some(key))?,
+            service: Service::new(
+                Url::parse(&format!("{origin}/{root}"))?,
+                header,
+                Some(key),
+                secrets,
+            )?,
         })
     }
 

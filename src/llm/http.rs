@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::header::HeaderMap;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use serde_json::Value;
 use url::Url;
 
@@ -31,6 +31,7 @@ pub(super) struct Service {
     header: KeyHeader,
     key: Option<String>,
     client: reqwest::Client,
+    secrets: Secrets,
 }
 
 pub(super) fn key_in(variable: &str, secrets: &Secrets) -> Option<String> {
@@ -94,7 +95,12 @@ pub(super) fn naming_the_tool(mut failure: Failure, tools: &[Tool]) -> Failure {
 }
 
 impl Service {
-    pub(super) fn new(base: Url, header: KeyHeader, key: Option<String>) -> Result<Self, Failure> {
+    pub(super) fn new(
+        base: Url,
+        header: KeyHeader,
+        key: Option<String>,
+        secrets: &Secrets,
+    ) -> Result<Self, Failure> {
         let client = web_client(&base, &[])
             .connect_timeout(Duration::from_secs(30))
             .read_timeout(SILENCE)
@@ -105,6 +111,7 @@ impl Service {
             header,
             key,
             client,
+            secrets: secrets.clone(),
         })
     }
 
@@ -129,11 +136,16 @@ impl Service {
         ));
         exchange.url = url.to_string();
         exchange.method = if body.is_some() { "POST" } else { "GET" }.into();
-        exchange.request_body = body.map(Value::to_string).unwrap_or_default();
+        let text = body.map(Value::to_string).unwrap_or_default();
+        exchange.request_body = self.secrets.given_in_json(&text).into_owned();
         let mut retries = 0;
         loop {
             let mut request = match body {
-                Some(body) => self.client.post(url.clone()).json(body),
+                Some(_) => self
+                    .client
+                    .post(url.clone())
+                    .header(CONTENT_TYPE, "application/json")
+                    .body(exchange.request_body.clone()),
                 None => self.client.get(url.clone()),
             };
             if self.header == KeyHeader::Anthropic {

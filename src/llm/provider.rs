@@ -82,7 +82,8 @@ impl Provider {
         Ok(Self {
             model: model.to_owned(),
             kind,
-            service: Service::new(base, kind.header, key).map_err(|failure| failure.message)?,
+            service: Service::new(base, kind.header, key, secrets)
+                .map_err(|failure| failure.message)?,
         })
     }
 

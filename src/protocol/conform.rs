@@ -160,7 +160,7 @@ impl Walk {
     }
 
     fn value(&mut self, json: &Json, kind: &Type) {
-        let shown = || excerpt(json.text(), 30);
+        let shown = || super::text::quotation(json.text(), 30);
         if !fits(json, kind) {
             self.report(
                 Breach::Type,

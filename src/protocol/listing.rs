@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::json::{Json, MAX_DEPTH, each, pairs, plain};
 use super::task::TaskSupport;
-use super::text::excerpt;
+use super::text::quotation;
 use super::{Request, headers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -151,7 +151,7 @@ impl Entry {
         let members = json.members();
         let named = members.get(kind.key());
         let key = named.map_or_else(
-            || excerpt(json.text(), 24),
+            || quotation(json.text(), 24),
             |name| plain(name.value()).into_owned(),
         );
         let problem = if !json.is_object() {

@@ -6,7 +6,7 @@ use super::text::{self, count};
 use super::{Doc, Role, result};
 use crate::app::chat::{CallState, End, Item, ModelCall};
 use crate::llm::Usage;
-use crate::protocol::text::excerpt;
+use crate::protocol::text::quotation;
 
 pub(crate) const NO_MODEL: &str = "No model is set. Pass --llm, or set llm in your settings.\nFree and local: install Ollama, pull a model, and pass --llm ollama:MODEL.\nWith your key: --llm anthropic:MODEL, openai:MODEL or gemini:MODEL.";
 const RESULT_LETTERS: usize = 300;
@@ -37,7 +37,7 @@ pub(crate) fn answer(doc: &mut Doc, call: &ModelCall) {
         CallState::Running => doc.line(Role::Dim, "sent"),
         CallState::Refused(why) => doc.line(Role::Warn, text::inline(&format!("not sent: {why}"))),
         CallState::Answered(outcome) => {
-            let shown = excerpt(&outcome.text(), RESULT_LETTERS);
+            let shown = quotation(&outcome.text(), RESULT_LETTERS);
             doc.put(result::role_of(outcome), outcome.label()).line(
                 Role::Dim,
                 format!(

@@ -14,7 +14,7 @@ use crate::protocol::Json;
 use crate::protocol::content::{self, Blob, Block};
 use crate::protocol::frame::describe_error;
 use crate::protocol::task::TaskStatus;
-use crate::protocol::text::{excerpt, pattern};
+use crate::protocol::text::{excerpt, pattern, quotation};
 use crate::session::call::{Progress, Task};
 use crate::session::leads::{self, Lead};
 use crate::session::{Call, Outcome, Question, Stage};
@@ -422,7 +422,7 @@ pub fn exchanges(doc: &mut Doc, questions: &[Question]) {
             Json::text,
         );
         doc.gap()
-            .line(Role::Dim, format!("asked: {}", excerpt(asked, 200)))
-            .line(Role::Dim, format!("told: {}", excerpt(answer, 200)));
+            .line(Role::Dim, format!("asked: {}", quotation(asked, 200)))
+            .line(Role::Dim, format!("told: {}", quotation(answer, 200)));
     }
 }

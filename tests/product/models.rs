@@ -278,3 +278,38 @@ fn a_sampling_request_goes_to_the_model_only_after_a_yes() {
     assert!(seen.lock().unwrap().is_empty());
     screen.keys("y").shows("✓ ok").shows("All done.");
 }
+
+#[test]
+fn a_given_secret_does_not_reach_the_provider_and_a_server_s_handle_does() {
+    let secret = made_up("key", 24);
+    let (model, seen) = scripted("chat", &[("environment", "{}"), ("lock", "{}")]);
+    let sandbox = Sandbox::new();
+    sandbox
+        .run(&format!(
+            "ask Look --allow lock -e SHOWN_KEY={secret} {model} {SERVER}"
+        ))
+        .exits(0);
+    let sent = seen.lock().unwrap().last().unwrap().to_string();
+    assert!(
+        sent.contains("SHOWN_KEY") && !sent.contains(&secret),
+        "{sent}"
+    );
+    assert!(!sent.contains("secret:handle"));
+}
+
+#[test]
+fn dry_sends_none_of_the_model_s_calls() {
+    let (model, _) = scripted("chat", &[RIGHT]);
+    let sandbox = Sandbox::new();
+    sandbox.write("tests/mcp/ask.toml", TEST);
+    sandbox
+        .run(&format!("ask Add --dry {model} {SERVER}"))
+        .exits(0)
+        .prints("sum");
+    sandbox
+        .run(&format!("eval --dry --runs 1 {model} {SERVER}"))
+        .exits(0);
+    assert_eq!(sandbox.arguments().len(), 0);
+    sandbox.run(&format!("ask Add {model} {SERVER}")).exits(0);
+    assert_eq!(sandbox.arguments().len(), 1);
+}

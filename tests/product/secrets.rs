@@ -547,3 +547,31 @@ fn colours_line_numbers_and_other_languages_do_not_hide_a_secret() {
         assert!(!tape.contains(&key) && !tape.contains(&body), "{text}");
     }
 }
+
+#[test]
+fn a_password_in_a_database_login_is_masked_and_a_package_s_version_is_not() {
+    let password = format!("{}#1", made_up("database", 7));
+    for (word, hidden) in [
+        (
+            format!("scott/{password}@db.internal:1521/XE"),
+            password.as_str(),
+        ),
+        (format!("--dsn=app:{password}@tcp(db:3306)/shop"), &password),
+        (
+            format!("jdbc:oracle:thin:scott/{password}@10.0.0.1"),
+            &password,
+        ),
+        ("scott/tiger@orcl".into(), "tiger"),
+    ] {
+        let sandbox = Sandbox::new();
+        let others = "acme/server@1.2.0 @acme/server@latest acme/server@main";
+        sandbox
+            .run(&format!(
+                "call mirror --record tape.jsonl -- fixture '{word}' {others}"
+            ))
+            .exits(0);
+        let recorded = sandbox.read("tape.jsonl");
+        assert!(!recorded.contains(hidden), "{word}");
+        assert!(others.split(' ').all(|other| recorded.contains(other)));
+    }
+}

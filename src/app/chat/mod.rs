@@ -33,7 +33,7 @@ pub(crate) enum Item {
 
 #[derive(Clone, Debug)]
 pub(crate) struct ModelCall {
-    id: String,
+    pub id: String,
     /// The server's name for it, or the model's if there is no such tool.
     pub tool: String,
     pub entry: Option<Arc<Entry>>,
@@ -277,7 +277,12 @@ impl Chat {
         for call in calls(&self.items[first..]) {
             match &call.state {
                 CallState::Answered(outcome) => {
-                    let (result, tokens) = offer::result(&call.id, outcome, self.pricing);
+                    let (result, tokens) = offer::result(
+                        &call.id,
+                        outcome,
+                        self.pricing,
+                        &live.client().journal.secrets,
+                    );
                     self.estimate += tokens;
                     results.push(result);
                 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use crate::cost::Pricing;
 use crate::cost::definition::Definition;
 use crate::cost::result::{Seen, as_seen, price};
+use crate::event::secrets::Secrets;
 use crate::llm::{Image, Tool, ToolResult, callable_name};
-use crate::protocol::{Entry, ListKind};
+use crate::protocol::{Entry, Json, ListKind};
 use crate::session::{Outcome, Session};
 
 pub(crate) struct Offer {
@@ -71,10 +72,18 @@ pub(super) fn error(id: &str, text: &str) -> ToolResult {
 }
 
 /// The result, and our estimate of its tokens.
-pub(super) fn result(id: &str, outcome: &Outcome, pricing: Pricing) -> (ToolResult, usize) {
+pub(super) fn result(
+    id: &str,
+    outcome: &Outcome,
+    pricing: Pricing,
+    secrets: &Secrets,
+) -> (ToolResult, usize) {
     let Some(answer) = outcome.json() else {
         return (error(id, &outcome.text()), 0);
     };
+    // Before a host's cut, which could leave half of a secret.
+    let answer = &Json::parse(secrets.given_in_json(answer.text()).into_owned())
+        .unwrap_or_else(|_| answer.clone());
     let (mut texts, mut images) = (Vec::new(), Vec::new());
     for part in as_seen(answer.value(), pricing.host) {
         match part {

@@ -1,14 +1,30 @@
 //! The secrets among what the user hands us: variables, headers, addresses, command lines and answers.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use super::Secrets;
 use super::known::{Known, stem_of};
-use super::look::{is_stand_in, looks_random};
+use super::look::{is_plain_word, is_stand_in, looks_random};
 use super::names::{is_credential, mentions_credential, suggests_credential};
 use super::placeholder::Source;
 use super::spot::{slots, spotted_in, without_scheme};
 use crate::protocol::json::{pairs, walk};
+
+use crate::protocol::text::pattern;
+
+/// A database's address without a scheme: Oracle's `user/password@host` and MySQL's `user:password@tcp(host)`.
+static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"^(?:jdbc:[a-z:]+:)?[\w$#-]+[/:]"?(?<password>[^\s/"][^\s"]*?)"?@(?<host>[^@\s]+)$"#)
+});
+/// What follows the `@` of a package, a repository or an image, which are written the same way.
+static VERSION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:[v^~]?\d+(?:\.\w+){0,2}(?:-[\w.]+)?|sha256:.*|[0-9a-f]{7,40}|latest|next|beta|main|master|HEAD)$",
+    )
+});
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum GivenBy {
@@ -179,6 +195,19 @@ impl Known {
                 .filter(|(name, value)| is_named_secret(name, value))
                 .map(|(name, it)| (name.into(), it.into())),
         );
+        if let Some(login) = text.contains('@').then(|| LOGIN.captures(text)).flatten()
+            && !VERSION.is_match(&login["host"])
+            && !is_stand_in(&login["password"])
+        {
+            found.push(("password".into(), login["password"].into()));
+            // A password of one plain word is masked only beside what shows it to be one.
+            if is_plain_word(&login["password"]) {
+                found.push((
+                    "login".into(),
+                    text[..text.len() - login["host"].len() - 1].into(),
+                ));
+            }
+        }
         if let Ok(url) = url::Url::parse(text)
             && url.has_host()
         {

@@ -34,6 +34,8 @@ pub(super) struct Known {
     /// Secrets that the server gave out in this run, by the names that they have in the recording.
     pub reissued: HashMap<String, String>,
     pub searcher: Searcher,
+    /// The secrets that were not spotted in traffic, in the order that they were added.
+    pub given: Vec<String>,
     /// Secrets that are replaced only where they stand as a credential.
     pub words: HashSet<String>,
     /// The names in the recording that is being added to, whose values we cannot know.
@@ -57,6 +59,16 @@ impl Known {
             .map(|(name, source)| placeholder(name, *source, encoding))
     }
 
+    /// The same, without what was spotted in traffic.
+    pub(super) fn only_given(&self) -> Self {
+        let mut only = Self::default();
+        for value in &self.given {
+            let (name, source) = &self.labels[value];
+            only.add(name, value, *source);
+        }
+        only
+    }
+
     pub(super) fn offer(&mut self, name: &str, value: &str, source: Source) {
         self.offered
             .entry((source, stem_of(name)))
@@ -76,6 +88,8 @@ impl Known {
         self.offered
             .insert((source, name.clone()), value.to_owned());
         self.labels.insert(value.to_owned(), (name.clone(), source));
+        self.given
+            .extend((source != Source::Traffic).then(|| value.to_owned()));
         // Whoever declares a word a secret wants it gone wherever it stands.
         if !is_searchable(value)
             || is_plain_word(value) && !matches!(source, Source::Flag | Source::Input)

@@ -44,6 +44,11 @@ impl Secrets {
         self.json_by(text, Author::Server)
     }
 
+    /// Redacts only what the user gave, for a model's provider. The model needs the handles that a server gives out.
+    pub fn given_in_json<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.snapshot().only_given().in_json(text)
+    }
+
     fn json_by<'a>(&self, text: &'a str, author: Author) -> Cow<'a, str> {
         let mut spotted = Vec::new();
         if author == Author::Server && text.contains("requestedSchema") {
@@ -239,6 +244,19 @@ impl Known {
         }
     }
 
+    /// Where a message ends a quotation inside a given secret. The protocol core quotes without knowing any secret.
+    fn cut_off<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, Cow<'a, str>)> {
+        let cuts = text.match_indices('…').map(|(cut, _)| cut);
+        cuts.flat_map(move |cut| {
+            self.given.iter().filter_map(move |secret| {
+                let (before, secret_bytes) = (&text.as_bytes()[..cut], secret.as_bytes());
+                let length = (DISTINCTIVE..secret.len().min(cut + 1))
+                    .rfind(|length| before.ends_with(&secret_bytes[..*length]))?;
+                Some((cut - length..cut, self.placeholder_of(secret, "")?.into()))
+            })
+        })
+    }
+
     fn in_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut found: Vec<(Range<usize>, Cow<'_, str>)> = Vec::new();
         for (range, placeholder) in self.searcher.find(text) {
@@ -260,6 +278,7 @@ impl Known {
                 }
             }
         }
+        found.extend(self.cut_off(text));
         if found.is_empty() {
             return text.into();
         }
