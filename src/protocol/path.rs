@@ -51,3 +51,26 @@ pub(crate) fn leaves<'a>(
         _ => visit(path, key, value),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_path_finds_its_value_and_a_near_miss_finds_none() {
+        let data = json!({ "rows": [{ "id": 1 }, [2]], "a.b": 3, "a": { "c": null }, "$ref": 4 });
+        for (path, value, miss) in [
+            ("rows[0].id", json!(1), "rows[0].ID"),
+            ("$.rows[1][0]", json!(2), "rows[1][1]"),
+            ("a.b", json!(3), "a.b.c"),
+            ("a.c", json!(null), "a[0]"),
+            ("$ref", json!(4), "ref"),
+            ("$", data.clone(), "rows[-1]"),
+        ] {
+            assert_eq!(find(&data, path), Some(&value), "{path}");
+            assert_eq!(find(&data, miss), None, "{miss}");
+        }
+    }
+}

@@ -52,5 +52,8 @@ pub(crate) fn xml(title: &str, cases: &[Case]) -> Result<String, quick_junit::Se
         }
         report.add_test_suite(suite);
     }
-    report.to_string()
+    // XML allows neither of these two characters, even as an escape.
+    Ok(report
+        .to_string()?
+        .replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
 }

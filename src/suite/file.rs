@@ -1,17 +1,18 @@
 //! A file of tests. Whatever it says that would have no effect is an error, since a typing mistake must not pass.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use toml::Spanned;
 
-use super::template;
+use super::{matchers, template};
 use crate::compare::answer::PathSet;
 use crate::protocol::json::pairs;
 use crate::protocol::{ListKind, Request};
-use crate::schema::validate::schema_error;
+
 use crate::schema::{reference, suggestion};
 
 #[rustfmt::skip]
@@ -32,6 +33,8 @@ pub(crate) struct TestFile {
 #[derive(Debug)]
 pub(crate) struct Test {
     pub name: String,
+    /// What the names of its snapshots start with.
+    stem: String,
     pub line: usize,
     pub body: Body,
 }
@@ -152,7 +155,7 @@ struct Raw {
     expect: Option<Spanned<toml::Value>>,
     contains: Option<Spanned<Texts>>,
     #[serde(rename = "match")]
-    matches: BTreeMap<Spanned<String>, toml::Value>,
+    matches: Option<Spanned<BTreeMap<Spanned<String>, toml::Value>>>,
     capture: BTreeMap<Spanned<String>, RawCapture>,
     snapshot: Option<Spanned<bool>>,
     ignore: Vec<String>,
@@ -207,7 +210,7 @@ impl Test {
 
     /// The name of the file that holds a step's snapshot.
     pub(crate) fn snapshot_name(&self, step: usize) -> String {
-        snapshot_name(&self.name, step, self.steps().len())
+        numbered(&self.stem, step, self.steps().len())
     }
 }
 
@@ -226,10 +229,14 @@ fn slug(name: &str) -> String {
 }
 
 pub(crate) fn snapshot_name(test: &str, step: usize, steps: usize) -> String {
+    numbered(&slug(test), step, steps)
+}
+
+fn numbered(stem: &str, step: usize, steps: usize) -> String {
     if steps > 1 {
-        format!("{}.{}.json", slug(test), step + 1)
+        format!("{stem}.{}.json", step + 1)
     } else {
-        format!("{}.json", slug(test))
+        format!("{stem}.json")
     }
 }
 
@@ -282,7 +289,9 @@ impl Reader {
             })?,
             other => json_of(other),
         };
-        if json.is_object() || key == "expect" {
+        if key == "expect" && json == json!({}) {
+            Err((line, "expect is empty, so it checks nothing".into()))
+        } else if json.is_object() || key == "expect" {
             Ok(Some((line, json)))
         } else {
             Err((line, format!("{key} must be a table")))
@@ -291,8 +300,17 @@ impl Reader {
 
     fn matches(
         &self,
-        raw: BTreeMap<Spanned<String>, toml::Value>,
+        raw: Option<Spanned<BTreeMap<Spanned<String>, toml::Value>>>,
     ) -> Result<Vec<(usize, String, Value)>, Mistake> {
+        let Some(raw) = raw else {
+            return Ok(Vec::new());
+        };
+        if raw.get_ref().is_empty() {
+            return Err((
+                self.line(raw.span()),
+                "match is empty, so it checks nothing".into(),
+            ));
+        }
         let checked = |(path, schema): (Spanned<String>, toml::Value)| {
             let known = [
                 &KEYWORDS[..],
@@ -320,12 +338,33 @@ impl Reader {
                     );
                 }
             });
-            match problem.or_else(|| schema_error(&schema)) {
+            let checks_nothing = schema == true
+                || schema.as_object().is_some_and(|members| {
+                    members
+                        .keys()
+                        .all(|key| key.starts_with('$') && key != "$ref")
+                });
+            let problem = problem
+                .or(checks_nothing.then(|| "the schema is empty, so it checks nothing".into()));
+            match problem.or_else(|| matchers::compile(&template::with_stand_ins(&schema)).err()) {
                 Some(problem) => Err((line, format!("in the match for {path}, {problem}"))),
                 None => Ok((line, path.into_inner(), schema)),
             }
         };
-        raw.into_iter().map(checked).collect()
+        raw.into_inner().into_iter().map(checked).collect()
+    }
+
+    fn texts(
+        &self,
+        key: &str,
+        texts: Option<Spanned<Texts>>,
+    ) -> Result<Option<(usize, Vec<String>)>, Mistake> {
+        let Some(texts) = texts else { return Ok(None) };
+        let (line, texts) = (self.line(texts.span()), texts.into_inner().into_vec());
+        if texts.is_empty() || texts.iter().any(String::is_empty) {
+            return Err((line, format!("{key} is empty, so it checks nothing")));
+        }
+        Ok(Some((line, texts)))
     }
 
     fn action(&self, raw: &mut Raw, line: usize) -> Result<Action, Mistake> {
@@ -374,9 +413,7 @@ impl Reader {
             answer: self.json("answer", raw.answer)?,
             outcome: raw.outcome.unwrap_or_default(),
             expect: self.json("expect", raw.expect)?,
-            contains: raw
-                .contains
-                .map(|texts| (self.line(texts.span()), texts.into_inner().into_vec())),
+            contains: self.texts("contains", raw.contains)?,
             matches: self.matches(raw.matches)?,
             captures: raw
                 .capture
@@ -406,7 +443,7 @@ impl Reader {
         } else if raw.has_step_keys()
             || raw.call.is_some()
             || raw.args.is_some()
-            || !raw.matches.is_empty()
+            || raw.matches.is_some()
             || raw.never.is_some()
         {
             return Err((
@@ -518,31 +555,36 @@ impl Step {
 impl TestFile {
     /// `raw` was parsed from `text`.
     pub(crate) fn of(raw: RawFile, text: &str) -> Result<Self, Mistake> {
-        let (reader, mut slugs) = (
-            Reader {
-                breaks: memchr::memchr_iter(b'\n', text.as_bytes()).collect(),
-            },
-            HashSet::new(),
-        );
+        let reader = Reader {
+            breaks: memchr::memchr_iter(b'\n', text.as_bytes()).collect(),
+        };
+        let (mut names, mut stems) = (HashSet::new(), HashSet::new());
         let mut test = |raw: Spanned<Raw>| {
             let (line, mut raw) = (reader.line(raw.span()), raw.into_inner());
             reader.refuse_setup(&raw)?;
             let name = raw.name.take().unwrap_or_default();
-            let slug = slug(&name);
-            if slug.is_empty() {
+            let mut stem = slug(&name);
+            if stem.is_empty() {
                 return Err((line, "the test needs a name".to_owned()));
             }
-            if !slugs.insert(slug) {
-                return Err((
-                    line,
-                    format!("an earlier test is also named {name:?}, but for case and punctuation"),
-                ));
+            if !names.insert(name.clone()) {
+                return Err((line, format!("an earlier test is also named {name:?}")));
             }
             let body = match raw.ask.take() {
                 Some(phrasings) => Body::Ask(reader.ask(raw, phrasings.into_vec(), line)?),
                 None => Body::Steps(reader.steps(raw, line)?),
             };
-            Ok(Test { name, line, body })
+            let has_snapshot = matches!(&body, Body::Steps(steps) if steps.iter().any(|step| step.snapshot.is_some()));
+            // Names such as "limit 1" and "limit -1" have one slug, and must not share a snapshot.
+            if has_snapshot && !stems.insert(stem.clone()) {
+                stem = format!("{stem}--{:.8x}", Sha256::digest(&name));
+            }
+            Ok(Test {
+                name,
+                stem,
+                line,
+                body,
+            })
         };
         Ok(Self {
             setup_line: raw.setup.as_ref().map_or(0, |it| reader.line(it.span())),
@@ -555,18 +597,31 @@ impl TestFile {
         })
     }
 
-    /// This name, or this name with a number if a test has it already.
-    pub(crate) fn free_name(taken: &mut HashSet<String>, wanted: &str) -> String {
-        let numbered = (2..=taken.len() + 2).map(|number| format!("{wanted} {number}"));
-        let name = std::iter::once(wanted.to_owned())
-            .chain(numbered)
-            .find(|name| !taken.contains(&slug(name)))
-            .unwrap_or_default();
-        taken.insert(slug(&name));
-        name
+    pub(crate) fn taken_names(&self) -> TakenNames {
+        TakenNames(
+            self.tests
+                .iter()
+                .map(|test| (slug(&test.name), 1))
+                .collect(),
+        )
     }
+}
 
-    pub(crate) fn taken_names(&self) -> HashSet<String> {
-        self.tests.iter().map(|test| slug(&test.name)).collect()
+/// The slugs of a file's tests, each with the last number that was put after it.
+pub(crate) struct TakenNames(HashMap<String, usize>);
+
+impl TakenNames {
+    /// Takes this name, or this name with a number if a test has it already.
+    pub(crate) fn take(&mut self, wanted: &str) -> String {
+        let (mut name, mut number) = (
+            wanted.to_owned(),
+            self.0.get(&slug(wanted)).copied().unwrap_or(1),
+        );
+        while self.0.contains_key(&slug(&name)) {
+            number += 1;
+            name = format!("{wanted} {number}");
+        }
+        self.0.extend([(slug(&name), 1), (slug(wanted), number)]);
+        name
     }
 }

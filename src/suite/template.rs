@@ -97,6 +97,14 @@ fn fill_in(value: &mut Value, replace: &mut impl FnMut(&str) -> Value) {
     }
 }
 
+/// The value with a digit in each hole, to see what else is wrong with it before the holes can be filled.
+pub(crate) fn with_stand_ins(template: &Value) -> Value {
+    let captured = captures_in(template)
+        .into_iter()
+        .map(|name| (name.to_owned(), "0".into()));
+    fill(template, &captured.collect(), &|_| Some("0".into())).unwrap_or_default()
+}
+
 /// The same value, with nothing in it that would be filled.
 pub(crate) fn escaped(value: &Value) -> Value {
     let mut value = value.clone();
@@ -106,4 +114,47 @@ pub(crate) fn escaped(value: &Value) -> Value {
         }
     });
     value
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn filled(template: &Value) -> Result<Value, String> {
+        let captured = [
+            ("n".to_owned(), json!(7)),
+            ("text".to_owned(), json!("${HOME} {{n}}")),
+        ];
+        fill(template, &captured.into(), &|name| {
+            (name == "HOME").then(|| "/h".into())
+        })
+    }
+
+    #[test]
+    fn a_hole_is_filled_once_and_what_only_looks_like_one_stays() {
+        for (template, value) in [
+            ("{{n}}", json!(7)),
+            ("no. {{n}}", json!("no. 7")),
+            ("${HOME}/{{n}}", json!("/h/7")),
+            ("{{text}}", json!("${HOME} {{n}}")),
+            ("<{{text}}>", json!("<${HOME} {{n}}>")),
+            (r"\{{n}} \${HOME}", json!("{{n}} ${HOME}")),
+            ("{n} $HOME {{ n }}", json!("{n} $HOME {{ n }}")),
+        ] {
+            assert_eq!(
+                filled(&json!([{ "a": template }])),
+                Ok(json!([{ "a": value }]))
+            );
+        }
+        assert_eq!(filled(&json!("${HOME}${UNSET}")), Err("UNSET".into()));
+    }
+
+    #[test]
+    fn an_escaped_text_fills_to_itself() {
+        for text in ["{{n}}", r"\{{n}}", r"a\\${HOME}", "{{{n}}}"] {
+            assert_eq!(filled(&escaped(&json!(text))), Ok(json!(text)));
+        }
+    }
 }

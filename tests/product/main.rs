@@ -28,5 +28,6 @@ mod screen;
 mod secrets;
 mod snapshots;
 mod suites;
+mod verdicts;
 #[path = "../../examples/fixture/web.rs"]
 mod web;

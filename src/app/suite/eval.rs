@@ -123,7 +123,9 @@ fn steer(chat: &mut Chat, ask: &Ask, plan: &Plan, live: &mut LiveServer) {
     chat.advance(live);
     let Some(call) = chat.undecided() else { return };
     let session = live.client().session();
-    let (so_far, _) = grade::grade(ask, &chat.items, |call| plan.holds(call, session));
+    let (so_far, _) = grade::grade(ask, &chat.items, &live.client().journal.secrets, |call| {
+        plan.holds(call, session)
+    });
     if plan.holds(call, session) || matches!(so_far, Grade::ForbiddenCall | Grade::UnneededCall) {
         return chat.stop(live);
     }
@@ -249,18 +251,20 @@ impl Evaluation {
                     continue;
                 }
                 Some(End::Failed(failure)) => return Err(failure.clone()),
-                Some(end) => match grade::grade(ask, &chat.items, |call| {
-                    self.plan.holds(call, live.client().session())
-                }) {
-                    (Grade::WrongTool, _) if *end == End::TurnLimit => (
-                        Grade::TurnLimit,
-                        format!(
-                            "the call did not come within {} turns",
-                            self.plan.turn_limit
+                Some(end) => {
+                    match grade::grade(ask, &chat.items, &live.client().journal.secrets, |call| {
+                        self.plan.holds(call, live.client().session())
+                    }) {
+                        (Grade::WrongTool, _) if *end == End::TurnLimit => (
+                            Grade::TurnLimit,
+                            format!(
+                                "the call did not come within {} turns",
+                                self.plan.turn_limit
+                            ),
                         ),
-                    ),
-                    graded => graded,
-                },
+                        graded => graded,
+                    }
+                }
             };
             for entry in calls(&chat.items).filter_map(|call| call.entry.as_ref()) {
                 if score.definitions.iter().all(|known| known.key != entry.key) {

@@ -84,11 +84,14 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// The files at any depth. A link to a folder is not followed, since it may lead back.
-fn files_under(folder: &Path) -> Vec<PathBuf> {
+/// The files at any depth, through links too. `seen` keeps a link that leads back from being followed for ever.
+fn files_under(folder: &Path, seen: &mut HashSet<PathBuf>) -> Vec<PathBuf> {
+    if !folder.canonicalize().is_ok_and(|real| seen.insert(real)) {
+        return Vec::new();
+    }
     let within = |path: PathBuf| {
-        if path.is_dir() && !path.is_symlink() {
-            files_under(&path)
+        if path.is_dir() {
+            files_under(&path, seen)
         } else {
             vec![path]
         }
@@ -105,7 +108,10 @@ pub(crate) fn load(places: &[PathBuf]) -> Vec<Result<Arc<Suite>, FileError>> {
     };
     let paths = places.iter().flat_map(|place| {
         if place.is_dir() {
-            files_under(place).into_iter().filter(is_test).collect()
+            files_under(place, &mut HashSet::new())
+                .into_iter()
+                .filter(is_test)
+                .collect()
         } else {
             vec![place.clone()]
         }

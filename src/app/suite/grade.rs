@@ -2,6 +2,7 @@
 
 use crate::app::chat::{CallState, Item, ModelCall, calls};
 use crate::compare::answer::Rules;
+use crate::event::secrets::Secrets;
 use crate::protocol::json::{pairs, plain};
 use crate::schema::{Checker, Field};
 use crate::session::Outcome;
@@ -38,7 +39,7 @@ impl Grade {
 /// A grade, and the reason for it.
 pub(crate) type Graded = (Grade, String);
 
-fn grade_expected(ask: &Ask, call: &ModelCall) -> Graded {
+fn grade_expected(ask: &Ask, call: &ModelCall, secrets: &Secrets) -> Graded {
     let schema = call
         .entry
         .as_ref()
@@ -63,27 +64,31 @@ fn grade_expected(ask: &Ask, call: &ModelCall) -> Graded {
     let shown = |value: Option<serde_json::Value>| {
         value.map_or("nothing".into(), |value| value.to_string())
     };
-    let mut wrong = lacking
-        .map(|it| {
-            format!(
-                "{}: expected {}, and got {}",
-                it.path,
-                shown(it.old),
-                shown(it.new)
-            )
-        })
-        .chain(
-            ask.matches
-                .iter()
-                .filter_map(|(at, schema)| matchers::mismatch(&call.arguments, at, schema)),
-        );
+    let mut wrong =
+        lacking
+            .map(|it| {
+                format!(
+                    "{}: expected {}, and got {}",
+                    it.path,
+                    shown(it.old),
+                    shown(it.new)
+                )
+            })
+            .chain(ask.matches.iter().filter_map(|(at, schema)| {
+                matchers::mismatch(&call.arguments, at, schema, secrets)
+            }));
     wrong
         .next()
         .map_or((Grade::Pass, String::new()), |why| (Grade::WrongValue, why))
 }
 
 /// The grade if the conversation ended here. No call after the first one that `is_held` counts, unless it is forbidden.
-pub(crate) fn grade(ask: &Ask, items: &[Item], is_held: impl Fn(&ModelCall) -> bool) -> Graded {
+pub(crate) fn grade(
+    ask: &Ask,
+    items: &[Item],
+    secrets: &Secrets,
+    is_held: impl Fn(&ModelCall) -> bool,
+) -> Graded {
     if let Some(call) = calls(items).find(|call| ask.never.contains(&call.tool)) {
         return (Grade::ForbiddenCall, format!("it called {}", call.tool));
     }
@@ -100,7 +105,7 @@ pub(crate) fn grade(ask: &Ask, items: &[Item], is_held: impl Fn(&ModelCall) -> b
     let mut so_far = (Grade::WrongTool, String::new());
     for call in calls(items) {
         if ask.tools.contains(&call.tool) && call.entry.is_some() {
-            so_far = grade_expected(ask, call);
+            so_far = grade_expected(ask, call, secrets);
         } else if so_far.0 == Grade::WrongTool || is_held(call) {
             so_far = (Grade::WrongTool, format!("it called {}", call.tool));
         }
@@ -166,4 +171,88 @@ pub(crate) fn guessed(items: &[Item]) -> Vec<String> {
 
 pub(crate) fn met_tool_error(items: &[Item]) -> bool {
     calls(items).any(|call| matches!(call.state, CallState::Answered(Outcome::ToolError(_))))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::protocol::{Entry, ListKind};
+
+    fn called(tool: &str, arguments: Value) -> Item {
+        let schema =
+            json!({ "type": "object", "properties": { "id": { "type": "integer" }, "note": {} } });
+        let entry = Entry::new(
+            ListKind::Tools,
+            json!({ "name": tool, "inputSchema": schema }).into(),
+        );
+        Item::Call(ModelCall {
+            id: String::new(),
+            tool: tool.into(),
+            entry: Some(entry.into()),
+            arguments,
+            sent: None,
+            state: CallState::Undecided,
+        })
+    }
+
+    #[test]
+    fn each_way_to_miss_has_its_grade() {
+        let ask = Ask {
+            phrasings: Vec::new(),
+            tools: vec!["get".into()],
+            args: Some(json!({ "id": 7 })),
+            matches: vec![("note".into(), json!({ "maxLength": 3 }))],
+            never: vec!["wipe".into()],
+        };
+        let right = || called("get", json!({ "id": 7, "note": "abc" }));
+        for (items, expected) in [
+            (vec![right()], Grade::Pass),
+            (vec![called("find", json!({})), right()], Grade::Pass),
+            (
+                vec![called("get", json!({ "id": "7" })), right()],
+                Grade::Pass,
+            ),
+            (vec![], Grade::NoCall),
+            (vec![called("find", json!({}))], Grade::WrongTool),
+            (vec![called("held", json!({})), right()], Grade::WrongTool),
+            (
+                vec![right(), called("wipe", json!({}))],
+                Grade::ForbiddenCall,
+            ),
+            (
+                vec![called("get", json!({ "id": "7" }))],
+                Grade::InvalidArguments,
+            ),
+            (vec![called("get", json!("7"))], Grade::InvalidArguments),
+            (
+                vec![called("get", json!({ "id": 8, "note": "abc" }))],
+                Grade::WrongValue,
+            ),
+            (
+                vec![called("get", json!({ "id": 7, "note": 1234 }))],
+                Grade::WrongValue,
+            ),
+            (vec![called("get", json!({ "id": 7 }))], Grade::WrongValue),
+        ] {
+            assert_eq!(
+                grade(&ask, &items, &Secrets::default(), |call| call.tool
+                    == "held")
+                .0,
+                expected,
+                "{items:?}"
+            );
+        }
+        let none = Ask {
+            tools: Vec::new(),
+            ..ask
+        };
+        for (items, expected) in [(vec![], Grade::Pass), (vec![right()], Grade::UnneededCall)] {
+            assert_eq!(
+                grade(&none, &items, &Secrets::default(), |_| false).0,
+                expected
+            );
+        }
+    }
 }

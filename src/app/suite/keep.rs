@@ -12,7 +12,7 @@ use crate::app::setup::Setup;
 use crate::compare::answer::snapshot::{Marker, masked};
 use crate::os::files;
 use crate::session::{Call, Session};
-use crate::suite::file::{TestFile, snapshot_name};
+use crate::suite::file::snapshot_name;
 use crate::suite::template::variables_in_text;
 use crate::suite::write::{self, Check, links_among};
 
@@ -91,7 +91,7 @@ pub(crate) fn append(
         files::short(path)
     );
     let mut taken = parse(path, &old)?.file.taken_names();
-    let new = text_of(&mut |wanted| TestFile::free_name(&mut taken, wanted))?;
+    let new = text_of(&mut |wanted| taken.take(wanted))?;
     let new = match old.chars().last() {
         None => new.trim_start().to_owned(),
         Some('\n') => new,

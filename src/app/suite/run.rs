@@ -159,7 +159,7 @@ impl Run<'_> {
             captured: HashMap::new(),
             doubtful: HashSet::new(),
             marker: Marker::new(since),
-            was_asked: false,
+            asked: None,
             sent: None,
         };
         let mut blamed = None;

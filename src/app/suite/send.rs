@@ -7,9 +7,11 @@ use serde_json::json;
 use super::ahead::NextCall;
 use super::question::answer;
 use super::step::{Halt, Mode, StepFailure, Steps, failure};
+use crate::app::live::answers;
 use crate::app::live::server::LiveServer;
 use crate::event::{Cause, Failure};
 use crate::protocol::{CALL_TOOL, ListKind, Request};
+use crate::schema::Field;
 use crate::session::safety::Safety;
 use crate::session::{CallId, Outcome, Session};
 use crate::suite::file::{Action, Expected, Step};
@@ -104,7 +106,10 @@ impl Steps<'_> {
             let question = live.client().questions().next().cloned();
             match question {
                 Some(question) => {
-                    self.was_asked = true;
+                    let fields = Field::root(answers::schema_of(&question));
+                    self.asked
+                        .get_or_insert_default()
+                        .extend(fields.names().into_iter().map(str::to_owned));
                     answer(&question, given.as_ref(), live.client_mut());
                 }
                 None => live.step().await,

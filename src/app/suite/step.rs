@@ -12,10 +12,12 @@ use crate::app::live::server::LiveServer;
 use crate::app::setup::Setup;
 use crate::client::PreparedCall;
 use crate::compare::answer::snapshot::{self, Marker};
-use crate::compare::answer::{Difference, Rules};
+use crate::compare::answer::{Difference, PathSet, Rules};
+use crate::event::secrets::Secrets;
 use crate::os::{clock, files};
-use crate::protocol::text::excerpt;
+use crate::protocol::json::pairs;
 use crate::protocol::{Json, Request, path};
+use crate::schema::suggestion;
 use crate::session::{CallId, Outcome};
 use crate::suite::file::{Capture, Expected, Step};
 use crate::suite::{matchers, template};
@@ -82,13 +84,13 @@ pub(super) struct Steps<'a> {
     /// The captures that came from an answer which failed a check. They may name another record than the author meant.
     pub doubtful: HashSet<String>,
     pub marker: Marker,
-    /// Whether the server asked a question during the latest step.
-    pub was_asked: bool,
+    /// The fields of the questions that the server asked during the latest step. None if it asked nothing.
+    pub asked: Option<HashSet<String>>,
     /// The latest request, and its call.
     pub sent: Option<(Arc<Request>, Option<CallId>)>,
 }
 
-fn wrong_outcome(expected: Expected, outcome: &Outcome) -> Option<String> {
+fn wrong_outcome(expected: Expected, outcome: &Outcome, secrets: &Secrets) -> Option<String> {
     let wanted = match (expected, outcome) {
         (Expected::Ok, Outcome::Ok(_))
         | (Expected::ToolError, Outcome::ToolError(_))
@@ -101,7 +103,25 @@ fn wrong_outcome(expected: Expected, outcome: &Outcome) -> Option<String> {
     Some(format!(
         "expected {wanted}, and got {}: {}",
         outcome.label().trim_start_matches(['✓', '✗', ' ']),
-        excerpt(&outcome.text(), 600)
+        matchers::quoted(&outcome.text(), secrets)
+    ))
+}
+
+/// What of a test's answer went to no question.
+fn unused(answer: &Value, asked: Option<&HashSet<String>>) -> Option<String> {
+    let Some(asked) = asked else {
+        return Some("the test has an answer, and the server asked nothing".into());
+    };
+    let is_action = |name: &str, value: &Value| {
+        name == "action" && ["accept", "decline", "cancel"].iter().any(|it| value == it)
+    };
+    let (stray, _) =
+        pairs(answer).find(|(name, value)| !asked.contains(*name) && !is_action(name, value))?;
+    let mut names: Vec<&str> = asked.iter().map(String::as_str).collect();
+    names.sort_unstable();
+    Some(format!(
+        "the server does not ask for {stray}; {}",
+        suggestion(stray, &names)
     ))
 }
 
@@ -185,16 +205,13 @@ impl Steps<'_> {
     ) -> Result<(), Halt> {
         let step = &self.test.test().steps()[index];
         let earlier_failures = failures.len();
-        self.was_asked = false;
-        let outcome = self.send(index, live).await?;
-        if let Some(why) = wrong_outcome(step.outcome, &outcome) {
+        self.asked = None;
+        let (outcome, secrets) = (self.send(index, live).await?, &self.setup.secrets);
+        if let Some(why) = wrong_outcome(step.outcome, &outcome, secrets) {
             return Err(failure(step.line, why).into());
         }
-        if let (Some((line, _)), false) = (&step.answer, self.was_asked) {
-            failures.push(failure(
-                *line,
-                "the test has an answer, and the server asked nothing",
-            ));
+        if let Some((line, answer)) = &step.answer {
+            failures.extend(unused(answer, self.asked.as_ref()).map(|why| failure(*line, why)));
         }
         let captures_data = step
             .captures
@@ -206,7 +223,7 @@ impl Steps<'_> {
                 step.line,
                 format!(
                     "the answer has neither structuredContent nor one text of JSON: {}",
-                    excerpt(&outcome.text(), 300)
+                    matchers::quoted(&outcome.text(), secrets)
                 ),
             )
         };
@@ -215,7 +232,13 @@ impl Steps<'_> {
             .transpose()?;
         let data = data.as_ref().map_or(&Value::Null, Json::value);
         if let Some((line, wanted)) = &step.expect {
-            let rules = self.rules(step)?;
+            // What a test expects in so many words, only the test itself can ignore.
+            let ignored =
+                PathSet::new(&step.ignore).map_err(|error| failure(*line, error.to_string()))?;
+            let rules = Rules {
+                ignored,
+                ..Rules::clone(&*self.rules(step)?)
+            };
             let differences = matchers::lacking(&self.fill(*line, wanted)?, Some(data), &rules);
             if !differences.is_empty() {
                 failures.push(StepFailure {
@@ -228,20 +251,23 @@ impl Steps<'_> {
             let text = outcome.text();
             for wanted in texts {
                 let wanted = self.fill_text(*line, wanted)?;
-                failures.extend((!text.contains(&wanted)).then(|| {
-                    failure(
+                if wanted.is_empty() {
+                    failures.push(failure(
                         *line,
-                        format!(
-                            "the text does not contain {wanted:?}; it is: {}",
-                            excerpt(&text, 600)
-                        ),
-                    )
-                }));
+                        "contains is empty once it is filled in, so it checks nothing",
+                    ));
+                } else if !text.contains(&wanted) {
+                    let (wanted, text) = (secrets.text(&wanted), matchers::quoted(&text, secrets));
+                    failures.push(failure(
+                        *line,
+                        format!("the text does not contain {wanted:?}; it is: {text}"),
+                    ));
+                }
             }
         }
         for (line, at, schema) in &step.matches {
             failures.extend(
-                matchers::mismatch(data, at, &self.fill(*line, schema)?)
+                matchers::mismatch(data, at, &self.fill(*line, schema)?, secrets)
                     .map(|why| failure(*line, why)),
             );
         }
@@ -259,8 +285,10 @@ impl Steps<'_> {
             let value = match place {
                 Capture::Path(at) => path::find(data, at)
                     .cloned()
-                    .ok_or_else(|| matchers::absent(data, at)),
-                Capture::Pattern(pattern) => matchers::first_group(pattern, &outcome.text()),
+                    .ok_or_else(|| matchers::absent(data, at, secrets)),
+                Capture::Pattern(pattern) => {
+                    matchers::first_group(pattern, &outcome.text(), secrets)
+                }
             };
             self.captured
                 .insert(name.clone(), value.map_err(|why| failure(*line, why))?);
