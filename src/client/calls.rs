@@ -9,7 +9,10 @@ use crate::protocol::task::{TaskStatus, TaskSupport};
 use crate::protocol::{CALL_TOOL, Fault, FaultKind, Id, ListKind, Message, Request, code};
 use crate::session::{CallId, Stage};
 
-pub(super) const MAX_ROUNDS: usize = 32;
+/// The official clients give up here, so a server that needs more fails in hosts.
+const MAX_ROUNDS: usize = 10;
+/// A round that asks nothing means "not yet". The TypeScript client waits this long, and the Python one at most.
+const EMPTY_ROUND_PAUSE: std::time::Duration = std::time::Duration::from_millis(250);
 /// Polls in a row that may fail in transit before a task is given up. Asking again is harmless.
 const MAX_LOST_POLLS: usize = 3;
 
@@ -20,6 +23,7 @@ pub(super) struct Run {
     params: Value,
     ends: Option<Time>,
     next_poll: Option<Time>,
+    next_round: Option<Time>,
     lost_polls: usize,
     wants_result: bool,
     was_repeated: bool,
@@ -102,6 +106,7 @@ impl Client {
             params: params.clone(),
             ends: None,
             next_poll: None,
+            next_round: None,
             lost_polls: 0,
             wants_result: false,
             was_repeated: false,
@@ -228,6 +233,12 @@ impl Client {
                     ),
                 );
             }
+            (Stage::Input(_), _) if !self.is_asking(id) => {
+                if let Some(run) = self.runs.get_mut(&id) {
+                    run.next_round
+                        .get_or_insert(self.now.after(EMPTY_ROUND_PAUSE));
+                }
+            }
             (Stage::Input(_), _) => {
                 self.handle_questions();
                 self.retry_if_answered(id);
@@ -326,7 +337,7 @@ impl Client {
     pub(super) fn call_timers(&self) -> impl Iterator<Item = Time> {
         self.runs
             .values()
-            .flat_map(|run| [run.ends, run.next_poll])
+            .flat_map(|run| [run.ends, run.next_poll, run.next_round])
             .flatten()
     }
 
@@ -344,6 +355,8 @@ impl Client {
                         format!("the call took longer than the {seconds} s of --max-time"),
                     ),
                 );
+            } else if run.next_round.take_if(|round| *round <= now).is_some() {
+                self.retry_if_answered(id);
             } else if run.next_poll.take_if(|poll| *poll <= now).is_some()
                 && let Some(task) = self.session().calls[id]
                     .task

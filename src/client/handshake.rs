@@ -12,6 +12,8 @@ use crate::transport::{Endpoint, HttpTransport};
 
 /// How long `server/discover` gets before `initialize` is tried as well. A later answer still counts.
 const PROBE_WAIT: Duration = Duration::from_millis(1500);
+/// A server that has just started may answer its two waiting requests in either order.
+const OVERTAKING: Duration = Duration::from_millis(100);
 const REDIAL: Duration = Duration::from_millis(250);
 const MAX_PROBES: usize = 3;
 
@@ -35,6 +37,7 @@ impl Detection {
 }
 
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub(super) struct Handshake {
     probe: Option<Id>,
     initialize: Option<Id>,
@@ -43,6 +46,8 @@ pub(super) struct Handshake {
     redial: Option<Time>,
     deadline: Time,
     is_modern: bool,
+    /// The server said that it is modern, before it took `initialize` too.
+    was_modern: bool,
     is_initialized: bool,
     is_renewal: bool,
 }
@@ -116,7 +121,7 @@ impl Client {
             PROBE_WAIT
         };
         let ends = self.now.after(wait.min(self.options.connect_timeout / 2));
-        let ends = (!self.insists_on(Era::Modern)).then_some(ends);
+        let ends = (!self.insists_on(Era::Modern) && !self.options.awaits_discover).then_some(ends);
         self.handshake(|it| (it.probe, it.probes, it.probe_ends) = (Some(id), it.probes + 1, ends));
     }
 
@@ -175,6 +180,10 @@ impl Client {
         });
         if handshake.initialize.is_some() {
             // Its answer decides.
+        } else if handshake.is_initialized && handshake.is_modern && !handshake.was_modern {
+            self.confirm_modern();
+        } else if handshake.was_modern && !handshake.is_modern {
+            self.start_over_as_modern();
         } else if handshake.is_modern || handshake.is_initialized {
             self.become_ready();
         } else if offers_modern
@@ -201,6 +210,18 @@ impl Client {
         }
     }
 
+    /// A slow starter has said yes to both requests. It is modern if it still says so now.
+    fn confirm_modern(&mut self) {
+        self.handshake(|it| (it.is_modern, it.was_modern) = (false, true));
+        self.probe();
+    }
+
+    /// Our `initialize` has tied this process to the old era, so a new one is given all the time that it needs.
+    fn start_over_as_modern(&mut self) {
+        self.options.awaits_discover = true;
+        self.reopen();
+    }
+
     fn handle_initialize_answer(&mut self, error: Option<&Value>) {
         let is_automatic = self.options.protocol.is_none();
         let Phase::Opening(handshake) = &mut self.phase else {
@@ -208,16 +229,11 @@ impl Client {
         };
         handshake.is_initialized = error.is_none();
         match error {
-            // A slow starter has said yes to both. It is modern if it still says so now.
-            None if std::mem::take(&mut handshake.is_modern) => self.probe(),
-            None => {
-                if let Some(probe) = handshake.probe.take() {
-                    self.detection.suspicion = Some(Fault::new(FaultKind::IgnoredDiscover, ""));
-                    self.waits.remove(&probe);
-                    self.transmits.push_back(Transmit::Abort(probe));
-                }
-                self.become_ready();
+            None if handshake.is_modern => self.confirm_modern(),
+            None if handshake.probe.is_some() => {
+                handshake.probe_ends = Some(self.now.after(OVERTAKING))
             }
+            None => self.become_ready(),
             Some(_) if handshake.is_modern => self.become_ready(),
             Some(error)
                 if is_automatic
@@ -296,7 +312,14 @@ impl Client {
         } else if handshake.redial.take_if(|redial| *redial <= now).is_some() {
             self.greet();
         } else if handshake.probe_ends.take_if(|ends| *ends <= now).is_some() {
-            if handshake.is_initialized {
+            if handshake.was_modern {
+                self.start_over_as_modern();
+            } else if handshake.is_initialized {
+                if let Some(probe) = handshake.probe.take() {
+                    self.detection.suspicion = Some(Fault::new(FaultKind::IgnoredDiscover, ""));
+                    self.waits.remove(&probe);
+                    self.transmits.push_back(Transmit::Abort(probe));
+                }
                 self.become_ready();
             } else {
                 self.initialize(None);

@@ -15,6 +15,8 @@ pub struct Options {
     /// Of silence; progress resets it.
     pub timeout: Duration,
     pub connect_timeout: Duration,
+    /// The server has answered `server/discover` too late once, so `initialize` is not tried meanwhile.
+    pub awaits_discover: bool,
     /// For a whole call.
     pub max_time: Option<Duration>,
     pub max_message: usize,
@@ -39,6 +41,7 @@ impl Default for Options {
             protocol: None,
             timeout: Duration::from_mins(1),
             connect_timeout: Duration::from_mins(1),
+            awaits_discover: false,
             max_time: None,
             max_message: DEFAULT_MAX_MESSAGE,
             capabilities: Capabilities::default(),

@@ -135,6 +135,7 @@ fn a_server_that_ignores_the_probe_gets_initialize_after_a_second_and_a_half() {
     harness.only("server/discover");
     assert_eq!(harness.jump_to_timeout(), Duration::from_millis(1500));
     harness.initialize();
+    harness.jump_to_timeout();
     assert!(harness.client.is_ready() && !harness.client.session().server().unwrap().is_modern());
 }
 
@@ -150,6 +151,58 @@ fn a_slow_starter_that_answers_the_probe_late_is_still_modern() {
         &json!({ "id": initialize["id"], "error": { "code": -32022, "message": "modern only" } }),
     );
     assert!(harness.client.session().server().unwrap().is_modern());
+}
+
+#[test]
+fn a_slow_starter_that_initialize_has_tied_to_the_old_era_is_started_again() {
+    for answers_in_order in [true, false] {
+        let mut harness = Harness::start();
+        let probe = harness.only("server/discover");
+        harness.jump_to_timeout();
+        let initialize = harness.only("initialize");
+        let mut answers = [
+            (probe, modern()),
+            (
+                initialize,
+                json!({ "protocolVersion": "2025-11-25", "capabilities": {} }),
+            ),
+        ];
+        answers.rotate_left(usize::from(!answers_in_order));
+        for (request, result) in &answers {
+            harness.answer(request, result);
+        }
+        let again = harness.only("server/discover");
+        harness
+            .receive(&json!({ "id": again["id"], "error": { "code": -32601, "message": "no" } }));
+        harness.close(Cause::Quit);
+        let patient = harness.only("server/discover");
+        assert_eq!(
+            harness.client.poll_timeout(),
+            Some(harness.now.after(Duration::from_mins(1)))
+        );
+        harness.answer(&patient, &modern());
+        assert!(harness.client.is_ready() && harness.client.is_modern());
+    }
+}
+
+#[test]
+fn a_round_that_asks_nothing_is_repeated_after_a_pause() {
+    let mut harness = Harness::ready(&json!([]));
+    harness
+        .client
+        .call(Request::tool("busy", json!({})))
+        .unwrap();
+    let first = harness.only("tools/call");
+    harness.answer(
+        &first,
+        &json!({ "resultType": "input_required", "requestState": "later" }),
+    );
+    assert_eq!(harness.sent(), Vec::<Value>::new());
+    assert_eq!(harness.jump_to_timeout(), Duration::from_millis(250));
+    assert_eq!(
+        harness.only("tools/call")["params"]["requestState"],
+        "later"
+    );
 }
 
 #[test]

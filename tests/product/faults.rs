@@ -82,7 +82,7 @@ fn each_limit_is_named_when_it_is_passed() {
     sandbox
         .run("call nag -- fixture modern")
         .exits(3)
-        .tells("limit of 32 rounds");
+        .tells("limit of 10 rounds");
 }
 
 #[test]
