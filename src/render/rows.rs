@@ -162,11 +162,13 @@ impl Doc {
         stretches.iter().map(row).collect()
     }
 
-    /// Without a `look`, as for a pipe, lines are neither wrapped nor styled. What starts out folded is left out.
+    /// Without a `look`, as for a pipe, lines are neither wrapped nor styled. Nothing is folded there, since a log
+    /// cannot be unfolded.
     pub fn write(&self, out: &mut impl Write, look: Option<(&Theme, usize)>) -> io::Result<()> {
         let mut line = 0;
         while line < self.len() {
             match look {
+                None if self.folded.contains(&line) => {}
                 None => write!(
                     out,
                     "{}{}",
@@ -190,7 +192,7 @@ impl Doc {
                     }
                 }
             }
-            line += 1 + if self.folded.contains(&line) {
+            line += 1 + if look.is_some() && self.folded.contains(&line) {
                 self.fold_of(line)
             } else {
                 0

@@ -16,10 +16,10 @@ static PYTHON_FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^[\s|]*File "
 /// As Python's `rich` heads a frame, once its wrapped lines are joined.
 static BOXED_FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^│❱]+\.py:\d+ ?in"));
 /// JavaScript, the JVM, .NET and Rust put the innermost frame first.
-static AT_FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s+at .*:(?:line )?\d+"));
+static AT_FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s+at .*(?::(?:line )?\d+|\))"));
 static LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?:site|dist)-packages|[/\\][Ll]ib[/\\]python|<frozen |node_modules|\bnode:|\.cargo[/\\]|/rustc/|at (?:java|kotlin)x?\.",
+        r"(?:site|dist)-packages|^\s+at [^:]*\)$|[/\\][Ll]ib[/\\]python|<frozen |node_modules|\bnode:|\.cargo[/\\]|/rustc/|at (?:java|kotlin)x?\.",
     )
 });
 
@@ -60,26 +60,46 @@ fn python_frame(lines: &[&str], at: usize) -> Option<(Range<usize>, String)> {
         .then_some((at..at + pieces.len(), joined))
 }
 
+/// Python puts a bar before each line of an exception group.
+fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t', '|']).len()
+}
+
+/// An exception is told by its place beside its frames, whatever it is called. Only one without frames needs its name.
 pub(super) fn parts(lines: &[&str]) -> Vec<Part> {
     let mut parts = vec![Part::Other; lines.len()];
-    // Python names an exception after its frames, and the others before them.
-    let mut last_own_frame = 0..0;
-    let mut awaits_own_frame = false;
+    // Python names an exception after its frames, on the first line that is indented less.
+    let (mut last_own_frame, mut frame_indentation) = (0..0, None);
+    // The other languages name it before them, in a message that may have many lines.
+    let (mut awaits_own_frame, mut is_named) = (false, false);
     for (at, line) in lines.iter().enumerate() {
-        // Whatever it is called, an exception follows the box that holds its frames.
         let follows_box =
             at > 0 && lines[at - 1].trim_start().starts_with('╰') && !last_own_frame.is_empty();
-        if follows_box || EXCEPTION.is_match(line) {
-            parts[std::mem::take(&mut last_own_frame)].fill(Part::OwnFrame);
-            parts[at] = Part::Exception;
-            awaits_own_frame = true;
-        } else if let Some((frame, place)) = python_frame(lines, at) {
+        let ends_frames = frame_indentation.is_some_and(|depth| indentation(line) < depth);
+        if let Some((frame, place)) = python_frame(lines, at) {
+            frame_indentation = PYTHON_FRAME.is_match(line).then(|| indentation(line));
             if !LIBRARY.is_match(&place) {
                 last_own_frame = frame;
             }
-        } else if awaits_own_frame && AT_FRAME.is_match(line) && !LIBRARY.is_match(line) {
-            parts[at] = Part::OwnFrame;
-            awaits_own_frame = false;
+        } else if AT_FRAME.is_match(line) {
+            let begins_stack = at > 0
+                && !lines[at - 1].trim_start().starts_with("at ")
+                && !lines[at - 1].trim_start().starts_with("...");
+            if begins_stack && !is_named {
+                parts[at - 1] = Part::Exception;
+            }
+            (awaits_own_frame, is_named) = (awaits_own_frame || begins_stack, false);
+            if awaits_own_frame && !LIBRARY.is_match(line) {
+                (parts[at], awaits_own_frame) = (Part::OwnFrame, false);
+            }
+        } else if follows_box
+            || ends_frames
+            || frame_indentation.is_none() && EXCEPTION.is_match(line)
+        {
+            parts[std::mem::take(&mut last_own_frame)].fill(Part::OwnFrame);
+            parts[at] = Part::Exception;
+            (frame_indentation, is_named, awaits_own_frame) =
+                (None, !follows_box && !ends_frames, true);
         }
     }
     parts[last_own_frame].fill(Part::OwnFrame);
@@ -118,6 +138,24 @@ mod tests {
     fn node_keeps_the_first_frame_of_the_authors() {
         let text = "TypeError: no\n    at parse (/app/node_modules/zod/index.js:5:1)\n    at load (/app/db.js:9:2)\n    at run (/app/main.js:3:1)\n    at node:internal/main:1:1";
         assert_eq!(kept(text), ["TypeError: no", "at load (/app/db.js:9:2)"]);
+    }
+
+    #[test]
+    fn an_exception_of_any_name_is_told_by_its_frames() {
+        let python = "Traceback (most recent call last):\n  File \"app/pay.py\", line 3, in total\n    ValueError = Decimal(text)\n    ^^^^\ndecimal.InvalidOperation: no\nDuring handling of the above exception, another exception occurred:";
+        assert_eq!(
+            kept(python),
+            [
+                "File \"app/pay.py\", line 3, in total",
+                "ValueError = Decimal(text)",
+                "decimal.InvalidOperation: no"
+            ]
+        );
+        let node = "starting\nOutOfStock: bolts\n    at Array.map (<anonymous>)\n    at take (/app/node_modules/db/index.js:5:1)\n    at async load (file:///app/db.js:9:2)\n    at run (/app/main.js:3:1)";
+        assert_eq!(
+            kept(node),
+            ["OutOfStock: bolts", "at async load (file:///app/db.js:9:2)"]
+        );
     }
 
     #[test]
