@@ -1,13 +1,14 @@
 //! What differs between two listings, and which of it breaks a caller written for the old one.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::answer::{Difference, all_differences};
 use super::schema::{self, Detail, Impact, Role};
 use crate::cost::Family;
 use crate::cost::definition::entry_tokens;
-use crate::protocol::json::pairs;
 use crate::protocol::task::TaskSupport;
+use crate::protocol::text::from_parting;
 use crate::protocol::{Entry, ListKind};
 
 #[derive(Clone, Debug)]
@@ -120,20 +121,52 @@ fn details(old: &Entry, new: &Entry) -> Vec<Detail> {
     if let Some(problem) = new.problem.as_ref().filter(|_| old.problem.is_none()) {
         details.push(breaking(&format!("it {problem}")));
     }
-    let keys: BTreeSet<&String> = pairs(old.value())
-        .chain(pairs(new.value()))
-        .map(|(key, _)| key)
-        .collect();
-    for key in keys
-        .into_iter()
-        .filter(|key| old.value()[key] != new.value()[key] && *key != "execution")
-    {
-        if !(is_explained && matches!(key.as_str(), "inputSchema" | "outputSchema" | "arguments")) {
+    for difference in all_differences(old.value(), new.value()) {
+        let (holder, keyword) = difference
+            .path
+            .rsplit_once('.')
+            .unwrap_or(("", &difference.path));
+        let top = difference.path.split(['.', '[']).next().unwrap_or_default();
+        let is_annotation = ANNOTATIONS.contains(&keyword.split('[').next().unwrap_or_default())
+            && !holder.ends_with("properties");
+        let is_told = is_explained
+            && matches!(top, "inputSchema" | "outputSchema" | "arguments")
+            && !is_annotation;
+        if !is_told && top != "execution" {
             details.push(Detail {
-                text: format!("{key} changed"),
+                text: describe(&difference),
                 impact: Impact::Harmless,
             });
         }
     }
     details
+}
+
+/// The keywords that change what a model does, and not which values are valid.
+const ANNOTATIONS: [&str; 6] = [
+    "default",
+    "description",
+    "title",
+    "examples",
+    "format",
+    "deprecated",
+];
+
+fn describe(Difference { path, old, new, .. }: &Difference) -> String {
+    let in_schema = [
+        ("inputSchema.properties.", "argument"),
+        ("outputSchema.properties.", "output field"),
+    ]
+    .into_iter()
+    .find_map(|(start, noun)| Some((noun, path.strip_prefix(start)?.rsplit_once('.')?)));
+    let place = match in_schema {
+        Some((noun, (name, keyword))) => {
+            format!("{noun} {}: {keyword}", name.replace(".properties.", "."))
+        }
+        None => path.clone(),
+    };
+    let [old, new] =
+        [old, new].map(|value| value.as_ref().map_or("none".into(), ToString::to_string));
+    let [old, new] = from_parting([&old, &new], 80);
+    format!("{place} was {old} and is {new}")
 }

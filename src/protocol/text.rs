@@ -78,6 +78,21 @@ pub fn quotation(text: &str, limit: usize) -> String {
     )
 }
 
+/// Excerpts of two texts. Long ones are shown from just before where they part.
+pub fn from_parting(texts: [&str; 2], limit: usize) -> [String; 2] {
+    let shared = texts[0]
+        .bytes()
+        .zip(texts[1].bytes())
+        .take_while(|(one, other)| one == other)
+        .count();
+    texts.map(
+        |text| match text.floor_char_boundary(shared.saturating_sub(limit.min(80) / 2)) {
+            start if shared > limit / 2 => format!("…{}", excerpt(&text[start..], limit)),
+            _ => excerpt(text, limit),
+        },
+    )
+}
+
 /// A docstring without the indentation of its source.
 pub fn dedented(text: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();

@@ -1,5 +1,7 @@
 //! Differences: between two texts, two answers and two catalogs.
 
+use std::collections::HashMap;
+
 use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 use serde_json::{Value, json};
 
@@ -7,8 +9,8 @@ use super::text::{self, plural};
 use super::{Doc, Role};
 use crate::compare::answer::Difference;
 use crate::compare::catalog::Change;
-use crate::compare::schema::Impact;
-use crate::protocol::text::excerpt;
+use crate::compare::schema::{Detail, Impact};
+use crate::protocol::text::{excerpt, from_parting};
 
 const SHOWN_DIFFERENCES: usize = 50;
 const SHOWN_LINES: usize = 400;
@@ -53,28 +55,18 @@ pub(crate) fn answers(doc: &mut Doc, differences: &[Difference]) {
             }
             _ => {
                 let [old, new] = [old, new].map(|value| value.as_ref().map(Value::to_string));
-                // Two long values are shown from just before where they part.
-                let shared = old
-                    .iter()
-                    .zip(&new)
-                    .flat_map(|(old, new)| old.bytes().zip(new.bytes()))
-                    .take_while(|(old, new)| old == new)
-                    .count();
-                for (role, sign, value) in [(Role::Removed, "-", old), (Role::Added, "+", new)] {
-                    let Some(value) = value else { continue };
-                    let start = if shared > 200 {
-                        value.floor_char_boundary(shared - 40)
-                    } else {
-                        0
-                    };
-                    doc.line(
-                        role,
-                        format!(
-                            "{sign} {path}: {}{}",
-                            if start > 0 { "…" } else { "" },
-                            excerpt(&value[start..], 400)
-                        ),
-                    );
+                let shown = from_parting(
+                    [&old, &new].map(|it| it.as_deref().unwrap_or_default()),
+                    400,
+                );
+                for ((role, sign, value), shown) in
+                    [(Role::Removed, "-", old), (Role::Added, "+", new)]
+                        .into_iter()
+                        .zip(shown)
+                {
+                    if value.is_some() {
+                        doc.line(role, format!("{sign} {path}: {shown}"));
+                    }
                 }
             }
         }
@@ -121,16 +113,42 @@ pub(crate) fn change(doc: &mut Doc, change: &Change) {
             ""
         },
     );
-    for detail in &change.details {
-        let (role, verdict) = match detail.impact {
-            Impact::Breaking => (Role::Bad, "breaking: "),
-            Impact::Unknown => (Role::Warn, "cannot tell: "),
-            Impact::Harmless => (Role::Plain, ""),
-        };
-        doc.put(Role::Plain, "    ")
-            .put(role, verdict)
-            .line(Role::Plain, &detail.text);
+    for each in &change.details {
+        detail(doc.put(Role::Plain, "    "), each);
     }
+}
+
+fn detail(doc: &mut Doc, detail: &Detail) {
+    let (role, verdict) = match detail.impact {
+        Impact::Breaking => (Role::Bad, "breaking: "),
+        Impact::Unknown => (Role::Warn, "cannot tell: "),
+        Impact::Harmless => (Role::Plain, ""),
+    };
+    doc.put(role, verdict).line(Role::Plain, &detail.text);
+}
+
+/// Takes out the details that many entries share, as after an SDK's upgrade. Gives each once, with those entries.
+fn take_shared(changes: &mut Vec<Change>) -> Vec<(Detail, Vec<String>)> {
+    const MANY: usize = 3;
+    let (mut all, mut places) = (Vec::<(Detail, Vec<String>)>::new(), HashMap::new());
+    for change in &*changes {
+        for detail in &change.details {
+            let place = *places.entry(detail.text.clone()).or_insert(all.len());
+            if place == all.len() {
+                all.push((detail.clone(), Vec::new()));
+            }
+            all[place].1.push(change.key.clone());
+        }
+    }
+    changes.retain_mut(|change| {
+        let had_details = !change.details.is_empty();
+        change
+            .details
+            .retain(|detail| all[places[&detail.text]].1.len() < MANY);
+        !had_details || !change.details.is_empty()
+    });
+    all.retain(|(_, keys)| keys.len() >= MANY);
+    all
 }
 
 /// The two definitions of a changed entry, line by line.
@@ -172,8 +190,18 @@ pub(crate) fn catalogs(changes: &[Change]) -> Doc {
         return Doc::of(Role::Good, "✓ nothing changed");
     }
     let mut doc = Doc::default();
-    for each in changes {
+    let mut own = changes.to_vec();
+    let shared = take_shared(&mut own);
+    for each in &own {
         change(&mut doc, each);
+    }
+    for same in shared.chunk_by(|one, other| one.1 == other.1) {
+        let keys = &same[0].1;
+        doc.put(Role::Warn, format!("~ {} changed alike  ", keys.len()))
+            .line(Role::Dim, text::inline(&excerpt(&keys.join(", "), 200)));
+        for (each, _) in same {
+            detail(doc.put(Role::Plain, "    "), each);
+        }
     }
     let count = |impact: Impact| {
         // One for each line that says so. An entry that was removed has no such lines.
@@ -181,7 +209,8 @@ pub(crate) fn catalogs(changes: &[Change]) -> Doc {
             let details = change.details.iter().filter(|it| it.impact == impact);
             details.count().max(usize::from(change.impact() == impact))
         };
-        changes.iter().map(lines).sum::<usize>()
+        own.iter().map(lines).sum::<usize>()
+            + shared.iter().filter(|(it, _)| it.impact == impact).count()
     };
     let undecided = |count: usize| {
         format!(

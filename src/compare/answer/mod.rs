@@ -121,6 +121,18 @@ pub(crate) fn essence(outcome: &Outcome) -> Value {
     }
 }
 
+/// Every value that differs between two documents, with no tolerance.
+pub(crate) fn all_differences(old: &Value, new: &Value) -> Vec<Difference> {
+    let pairs = align::pairs(old, new, &Rules::default(), &Renames::default());
+    let difference = |pair: align::Pair| Difference {
+        remedy: Remedy::Ignore(pair.path.clone()),
+        path: pair.path,
+        old: pair.old,
+        new: pair.new,
+    };
+    pairs.into_iter().map(difference).collect()
+}
+
 impl Comparer {
     /// `old_run` is every call of the earlier run, in order.
     pub(crate) fn new<'a>(rules: Rules, old_run: impl IntoIterator<Item = &'a Call>) -> Self {
