@@ -9,7 +9,7 @@ use super::words::{regex, some_of};
 use super::{Found, ReviewInput};
 use crate::protocol::content::{self, Block};
 use crate::protocol::frame::describe_error;
-use crate::protocol::json::{each, pairs};
+use crate::protocol::json::{each, is_same, pairs};
 use crate::protocol::{Entry, ListKind};
 use crate::session::{Outcome, Session};
 
@@ -61,7 +61,11 @@ fn frontmatter_problem(text: &str, listed: &Value) -> Option<String> {
     else {
         return Some("SKILL.md does not begin with frontmatter".into());
     };
-    let written: Value = match serde_saphyr::from_str(&found[1]) {
+    // In YAML 1.2, `no` and `on` are words.
+    let written: Value = match serde_saphyr::from_str_with_options(
+        &found[1],
+        serde_saphyr::options! { strict_booleans: true },
+    ) {
         Ok(written) => written,
         Err(error) => {
             return Some(format!(
@@ -72,7 +76,12 @@ fn frontmatter_problem(text: &str, listed: &Value) -> Option<String> {
     };
     let names = pairs(&written).chain(pairs(listed)).map(|(name, _)| name);
     let differing: std::collections::BTreeSet<&String> = names
-        .filter(|name| written.get(name) != listed.get(name))
+        .filter(|name| {
+            !written
+                .get(name)
+                .zip(listed.get(name))
+                .is_some_and(|(written, listed)| is_same(written, listed))
+        })
         .collect();
     (!differing.is_empty()).then(|| {
         format!(

@@ -470,3 +470,28 @@ pub fn walk_mut(key: &str, value: &mut Value, visit: &mut impl FnMut(&str, &mut 
         _ => {}
     }
 }
+
+/// Equality in which `1` and `1.0` are one number, and two long integers that a float cannot tell apart are not.
+pub fn is_same(one: &Value, other: &Value) -> bool {
+    match (one, other) {
+        (Value::Array(one), Value::Array(other)) => {
+            one.len() == other.len()
+                && one
+                    .iter()
+                    .zip(other)
+                    .all(|(one, other)| is_same(one, other))
+        }
+        (Value::Object(one), Value::Object(other)) => {
+            one.len() == other.len()
+                && one
+                    .iter()
+                    .all(|(name, one)| other.get(name).is_some_and(|other| is_same(one, other)))
+        }
+        _ => {
+            one == other
+                || (one.is_f64() || other.is_f64())
+                    && one.as_f64().is_some()
+                    && one.as_f64() == other.as_f64()
+        }
+    }
+}

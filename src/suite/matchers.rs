@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::compare::answer::{Difference, Remedy, Rules};
 use crate::event::secrets::Secrets;
-use crate::protocol::json::{each, pairs};
+use crate::protocol::json::{each, is_same, pairs};
 use crate::protocol::path;
 use crate::protocol::text::excerpt;
 use crate::schema::{Checker, reference, suggestion};
@@ -24,14 +24,6 @@ const KEYWORDS_BY_TYPE: [(&str, &[&str]); 4] = [
 /// The start of a server's text, for a failure's message.
 pub(crate) fn quoted(text: &str, secrets: &Secrets) -> String {
     excerpt(&secrets.text(text), 600)
-}
-
-pub(crate) fn are_equal(wanted: &Value, found: &Value) -> bool {
-    // 1 and 1.0 are one number, and two long integers that a float cannot tell apart are not.
-    wanted == found
-        || ((wanted.is_f64() || found.is_f64())
-            && wanted.as_f64().is_some()
-            && wanted.as_f64() == found.as_f64())
 }
 
 /// Where `found` lacks what `wanted` has. Members that `wanted` does not name may be anything.
@@ -94,7 +86,7 @@ fn compare(
         }
         (Value::Array(items), Some(Value::Array(found)))
             if items.len() == found.len() && pair_up(at, items, found, rules) => {}
-        (_, Some(found)) if are_equal(wanted, found) => {}
+        (_, Some(found)) if is_same(wanted, found) => {}
         _ => differences.push(difference(
             if at.is_empty() { "$" } else { at }.into(),
             Some(wanted),

@@ -116,3 +116,18 @@ fn an_app_s_page_is_a_key_away_and_is_held_to_its_policy() {
         .shows("cdn.example.test");
     screen.keys("7").shows("app-blocked");
 }
+
+#[test]
+fn frontmatter_is_read_as_yaml_1_2() {
+    let text = "---\nname: refunds\ndescription: Refunds.\nuser-invocable: no\nversion: 1.0\n---\n";
+    for (listed, code) in [(json!("no"), 0), (json!(false), 1)] {
+        let frontmatter = json!({ "name": "refunds", "description": "Refunds.", "user-invocable": listed, "version": 1 });
+        serving(json!({
+            "extensions": { "io.modelcontextprotocol/skills": {} },
+            "skills/list": { "skills": [{ "uri": SKILL, "frontmatter": frontmatter, "resources": "dynamic" }] },
+            "resources/read": { "contents": [{ "uri": SKILL, "text": text }] },
+        }))
+        .run(&format!("skills {SERVER}"))
+        .exits(code);
+    }
+}
