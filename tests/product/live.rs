@@ -127,7 +127,7 @@ fn a_subscription_shows_each_update_as_a_diff() {
 fn a_save_restarts_and_runs_again_only_what_may_be_run() {
     let sandbox = Sandbox::new();
     sandbox.write("src/edition", "");
-    sandbox.write("src/.gitignore", "build/\n");
+
     let screen = sandbox.screen_of(
         120,
         40,
@@ -144,7 +144,7 @@ fn a_save_restarts_and_runs_again_only_what_may_be_run() {
         .keys("p")
         .shows("may write")
         .keys("n<esc>g");
-    sandbox.write("src/build/out", "ignored");
+
     sandbox.write("src/edition", "second");
     screen
         .shows("2.0.0")
@@ -169,9 +169,53 @@ fn a_file_that_the_server_writes_does_not_restart_it_for_ever() {
     let sandbox = Sandbox::new();
     sandbox.write("src/edition", "");
     let screen = sandbox.screen("--watch src -- fixture edition=src/edition journal=src/data.db");
-    screen.shows("The server writes src/data.db");
+    screen
+        .shows("The server writes src/data.db")
+        .shows("sum")
+        .keys("\r1\t2\r")
+        .shows("✓ ok");
+    let starts = || {
+        sandbox
+            .read("src/data.db")
+            .matches("\"initialize\"")
+            .count()
+    };
+    let before = starts();
+    screen.keys("\r").shows("Calls 2");
     sandbox.write("src/edition", "second");
-    screen.shows("2.0.0");
+    screen.shows("2.0.0").shows("src/edition");
+    assert_eq!(starts(), before + 1);
+}
+
+#[test]
+fn an_ignored_file_is_no_save() {
+    let sandbox = Sandbox::new();
+    sandbox.write("src/.gitignore", "build/\n");
+    for folder in ["build", "node_modules"] {
+        sandbox.write(&format!("src/{folder}/old.js"), "");
+    }
+    let screen = sandbox.screen("call mirror --watch src --record src/tape.jsonl -- fixture");
+    screen.shows("✓ ok");
+    // Of files that change together, the last is named. So a save that is wrongly counted would be.
+    for file in [
+        "server.py",
+        "build/old.js",
+        "node_modules/old.js",
+        "debug.log",
+        ".server.py.swp",
+    ] {
+        sandbox.write(&format!("src/{file}"), "new");
+    }
+    screen.until("the second run", |shown| {
+        shown.parser.screen().contents().matches("✓ ok").count() == 2
+    });
+    sandbox.write("src/last.py", "");
+    screen
+        .shows("src/last.py was saved")
+        .until("two saves and nothing else", |shown| {
+            let text = shown.parser.screen().contents();
+            text.contains("src/server.py was saved") && text.matches("src/").count() == 2
+        });
 }
 
 #[test]

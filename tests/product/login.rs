@@ -178,3 +178,34 @@ fn a_login_of_format_version_1_still_opens() {
     );
     sandbox.run(&format!("tools {url}")).exits(0);
 }
+
+#[test]
+fn a_login_goes_to_the_registered_address_and_tolerates_only_the_named_fault() {
+    let authority = Mutex::new(Authority {
+        valid: "none yet".into(),
+        ..Authority::default()
+    });
+    let origin = web::serve(move |request| {
+        if request.path != "/.well-known/oauth-authorization-server" {
+            return handle(&mut authority.lock().unwrap(), &request);
+        }
+        let origin = format!("http://{}", request.header("host"));
+        let endpoint = |step: &str| format!("{origin}/{step}");
+        request.reply_json(200, &json!({ "issuer": origin, "response_types_supported": ["code"], "authorization_endpoint": endpoint("authorization"), "token_endpoint": endpoint("token") }));
+    });
+    let port = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port();
+    let (sandbox, registered) = (sandbox(), format!("http://127.0.0.1:{port}/back/here"));
+    let login = format!("login {origin}/mcp --client-id mine --redirect-uri {registered}");
+    sandbox
+        .run(&format!("{login} --tolerate wrong-issuer"))
+        .exits(3)
+        .tells("--tolerate unlisted-pkce");
+    let mut running = sandbox.start(&format!("mcploupe {login} --tolerate unlisted-pkce"));
+    assert!(redirect(&sandbox).as_str().starts_with(&registered));
+    let _browser = follow_redirect(&sandbox);
+    assert!(running.0.wait().unwrap().success());
+}

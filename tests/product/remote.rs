@@ -144,3 +144,79 @@ fn a_task_is_cancelled_before_a_command_leaves() {
         sandbox.until_received("tasks/cancel", 1);
     }
 }
+
+/// Ends TLS for a loopback server, with a certificate that nothing trusts. Gives its address and the certificate.
+fn behind_tls(url: &str) -> (String, String) {
+    use std::io::{Read, Write};
+    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let key = rustls::pki_types::PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+    let config = rustls::ServerConfig::builder_with_provider(
+        rustls::crypto::aws_lc_rs::default_provider().into(),
+    )
+    .with_safe_default_protocol_versions()
+    .unwrap()
+    .with_no_client_auth();
+    let config = std::sync::Arc::new(
+        config
+            .with_single_cert(vec![made.cert.der().clone()], key.into())
+            .unwrap(),
+    );
+    let (listener, inner) = (
+        std::net::TcpListener::bind("127.0.0.1:0").unwrap(),
+        url::Url::parse(url).unwrap(),
+    );
+    let address = format!(
+        "https://localhost:{}/mcp",
+        listener.local_addr().unwrap().port()
+    );
+    let relay = move |stream: std::net::TcpStream| -> std::io::Result<()> {
+        let mut outer = rustls::StreamOwned::new(
+            rustls::ServerConnection::new(config.clone()).unwrap(),
+            stream,
+        );
+        let (mut request, mut piece) = (Vec::new(), [0; 4096]);
+        // Each request here is one JSON object.
+        while !request.ends_with(b"}") {
+            let length = outer.read(&mut piece)?;
+            request.extend(&piece[..length]);
+        }
+        let mut server = std::net::TcpStream::connect(inner.authority())?;
+        server.write_all(&request)?;
+        std::io::copy(&mut server, &mut outer).map(drop)
+    };
+    std::thread::spawn(move || {
+        listener
+            .incoming()
+            .flatten()
+            .for_each(|stream| drop(relay(stream)))
+    });
+    (address, made.cert.pem())
+}
+
+#[test]
+fn a_private_certificate_is_trusted_only_with_ca_cert() {
+    let origin = super::web::serve(|request| {
+        let message: serde_json::Value = serde_json::from_str(&request.body).unwrap();
+        let result = serde_json::json!({ "supportedVersions": ["2026-07-28"], "capabilities": { "tools": {} }, "tools": [] });
+        let body = serde_json::json!({ "jsonrpc": "2.0", "id": message["id"], "result": result })
+            .to_string();
+        request.reply(
+            200,
+            &[
+                ("Content-Type", "application/json"),
+                ("Content-Length", &body.len().to_string()),
+            ],
+            &body,
+        );
+    });
+    let (sandbox, (url, certificate)) = (Sandbox::new(), behind_tls(&origin));
+    sandbox.write("right.pem", certificate);
+    sandbox.write("other.pem", behind_tls(&origin).1);
+    sandbox
+        .run(&format!("tools {url} --ca-cert other.pem"))
+        .exits(3)
+        .tells("certificate");
+    sandbox
+        .run(&format!("tools {url} --ca-cert right.pem"))
+        .exits(0);
+}
