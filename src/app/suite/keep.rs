@@ -1,18 +1,18 @@
 //! Adds tests to a file. The author's own text is never changed.
 
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
 use super::files::{parse, snapshots_of, write_snapshot};
 use crate::app::setup::Setup;
 use crate::compare::answer::snapshot::{Marker, masked};
+use crate::config::state;
 use crate::os::files;
 use crate::session::{Call, Session};
-use crate::suite::file::snapshot_name;
+use crate::suite::file::{TakenNames, snapshot_name};
 use crate::suite::template::variables_in_text;
 use crate::suite::write::{self, Check, links_among};
 
@@ -77,38 +77,56 @@ pub(crate) fn with_sources(session: &Session, chosen: &[usize]) -> Vec<Arc<Call>
         .collect()
 }
 
-/// `text_of` is given a way to get names that the file does not have yet. Nothing is written unless the result parses.
-pub(crate) fn append(
-    path: &Path,
-    text_of: impl FnOnce(&mut dyn FnMut(&str) -> String) -> Result<String>,
-) -> Result<()> {
-    let old = files::read_optional(path)
-        .with_context(|| files::short(path))?
-        .unwrap_or_default();
-    anyhow::ensure!(
-        std::fs::read(path).map_or(true, |bytes| std::str::from_utf8(&bytes).is_ok()),
-        "{} is not UTF-8, so nothing is added to it",
-        files::short(path)
-    );
-    let mut taken = parse(path, &old)?.file.taken_names();
-    let new = text_of(&mut |wanted| taken.take(wanted))?;
-    let new = match old.chars().last() {
-        None => new.trim_start().to_owned(),
-        Some('\n') => new,
-        Some(_) => format!("\n{new}"),
+/// What is added to a file of tests.
+#[derive(Default)]
+struct Addition {
+    text: String,
+    /// By the name of the file.
+    snapshots: Vec<(String, Value)>,
+}
+
+/// Writes all of an addition or none of it. `make` is given the names that the file has.
+fn append(path: &Path, make: impl FnOnce(&mut TakenNames) -> Addition) -> Result<()> {
+    // Two processes that add at once must not choose the same names.
+    let _lock = state::lock(&files::state_dir().join("tests"));
+    let old = match std::fs::read(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+        read => read.with_context(|| files::short(path))?,
     };
-    let new = if old.contains("\r\n") {
-        new.replace('\n', "\r\n")
+    let old = String::from_utf8(old).map_err(|_| {
+        anyhow!(
+            "{} is not UTF-8, so nothing is added to it",
+            files::short(path)
+        )
+    })?;
+    let parsed = |text: &str| parse(path, text.trim_start_matches('\u{feff}'));
+    let Addition { text, snapshots } = make(&mut parsed(&old)?.file.taken_names());
+    let text = match old.chars().last() {
+        None => text.trim_start().to_owned(),
+        Some('\n') => text,
+        Some(_) => format!("\n{text}"),
+    };
+    let whole = if old.contains("\r\n") {
+        old + &text.replace('\n', "\r\n")
     } else {
-        new
+        old + &text
     };
-    parse(path, &format!("{old}{new}")).context("the test cannot be added")?;
-    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
-    Ok(std::fs::OpenOptions::new()
-        .create(true)
-        .append(true)
-        .open(path)?
-        .write_all(new.as_bytes())?)
+    parsed(&whole).context("the test cannot be added")?;
+    // The file comes last, so that it never has a test without its snapshot.
+    let snapshots: Vec<_> = snapshots
+        .iter()
+        .map(|(name, it)| (snapshots_of(path).join(name), it))
+        .collect();
+    let written = snapshots
+        .iter()
+        .try_for_each(|(file, snapshot)| write_snapshot(file, snapshot))
+        .and_then(|()| files::replace_shared(path, &whole));
+    if written.is_err() {
+        for (file, _) in &snapshots {
+            let _ = std::fs::remove_file(file);
+        }
+    }
+    written.with_context(|| format!("nothing was added to {}", files::short(path)))
 }
 
 /// Gives the variables that stand for secrets in the new tests.
@@ -118,11 +136,25 @@ pub(crate) fn keep(
     session: &Session,
     setup: &Setup,
 ) -> Result<Vec<String>> {
-    let (rules, mut snapshots, mut variables) = (setup.rules(&[], &[])?, Vec::new(), Vec::new());
-    append(path, |free_name| {
-        let mut text = String::new();
+    let (rules, mut variables) = (setup.rules(&[], &[])?, Vec::new());
+    append(path, |names| {
+        let Addition {
+            mut text,
+            mut snapshots,
+        } = Addition::default();
         for test in tests {
-            let name = free_name(&test.name);
+            let steps = test.calls.len();
+            let has_snapshot = |name: &str| {
+                (0..steps).any(|step| {
+                    snapshots_of(path)
+                        .join(snapshot_name(name, step, steps))
+                        .exists()
+                })
+            };
+            let mut name = names.take(&test.name);
+            while has_snapshot(&name) {
+                name = names.take(&test.name);
+            }
             text += &write::test(
                 &name,
                 &test.calls,
@@ -152,11 +184,8 @@ pub(crate) fn keep(
             }
         }
         variables.extend(variables_in_text(&text).into_iter().map(str::to_owned));
-        Ok(text)
+        Addition { text, snapshots }
     })?;
-    for (name, snapshot) in snapshots {
-        write_snapshot(&snapshots_of(path).join(name), &snapshot)?;
-    }
     Ok(variables)
 }
 
@@ -170,7 +199,7 @@ pub(crate) fn keep_ask(
     call: Option<(String, Value)>,
     setup: &Setup,
 ) -> Result<()> {
-    append(&folder.join(ASK_FILE), |free_name| {
+    append(&folder.join(ASK_FILE), |names| {
         let secrets = &setup.secrets;
         let expected = match call {
             Some((tool, mut arguments)) => {
@@ -187,10 +216,13 @@ pub(crate) fn keep_ask(
             }
             None => "call = []".into(),
         };
-        Ok(format!(
-            "\n[[test]]\nname = {}\nask = {}\n{expected}\n",
-            write::string(&free_name(&secrets.text(name))),
-            write::string(&secrets.text(request))
-        ))
+        let (name, request) = (
+            write::string(&names.take(&secrets.text(name))),
+            write::string(&secrets.text(request)),
+        );
+        Addition {
+            text: format!("\n[[test]]\nname = {name}\nask = {request}\n{expected}\n"),
+            snapshots: Vec::new(),
+        }
     })
 }
