@@ -1,7 +1,7 @@
 //! A reviewer that heeds the project's `mcploupe.toml`.
 
 use crate::audit::rules::RULES;
-use crate::audit::{Reviewer, Silence};
+use crate::audit::{Reviewer, Severity, Silence};
 use crate::config::{FileError, project};
 use crate::schema::suggestion;
 
@@ -32,4 +32,18 @@ pub(crate) fn reviewer() -> Result<Reviewer, FileError> {
         });
     }
     Ok(Reviewer::new(silences))
+}
+
+/// The mildest finding that fails a command: that of `--fail-on`, else the project's, else an error.
+pub(crate) fn failing_severity(flag: Option<&str>) -> Result<Severity, FileError> {
+    let project = project::find()?;
+    let unknown = |name| project.error_at(name, "fail_on takes error, warning or hint");
+    let in_project = project.value.check.fail_on.as_ref();
+    let in_project = in_project
+        .map(|name| Severity::named(name.get_ref()).ok_or_else(|| unknown(name)))
+        .transpose()?;
+    Ok(flag
+        .and_then(Severity::named)
+        .or(in_project)
+        .unwrap_or(Severity::Error))
 }

@@ -1,24 +1,40 @@
 //! What the flags and settings say about any connection that this run makes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use heck::ToShoutySnakeCase;
 
 use super::live::sink::EventSink;
+use super::target::Target;
 use super::target::server::{Overrides, Server, ServerSpec};
 use crate::client::Options;
 use crate::compare::answer::{PathSet, Rules};
-use crate::config::project::Project;
+use crate::config::project::{self, Project};
+use crate::config::server::Configured;
 use crate::config::settings::Loaded;
+use crate::config::trust;
 use crate::cost::Pricing;
 use crate::event::secrets::{GivenBy, Secrets};
 use crate::llm::provider::{Choice, Provider};
 use crate::transport::Endpoint;
 use mcploupe_demo::Demo;
 
+/// The variables of a test's commands, or why they cannot be told.
+#[derive(Clone)]
+pub struct TestEnv(pub Result<Vec<(String, String)>, String>);
+
+impl Default for TestEnv {
+    fn default() -> Self {
+        Self(Ok(Vec::new()))
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Setup {
+    /// A repository's files are used without asking.
+    pub trusts_all: bool,
+    pub test_env: TestEnv,
     pub overrides: Overrides,
     pub options: Options,
     pub pricing: Pricing,
@@ -54,16 +70,40 @@ impl Setup {
         self.unordered.clone_from(&project.value.compare.unordered);
     }
 
-    pub fn for_tests_of(&self, server: &Server) -> Self {
-        let own = if let Endpoint::Process(program) = &server.endpoint {
-            &program.env
-        } else {
-            &self.overrides.env
+    /// The folder that the user must trust before this entry is used, unless they have.
+    pub fn untrusted_folder<'a>(&self, entry: &'a Configured) -> Option<&'a Path> {
+        entry
+            .repository
+            .as_deref()
+            .filter(|folder| !self.trusts_all && !trust::has(folder))
+    }
+
+    /// The server and the setup for the project's tests. However the server was named, it and the tests' commands get the
+    /// project's variables, or a `setup` would reset the data that the server uses by default.
+    pub fn for_tests_of(&self, mut server: Server) -> Result<(Server, Self)> {
+        let (project, mut setup) = (project::find()?, self.clone());
+        setup.take_project(&project);
+        let of_project = || -> Result<_> {
+            let entry = Target::of_project(&project)?;
+            let variables = entry
+                .map(|entry| entry.variables_set(&self.overrides.env))
+                .transpose()?;
+            for (name, value) in variables.iter().flatten() {
+                self.secrets.learn_variable(name, value, GivenBy::Config);
+            }
+            Ok([variables.unwrap_or_default(), self.overrides.env.clone()].concat())
         };
-        Self {
-            variables: [own.as_slice(), &self.variables].concat(),
-            ..self.clone()
-        }
+        setup.test_env.0 = match &mut server.endpoint {
+            Endpoint::Process(program) => {
+                program.env.extend(of_project()?);
+                Ok(program.env.clone())
+            }
+            // Without a process or a setup, nothing needs a variable that is not set.
+            Endpoint::Remote(_) => of_project().map_err(|error| format!("{error:#}")),
+        };
+        let own = setup.test_env.0.as_ref().unwrap_or(&self.overrides.env);
+        setup.variables = [own.as_slice(), &self.variables].concat();
+        Ok((server, setup))
     }
 
     pub fn variable(&self, name: &str) -> Option<String> {

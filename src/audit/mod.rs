@@ -31,6 +31,7 @@ use self::mistakes::Probe;
 use self::rules::{Check, RULES, Rule};
 use crate::cost::sdk::{self, Sdk, Task};
 use crate::event::Origin;
+use crate::event::secrets::Secrets;
 use crate::protocol::text::excerpt;
 use crate::protocol::{Entry, ListKind};
 use crate::session::catalog::Entries;
@@ -74,6 +75,13 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Evidence quotes the server, and reports end up in CI logs.
+    pub fn mask(&mut self, secrets: &Secrets) {
+        for text in [&mut self.subject, &mut self.message] {
+            *text = secrets.text(text).into_owned();
+        }
+    }
+
     /// The subject, and each that it is a part of: naming a tool covers its arguments.
     pub fn subjects(&self) -> impl Iterator<Item = &str> {
         self.subject
@@ -261,6 +269,65 @@ fn of_call(call: &Call, background: &Background<'_>) -> Vec<Finding> {
     findings
 }
 
+impl<'a> Background<'a> {
+    fn of(session: &'a Session) -> Self {
+        let tools = &session.listing(ListKind::Tools).entries;
+        Self {
+            instructions: session.instructions(),
+            tools,
+            sdk: Sdk::of(tools),
+        }
+    }
+}
+
+/// The findings on all that is neither a definition nor a call.
+fn of_session(input: &ReviewInput<'_>, background: &Background<'_>) -> Vec<Finding> {
+    apply(background, None, |check, found| match check {
+        Check::Session(check) => check(input, found),
+        Check::Faults(kinds) => wire::faults(input, kinds, found),
+        Check::Probe(check) => {
+            for probe in input.probes {
+                let calls: Vec<&Call> = probe
+                    .calls
+                    .iter()
+                    .map(|id| &*input.session.calls[*id])
+                    .collect();
+                found.call = probe.calls.last().copied();
+                if calls
+                    .iter()
+                    .all(|call| call.connection >= input.first_connection)
+                {
+                    check(probe, &calls, found);
+                }
+            }
+        }
+        _ => {}
+    })
+}
+
+/// The tool calls to review. The latest comes first, so that it is the one which a repeated finding points to.
+fn ended_calls<'a>(input: &ReviewInput<'a>) -> impl Iterator<Item = &'a Arc<Call>> {
+    let first = input.first_connection;
+    input
+        .session
+        .history()
+        .rev()
+        .filter(move |call| call.is_tool() && call.outcome().is_some() && call.connection >= first)
+}
+
+/// The findings on what crossed the wire, without those on the definitions. [`Reviewer::arrange`] makes a report of them.
+pub fn of_traffic(session: &Session) -> Vec<Finding> {
+    let input = ReviewInput {
+        session,
+        probes: &[],
+        is_one_build: false,
+        first_connection: 0,
+    };
+    let background = Background::of(session);
+    let of_calls = ended_calls(&input).flat_map(|call| of_call(call, &background));
+    of_calls.chain(of_session(&input, &background)).collect()
+}
+
 impl Reviewer {
     pub fn new(silences: Vec<Silence>) -> Self {
         Self {
@@ -273,11 +340,7 @@ impl Reviewer {
     pub fn review(&mut self, input: &ReviewInput<'_>) -> Vec<Finding> {
         let entries = &input.session.listing(ListKind::Tools).entries;
         let instructions = input.session.instructions();
-        let background = Background {
-            instructions,
-            tools: entries,
-            sdk: Sdk::of(entries),
-        };
+        let background = Background::of(input.session);
         let known = self
             .definitions
             .take()
@@ -289,37 +352,14 @@ impl Reviewer {
             )
         });
         let mut findings = self.definitions.insert(reviewed).1.clone();
-        // The latest call comes first, so that it is the one which a repeated finding points to.
-        for call in input.session.history().rev().filter(|call| {
-            call.is_tool() && call.outcome().is_some() && call.connection >= input.first_connection
-        }) {
+        for call in ended_calls(input) {
             findings.extend_from_slice(
                 self.calls
                     .entry(call.id)
                     .or_insert_with(|| of_call(call, &background)),
             );
         }
-        findings.extend(apply(&background, None, |check, found| match check {
-            Check::Session(check) => check(input, found),
-            Check::Faults(kinds) => wire::faults(input, kinds, found),
-            Check::Probe(check) => {
-                for probe in input.probes {
-                    let calls: Vec<&Call> = probe
-                        .calls
-                        .iter()
-                        .map(|id| &*input.session.calls[*id])
-                        .collect();
-                    found.call = probe.calls.last().copied();
-                    if calls
-                        .iter()
-                        .all(|call| call.connection >= input.first_connection)
-                    {
-                        check(probe, &calls, found);
-                    }
-                }
-            }
-            _ => {}
-        }));
+        findings.extend(of_session(input, &background));
         self.verdicts = hosts::verdicts(&findings, entries);
         self.arrange(findings)
     }
@@ -346,7 +386,8 @@ impl Reviewer {
         self.arrange(findings)
     }
 
-    fn arrange(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+    /// Leaves out what is silenced or repeated, and puts the worst first.
+    pub fn arrange(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
         let silences = |silence: &Silence, finding: &Finding| {
             silence.rule == finding.rule.name
                 && silence

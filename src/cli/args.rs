@@ -58,6 +58,8 @@ pub enum Command {
     /// Write mcploupe.toml for a server, and a first test
     #[command(after_help = "Example:\n  mcploupe init -- uv run server.py")]
     Init(Subject),
+    /// Let this repository's mcploupe.toml and host configs start programs and send variables
+    Trust(Trust),
     /// Run the tests in tests/mcp
     #[command(
         after_help = "Examples:\n  mcploupe test -k refund --junit report.xml\n  mcploupe test --from session.jsonl tests/mcp/orders.toml"
@@ -166,6 +168,15 @@ pub struct ServerArgs {
     pub words: Vec<String>,
     #[command(flatten)]
     pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Trust {
+    /// Ask again from now on
+    #[arg(long)]
+    pub revoke: bool,
+    #[command(flatten)]
+    pub output: Output,
 }
 
 #[derive(Args)]
@@ -307,6 +318,9 @@ pub struct Test {
     /// Write each snapshot that is missing or differs
     #[arg(long)]
     pub update: bool,
+    /// Exit 1 for a finding on the run's traffic of this severity or worse [default: error]
+    #[arg(long, value_name = "SEVERITY", value_parser = Severity::ALL.map(Severity::name))]
+    pub fail_on: Option<String>,
     /// Add this recording's calls to FILE as tests, and run nothing
     #[arg(long, value_name = "RECORDING", conflicts_with_all = ["update", "keywords", "junit"])]
     pub from: Option<PathBuf>,
@@ -576,7 +590,7 @@ pub struct Common {
     #[arg(long, value_name = "NAME=VALUE", help_heading = "Recording")]
     pub secret: Vec<String>,
 
-    /// Agree to start configured servers, and to replay calls that may write
+    /// Agree, for this run, to use a repository's servers and to replay calls that may write
     #[arg(short, long)]
     pub yes: bool,
     #[command(flatten)]
@@ -637,6 +651,7 @@ impl Cli {
             ) => &subject.server.common,
             Some(
                 Command::Mock(_)
+                | Command::Trust(_)
                 | Command::Sessions(_)
                 | Command::Servers(_)
                 | Command::Completions { .. }
@@ -657,7 +672,11 @@ impl Cli {
 
     pub fn output(&self) -> Option<&Output> {
         match &self.command {
-            Some(Command::Sessions(output) | Command::Servers(output)) => Some(output),
+            Some(
+                Command::Sessions(output)
+                | Command::Servers(output)
+                | Command::Trust(Trust { output, .. }),
+            ) => Some(output),
             _ => self.common().map(|common| &common.output),
         }
     }

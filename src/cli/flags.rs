@@ -51,6 +51,7 @@ pub(super) fn setup(
     let overrides = overrides(flags)?;
     overrides.teach(secrets);
     Ok(Setup {
+        trusts_all: flags.yes || crate::config::trust::is_in_ci(),
         overrides,
         options: options(flags)?,
         pricing: pricing(flags, settings)?,

@@ -23,7 +23,7 @@ fn is_used(command: &str, flag: &Arg) -> bool {
         ("json", _) => !is_dashboard && command != "proxy",
         ("theme", _) | (_, None) if flag.get_id() != "yes" => true,
         _ if command == "logout" => false,
-        ("yes", _) => matches!(command, "replay" | "cost" | "check"),
+        ("yes", _) => !matches!(command, "test" | "eval"),
         (_, Some("Model")) => matches!(command, "" | "demo" | "ask" | "eval"),
         ("host", _) if command == "check" => true,
         ("no_record", _) => is_dashboard || command == "proxy",

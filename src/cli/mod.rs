@@ -26,7 +26,7 @@ use serde_json::{Value, json};
 
 use self::args::{Cli, Command, Common, Subject};
 use self::commands::{
-    ask, call, check, cost, eval, find, init, list, manage, replay, serve, skills, test,
+    ask, call, check, cost, eval, find, init, list, manage, replay, serve, skills, test, trust,
 };
 use self::output::{Console, Format};
 use crate::app::live::watch::{Noticed, Watcher, saved_at};
@@ -162,6 +162,11 @@ impl Context<'_> {
             flags::require_searchable_secrets(self.flags)?;
         }
         self.setup = flags::setup(self.flags, &self.settings, &self.console.secrets)?;
+        // A test runner runs the repository's code by its nature, and logging out runs none.
+        self.setup.trusts_all |= matches!(
+            cli.command,
+            Some(Command::Test(_) | Command::Eval(_) | Command::Logout(_))
+        );
         Ok(())
     }
 
@@ -297,6 +302,7 @@ impl Context<'_> {
             }
             Command::Prompts(subject) => list::list(self, subject, &[ListKind::Prompts]).await,
             Command::Init(subject) => init::run(self, subject).await,
+            Command::Trust(args) => trust::run(self, args),
             Command::Test(args) => test::run(self, args).await,
             Command::Ask(args) => ask::run(self, args).await,
             Command::Eval(args) => eval::run(self, args).await,

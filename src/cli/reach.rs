@@ -10,11 +10,11 @@ use crate::app::target::Target;
 use crate::app::target::server::{self, Server, ServerSpec};
 use crate::client::Options;
 use crate::config::server::{Configured, Input};
-use crate::config::{hosts, project};
+use crate::config::{hosts, project, trust};
 use crate::event::{Cause, Failure};
 use crate::os::{desktop, files};
 use crate::protocol::ListKind;
-use crate::render::{Doc, Role, text};
+use crate::render::{self, Doc, Role, text};
 use crate::session::{ListingState, Session};
 use crate::transport::restarts::Restarts;
 
@@ -82,7 +82,31 @@ fn ask_input(input: &Input<'_>) -> Result<String, String> {
 }
 
 impl<'a> Context<'a> {
+    /// Asks before a repository's file is used for the first time.
+    fn require_trust(&self, entry: &Configured) -> Result<()> {
+        let Some(folder) = self.setup.untrusted_folder(entry) else {
+            return Ok(());
+        };
+        self.console
+            .tell(&render::trust::request(entry, &self.setup.secrets)?);
+        if !desktop::can_ask() {
+            bail!(
+                "this folder is not trusted yet, and there is no terminal to ask on; `mcploupe trust` trusts it, and --yes agrees for one run"
+            );
+        }
+        let answer = desktop::ask_keys(
+            "Trust this folder from now on? [y/N] ",
+            desktop::Echo::Shown,
+        );
+        if !answer.is_ok_and(|answer| matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+        {
+            bail!("nothing was done");
+        }
+        Ok(trust::add(folder)?)
+    }
+
     pub(super) fn configured(&self, entry: &Configured) -> Result<Server> {
+        self.require_trust(entry)?;
         let server = Server::configured(
             entry,
             &mut ask_input,
@@ -133,7 +157,7 @@ impl<'a> Context<'a> {
         match named {
             Some(text) => self.server_at(resolve(text)?),
             None if words.is_empty() => match Target::of_project(&project::find()?)? {
-                Some(target) => self.server_at(target),
+                Some(entry) => self.configured(&entry),
                 None => bail!(
                     "name a server: -- COMMAND, or -s with a URL or a name that `mcploupe servers` lists; `mcploupe init` keeps one in mcploupe.toml"
                 ),
@@ -161,12 +185,13 @@ impl<'a> Context<'a> {
         })
     }
 
-    pub(super) fn setup_for_tests(&self, server: &Server) -> Result<Setup> {
-        self.watch_restarts_of(server);
-        let mut setup = self.setup.for_tests_of(server);
-        setup.take_project(&project::find()?);
+    /// The server that the command line names, as the project's tests get it.
+    pub(super) fn for_tests(&self, named: &ServerArgs) -> Result<(Server, Setup)> {
+        let server = self.live(named.server.as_deref(), &named.words)?;
+        self.watch_restarts_of(&server);
+        let (server, mut setup) = self.setup.for_tests_of(server)?;
         setup.options.awaits_reload = self.is_rerun.get();
-        Ok(setup)
+        Ok((server, setup))
     }
 
     pub(super) fn watch_restarts_of(&self, server: &Server) {
@@ -285,7 +310,11 @@ impl<'a> Context<'a> {
                         .put(Role::Plain, &shown)
                         .line(Role::Dim, format!("  {}", files::short(&entry.file)));
 
-                    servers.push(entry);
+                    if self.setup.untrusted_folder(&entry).is_some() {
+                        doc.indented(4, |doc| render::trust::variables(doc, &entry));
+                    }
+                    // The question below covers it.
+                    servers.push(entry.agreed_to());
                 }
                 Err(error) => self.console.warn(error.to_string()),
             }

@@ -92,6 +92,9 @@ pub(crate) fn discover() -> Found {
             let Some(real) = path.canonicalize().ok().filter(|real| !seen.contains(real)) else {
                 continue;
             };
+            if base.as_ref() != Some(&here) && files::is_another_users(&path) {
+                continue;
+            }
             seen.push(real);
             match read(&path) {
                 Ok(servers) => found.servers.extend(servers),
@@ -111,9 +114,8 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
         .iter()
         .find(|(name, _)| path.ends_with(name))
         .and_then(|(name, _)| path.ancestors().nth(name.split('/').count()));
-    let workspace = project
-        .filter(|folder| files::home().as_deref() != Some(folder))
-        .unwrap_or(&here);
+    let repository = project.filter(|folder| files::home().as_deref() != Some(folder));
+    let workspace = repository.unwrap_or(&here);
     let placed = IN_PROJECT
         .iter()
         .chain(&IN_HOME)
@@ -125,6 +127,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
         file: path.clone(),
         line: line_at(&text, offset),
         dialect: placed.unwrap_or(dialect),
+        repository: repository.map(Path::to_owned),
         workspace: workspace.to_owned(),
         entry,
         inputs: inputs.clone(),

@@ -7,6 +7,7 @@ pub mod project;
 pub(crate) mod server;
 pub mod settings;
 pub(crate) mod state;
+pub(crate) mod trust;
 mod variables;
 
 use std::path::Path;

@@ -11,6 +11,7 @@ use super::dialect::Dialect;
 use super::server::Configured;
 use super::settings::Loaded;
 use super::{FileError, line_at};
+use crate::os::files;
 
 pub(crate) const FILE: &str = "mcploupe.toml";
 
@@ -82,6 +83,7 @@ pub(crate) fn find() -> Result<Loaded<Project>, FileError> {
     let found = here
         .ancestors()
         .take(depth)
+        .filter(|folder| *folder == here || !files::is_another_users(&folder.join(FILE)))
         .map(|folder| folder.join(FILE))
         .find(|path| path.is_file());
     Loaded::read(&found.unwrap_or_else(|| here.join(FILE)))
@@ -117,18 +119,17 @@ impl Loaded<Project> {
                     self.error_at(table, "headers go with url, and this server has a command")
                 );
             }
-            (None, Some(_), None)
-                if !server.env.is_empty() || server.env_file.is_some() || server.cwd.is_some() =>
-            {
-                return Err(self.error_at(
-                    table,
-                    "env, env_file and cwd go with command, and this server has a url",
-                ));
+            (None, Some(_), None) if server.cwd.is_some() => {
+                return Err(
+                    self.error_at(table, "cwd goes with command, and this server has a url")
+                );
             }
             (Some((program, args)), None, None) => {
                 json!({ "command": program, "args": args, "env": server.env, "envFile": server.env_file, "cwd": server.cwd })
             }
-            (None, Some(url), None) => json!({ "url": url, "headers": server.headers }),
+            (None, Some(url), None) => {
+                json!({ "url": url, "headers": server.headers, "env": server.env, "envFile": server.env_file })
+            }
             (None, None, Some(name))
                 if server.env.is_empty()
                     && server.headers.is_empty()
@@ -166,6 +167,7 @@ impl Loaded<Project> {
             file: self.path.clone(),
             line: line_at(&self.text, table.span().start),
             dialect: Dialect::Project,
+            repository: Some(self.folder().to_owned()),
             workspace: self.folder().to_owned(),
             entry,
             inputs: serde_json::Value::Null,

@@ -1,16 +1,17 @@
 //! One entry of a host's config, read as that host would read it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use heck::ToSnakeCase;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::dialect::{Dialect, is_withheld_by_gemini};
-use super::variables::Variables;
 pub(crate) use super::variables::{AskInput, Input};
+use super::variables::{Variables, names_in};
 use super::{FileError, read_env_file};
 use crate::os::files;
-use crate::protocol::json::{each, pairs, plain};
+use crate::protocol::json::{each, pairs, plain, walk};
 
 #[derive(Clone, Debug)]
 pub struct Configured {
@@ -18,6 +19,8 @@ pub struct Configured {
     pub file: PathBuf,
     pub line: usize,
     pub dialect: Dialect,
+    /// The folder that must be trusted before it is used. None for the user's own configs.
+    pub repository: Option<PathBuf>,
     pub(super) workspace: PathBuf,
     pub(super) entry: Value,
     /// VS Code's descriptions of what `${input:…}` asks for.
@@ -59,6 +62,49 @@ impl ToolFilter {
 impl Configured {
     pub fn is_disabled(&self) -> bool {
         self.entry["disabled"] == true || self.entry["enabled"] == false
+    }
+
+    /// The same entry, once the user has agreed to it for this run.
+    pub fn agreed_to(self) -> Self {
+        Self {
+            repository: None,
+            ..self
+        }
+    }
+
+    /// The names of the user's variables that it reads.
+    pub fn variables_read(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        walk("", &self.entry, &mut |_, value| {
+            names.extend(
+                names_in(value.as_str().unwrap_or_default(), self.dialect).map(str::to_owned),
+            );
+        });
+        let passed = each(&self.entry["env_vars"]).map(|it| it.get("name").unwrap_or(it));
+        let in_headers = pairs(&self.entry["env_http_headers"]).map(|(_, name)| name);
+        let named = passed
+            .chain(in_headers)
+            .chain([&self.entry["bearer_token_env_var"]]);
+        names.extend(named.filter_map(Value::as_str).map(str::to_owned));
+        names
+    }
+
+    /// The variables that it sets. Those that are `overridden` are left out, so that what they read need not be set.
+    pub fn variables_set(
+        &self,
+        overridden: &[(String, String)],
+    ) -> Result<Vec<(String, String)>, FileError> {
+        let mut env = self.entry["env"].clone();
+        if let Some(members) = env.as_object_mut() {
+            members.retain(|name, _| overridden.iter().all(|(own, _)| own != name));
+        }
+        let entry = json!({ "command": "none", "env": env, "envFile": self.entry["envFile"] });
+        Ok(Self {
+            entry,
+            ..self.clone()
+        }
+        .preview()?
+        .env)
     }
 
     pub fn tool_filter(&self) -> ToolFilter {

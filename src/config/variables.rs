@@ -14,6 +14,29 @@ use crate::protocol::text::pattern;
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\$\{([^}]+)\}|\$([A-Za-z_][A-Za-z0-9_]*)"));
 
+/// The variables of the environment that a text of a config reads.
+pub(super) fn names_in(text: &str, dialect: Dialect) -> impl Iterator<Item = &str> {
+    VARIABLE.captures_iter(text).filter_map(move |found| {
+        let written = found
+            .get(1)
+            .or(found.get(2).filter(|_| dialect == Dialect::Gemini))?
+            .as_str();
+        match written.split_once(':').unwrap_or((written, "")) {
+            ("env", name) => Some(name),
+            (
+                "input"
+                | "workspaceFolder"
+                | "workspaceFolderBasename"
+                | "userHome"
+                | "pathSeparator"
+                | "/",
+                _,
+            ) => None,
+            (name, _) => Some(name),
+        }
+    })
+}
+
 /// A value that the config wants from the user.
 pub struct Input<'a> {
     pub id: &'a str,

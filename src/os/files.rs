@@ -64,6 +64,17 @@ pub fn near(path: &Path) -> String {
     upwards.filter(|it| it.len() < usual.len()).unwrap_or(usual)
 }
 
+/// Whether a file belongs to someone else, who may have put it in a shared folder for us to find.
+pub fn is_another_users(path: &Path) -> bool {
+    #[cfg(unix)]
+    let is_foreign = |found: fs::Metadata| {
+        std::os::unix::fs::MetadataExt::uid(&found) != rustix::process::geteuid().as_raw()
+    };
+    #[cfg(not(unix))]
+    let is_foreign = |_| false;
+    path.symlink_metadata().is_ok_and(is_foreign)
+}
+
 /// A file name that stands for a text which may hold anything, secrets included.
 pub fn name_for(text: &str) -> String {
     format!(
@@ -168,8 +179,10 @@ pub fn typed_path(text: &str) -> PathBuf {
 
 /// Replaces a file that belongs in the user's repository, with the usual permissions. No reader sees half of it.
 pub fn replace_shared(path: &Path, text: &str) -> io::Result<()> {
-    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
-    let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+    // A link must go on leading to the file.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    fs::create_dir_all(path.parent().unwrap_or(&path))?;
+    let mut file = atomic_write_file::AtomicWriteFile::open(&path)?;
     file.write_all(text.as_bytes())?;
     file.commit()
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::junit::Case;
 use super::text::{self, plural};
 use super::{Doc, Role};
 use crate::audit::hosts::{HostVerdict, Verdict};
@@ -182,6 +183,21 @@ pub(crate) fn json(findings: &[Finding]) -> Value {
         json!({ "rule": it.rule.name, "severity": it.rule.severity.name(), "subject": it.subject, "message": it.message, "why": it.rule.why, "fix": it.fix, "refused_by": refusals })
     };
     findings.iter().map(finding).collect()
+}
+
+/// A failed case for each rule, so that a report is not all green when findings have failed the run.
+pub(crate) fn junit(findings: &[Finding]) -> impl Iterator<Item = Case> {
+    groups(findings).map(|same| {
+        let mut doc = Doc::default();
+        group(&mut doc, same, usize::MAX);
+        Case {
+            suite: "findings".into(),
+            name: same[0].rule.name.into(),
+            took: std::time::Duration::ZERO,
+            verdict: super::junit::Verdict::Failed(same[0].message.clone(), doc),
+            stderr: Vec::new(),
+        }
+    })
 }
 
 /// Code scanning wants a file for each result; `file` is the one that names the server.

@@ -20,6 +20,7 @@ pub(crate) mod suite;
 pub(crate) mod text;
 pub(crate) mod theme;
 mod traceback;
+pub(crate) mod trust;
 pub mod wire;
 
 pub use doc::Doc;

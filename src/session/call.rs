@@ -33,6 +33,8 @@ pub struct Call {
     pub questions: Vec<QuestionId>,
     /// How many times the server has asked for input and a retry.
     pub rounds: usize,
+    /// The first place where the result does not fit the protocol's types.
+    pub malformation: Option<String>,
     pub stderr: Tail,
     pub logs: Tail,
     /// Rises with every change, so that a view knows when to draw again.

@@ -64,6 +64,7 @@ impl Fold<'_> {
             task: None,
             questions: Vec::new(),
             rounds: 0,
+            malformation: None,
             stderr: Tail::default(),
             logs: Tail::default(),
             changes: 0,
@@ -266,7 +267,7 @@ impl Fold<'_> {
     fn conclude(&mut self, id: CallId, result: &Json, members: &Members) {
         let method = self.session.calls[id].request.method.clone();
         if self.session.calls[id].request.list().is_some() {
-            self.check_result(&method, result);
+            self.call(id).malformation = self.check_result(&method, result);
         }
         let outcome = if result.is_too_deep() {
             Outcome::NoAnswer(Failure::new(

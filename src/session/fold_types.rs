@@ -1,4 +1,4 @@
-//! Holds each message of the server's to the types of its era, and reports what does not fit as faults.
+//! Validates each of the server's messages against the types of its era, and reports what does not fit as faults.
 
 use super::fold::{Fold, is_call};
 use crate::protocol::conform::{Breach, mismatches, without_long_texts};
@@ -15,10 +15,9 @@ impl Fold<'_> {
         }
     }
 
-    fn hold(&mut self, what: &str, json: &Json, kind: &Type) {
-        if self.session.skips_types {
-            return;
-        }
+    /// Gives the first mismatch that is more than a matter of spelling.
+    fn validate(&mut self, what: &str, json: &Json, kind: &Type) -> Option<String> {
+        let mut first = None;
         for mismatch in mismatches(json, kind, self.era()) {
             let fault = match mismatch.breach {
                 Breach::Type if is_call(what) => FaultKind::BadResult,
@@ -27,11 +26,15 @@ impl Fold<'_> {
                 Breach::Spelling => FaultKind::RefusedSpelling,
             };
             self.fault(fault, format!("in {what}, {mismatch}"));
+            if fault != FaultKind::RefusedSpelling {
+                first.get_or_insert_with(|| mismatch.to_string());
+            }
         }
+        first
     }
 
     pub(super) fn check_params(&mut self, method: &str, params: Option<&Json>) {
-        self.hold(
+        self.validate(
             method,
             &params
                 .cloned()
@@ -41,15 +44,15 @@ impl Fold<'_> {
     }
 
     /// The result that ends a call, which may have come inside a task.
-    pub(super) fn check_result(&mut self, method: &str, result: &Json) {
+    pub(super) fn check_result(&mut self, method: &str, result: &Json) -> Option<String> {
         let shortened = is_call(method)
             .then(|| without_long_texts(result))
             .flatten();
-        self.hold(
+        self.validate(
             method,
             shortened.as_ref().unwrap_or(result),
             types::result(method),
-        );
+        )
     }
 
     /// Every answer but the one that ends a call.
@@ -63,20 +66,24 @@ impl Fold<'_> {
         match (answer, members.string("resultType")) {
             // A legacy server may refuse the probe in any way, or answer it with anything.
             _ if method == DISCOVER && self.era() == Era::Legacy => {}
-            (Err(error), _) => self.hold(&format!("the error of {method}"), error, &types::ERROR),
-            (Ok(result), Some("input_required")) if is_call => {
-                self.hold(method, result, &types::INPUT_REQUIRED);
+            (Err(error), _) => {
+                drop(self.validate(&format!("the error of {method}"), error, &types::ERROR))
             }
-            (Ok(result), Some("task")) if is_call => self.hold(method, result, &types::NEW_TASK),
+            (Ok(result), Some("input_required")) if is_call => {
+                self.validate(method, result, &types::INPUT_REQUIRED);
+            }
+            (Ok(result), Some("task")) if is_call => {
+                drop(self.validate(method, result, &types::NEW_TASK))
+            }
             (Ok(result), _)
                 if is_call && members.get("task").is_some() && members.get("content").is_none() =>
             {
-                self.hold(method, result, &types::NEW_LEGACY_TASK);
+                self.validate(method, result, &types::NEW_LEGACY_TASK);
             }
             _ if is_call
                 || method == "tasks/result"
                 || (method == INITIALIZE && self.era() == Era::Modern) => {}
-            (Ok(result), _) => self.check_result(method, result),
+            (Ok(result), _) => drop(self.check_result(method, result)),
         }
     }
 }

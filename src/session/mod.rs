@@ -18,7 +18,7 @@ pub use catalog::{Listing, ListingState};
 pub use connection::{Connection, Pending};
 pub use fold::log_line;
 
-use crate::event::{Cause, ConnectionId, Failure, Origin, Time};
+use crate::event::{ConnectionId, Origin, Time};
 use crate::protocol::{Fault, ListKind, Message, PerKind};
 
 /// A server that invents a new fault in every message must not fill the memory.
@@ -30,8 +30,7 @@ pub struct Session {
     by_id: HashMap<ConnectionId, usize>,
     pub calls: Vec<Arc<Call>>,
     skips_calls: bool,
-    /// Messages are not held to their types, for a reader that looks at no faults.
-    pub skips_types: bool,
+
     /// By kind, then by name or address.
     last_calls: PerKind<HashMap<String, CallId>>,
     pub questions: Vec<Question>,
@@ -68,16 +67,6 @@ impl Session {
         Self {
             skips_calls: true,
             ..Self::default()
-        }
-    }
-
-    /// Frees the answers of this call and the later ones, for a run that has finished with them.
-    pub fn drop_answers_from(&mut self, first: CallId) {
-        for call in &mut self.calls[first..] {
-            if call.answer().is_some() {
-                let dropped = Failure::new(Cause::Unusable, "the answer was not kept");
-                Arc::make_mut(call).stage = Stage::Done(Outcome::NoAnswer(dropped));
-            }
         }
     }
 

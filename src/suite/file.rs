@@ -338,14 +338,6 @@ impl Reader {
                     );
                 }
             });
-            let checks_nothing = schema == true
-                || schema.as_object().is_some_and(|members| {
-                    members
-                        .keys()
-                        .all(|key| key.starts_with('$') && key != "$ref")
-                });
-            let problem = problem
-                .or(checks_nothing.then(|| "the schema is empty, so it checks nothing".into()));
             match problem.or_else(|| matchers::compile(&template::with_stand_ins(&schema)).err()) {
                 Some(problem) => Err((line, format!("in the match for {path}, {problem}"))),
                 None => Ok((line, path.into_inner(), schema)),

@@ -254,8 +254,12 @@ pub(crate) fn toml(value: &Value) -> String {
 }
 
 /// A redacted value as a test says it: text stays text, and each secret is a variable.
-pub(crate) fn as_template(redacted: &Value) -> Value {
-    let mut value = template::escaped(redacted);
+fn as_template(redacted: &Value) -> Value {
+    with_variables(template::escaped(redacted))
+}
+
+/// A redacted value with a variable in place of each secret.
+pub(crate) fn with_variables(mut value: Value) -> Value {
     walk_mut("", &mut value, &mut |_, value| {
         if let Value::String(text) = value {
             *text = replace_each(text, |secret| {

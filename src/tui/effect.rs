@@ -112,6 +112,9 @@ pub(super) enum Effect {
         server: Box<Server>,
         recent: Recent,
     },
+    Trust(PathBuf),
+    /// Works out what comes next only after the effects before it have been applied.
+    Then(Box<dyn FnOnce(&Context) -> Effects>),
     /// Shows a place once the server has listed.
     ShowWhenListed(Location),
     OpenRecording(PathBuf),

@@ -10,7 +10,7 @@ use crate::app::live::server::LiveServer;
 use crate::app::live::watch::Watcher;
 use crate::app::setup::Setup;
 use crate::app::suite::eval::{Evaluation, Plan};
-use crate::app::suite::files::{self as suites, TestRef};
+use crate::app::suite::files::{self as suites, Suite, TestRef};
 use crate::app::suite::run::{Mode, Run, State, TestResult};
 use crate::app::task::Task;
 use crate::event::Failure;
@@ -42,9 +42,17 @@ pub(super) struct Testing {
     pub changes: u64,
     results: HashMap<TestId, Arc<TestResult>>,
     scores: HashMap<TestId, Arc<Scored>>,
+    /// Each file as it was last read.
+    texts: HashMap<PathBuf, Arc<Suite>>,
     waiting: HashSet<TestId>,
     /// None is sent when the run is over.
     run: Option<(Task, mpsc::Receiver<Option<TestResult>>)>,
+}
+
+fn is_current(test: &TestRef, files: &HashMap<PathBuf, Arc<Suite>>) -> bool {
+    files
+        .get(&test.suite.path)
+        .is_some_and(|now| Arc::ptr_eq(now, &test.suite) || now.text == test.suite.text)
 }
 
 impl Testing {
@@ -73,14 +81,13 @@ impl Testing {
             .map(ToString::to_string)
             .collect();
         // The result of a test that has been edited since says nothing about it.
-        let files: HashMap<_, _> = loaded
+        self.texts = loaded
             .iter()
             .flatten()
-            .map(|suite| (&suite.path, &suite.text))
+            .map(|suite| (suite.path.clone(), suite.clone()))
             .collect();
-        self.results.retain(|_, result| {
-            files.get(&result.test.suite.path) == Some(&&result.test.suite.text)
-        });
+        self.results
+            .retain(|_, result| is_current(&result.test, &self.texts));
         self.changes += 1;
     }
 
@@ -153,7 +160,15 @@ impl Testing {
     }
 
     /// It takes the place of a run that is under way. Files with a failed test go first.
-    pub(super) fn run(&mut self, mut tests: Vec<TestRef>, live: &LiveServer, setup: &Setup) {
+    pub(super) fn run(
+        &mut self,
+        mut tests: Vec<TestRef>,
+        live: &LiveServer,
+        setup: &Setup,
+    ) -> Result<()> {
+        let (server, mut setup) = setup.for_tests_of(live.server.clone())?;
+        // The dashboard's own connection has the recording open.
+        setup.record = None;
         tests.retain(|test| test.test().ask().is_none());
         let failed: HashSet<PathBuf> = self
             .in_state(State::Failed)
@@ -170,13 +185,7 @@ impl Testing {
         } else {
             Mode::OnlyReading
         };
-        let (server, wake, (sender, results)) =
-            (live.server.clone(), live.wake.clone(), mpsc::channel());
-        // The dashboard's own connection has the recording open.
-        let setup = Setup {
-            record: None,
-            ..setup.for_tests_of(&server)
-        };
+        let (wake, (sender, results)) = (live.wake.clone(), mpsc::channel());
         let task = Task::on_thread(async move || {
             let tell = |news| {
                 let _ = sender.send(news);
@@ -193,6 +202,7 @@ impl Testing {
             tell(None);
         });
         self.run = Some((task, results));
+        Ok(())
     }
 
     pub(super) fn evaluate(
@@ -237,7 +247,9 @@ impl Testing {
             match news {
                 Some(result) => {
                     let id = result.test.id();
-                    if self.waiting.remove(&id) {
+                    if !is_current(&result.test, &self.texts) {
+                        self.waiting.remove(&id);
+                    } else if self.waiting.remove(&id) {
                         self.results.insert(id, result.into());
                     } else if let Some(known) = self.results.get_mut(&id)
                         && known.state == State::Failed

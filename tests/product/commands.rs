@@ -222,10 +222,10 @@ fn a_flag_that_a_command_does_not_use_is_left_out_of_its_help_and_warned_of() {
         .prints("--record")
         .never_says("--window");
     sandbox
-        .run("tools --yes -- fixture")
+        .run("tools --no-record -- fixture")
         .exits(0)
         .prints("sum")
-        .tells("--yes has no effect");
+        .tells("--no-record has no effect");
 }
 
 #[test]

@@ -110,6 +110,8 @@ impl Sandbox {
             ("HOME", &home),
             ("MCPLOUPE_HOME", &own),
             ("TERM", Path::new("xterm-256color")),
+            // Every folder is trusted there.
+            ("CI", Path::new("true")),
         ];
         Self {
             env: env

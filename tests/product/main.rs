@@ -28,6 +28,7 @@ mod screen;
 mod secrets;
 mod snapshots;
 mod suites;
+mod trust;
 mod verdicts;
 #[path = "../../examples/fixture/web.rs"]
 mod web;

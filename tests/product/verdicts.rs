@@ -20,7 +20,6 @@ fn a_check_that_checks_nothing_is_a_mistake_in_the_file() {
         "match = { sum = { pattern = '[0-9' } }",
         "match = { sum = { format = 'datetime' } }",
         "match = { sum = { '$ref' = '#/nowhere' } }",
-        "match = { sum = {} }",
         "match = {}",
         "expect = {}",
         "contains = ''",
@@ -158,4 +157,174 @@ fn arguments_are_validated_as_the_server_s_own_validator_would() {
         .never_says("warning");
     call("url:=7").exits(2);
     call("text=ba").exits(2).tells("does not match");
+}
+
+#[test]
+fn a_malformed_answer_fails_its_test() {
+    for result in [
+        json!({ "content": [], "isError": "true" }),
+        json!({ "content": "hello" }),
+        json!({ "content": [{ "type": "text" }] }),
+    ] {
+        let sandbox = with_test("call = 'mirror'");
+        sandbox.write("answers", json!({ "tools/call": result }).to_string());
+        sandbox
+            .run("test -- fixture answers=answers")
+            .exits(1)
+            .prints("the answer is malformed")
+            .prints("0 passed");
+    }
+    with_test("list = 'tools'")
+        .run("test -- fixture fault=bad-entry")
+        .exits(1)
+        .prints("0 passed");
+}
+
+#[test]
+fn a_finding_on_the_traffic_fails_the_run_unless_it_is_silenced() {
+    let sandbox = with_test("call = 'mirror'");
+    let noisy = "-- sh -c 'echo starting; exec fixture'";
+    sandbox
+        .run(&format!("test --junit report.xml {noisy}"))
+        .exits(1)
+        .prints("stdout-noise")
+        .prints("1 passed, 0 failed; the run fails");
+    assert!(sandbox.read("report.xml").contains("<failure"));
+    assert_eq!(
+        sandbox.run(&format!("test --json {noisy}")).json()["findings"][0]["rule"],
+        "stdout-noise"
+    );
+    sandbox.write("mcploupe.toml", "[[silence]]\nrule = 'stdout-noise'\n");
+    sandbox
+        .run(&format!("test {noisy}"))
+        .exits(0)
+        .never_says("stdout-noise");
+
+    let vague = with_test("call = 'refuse'\noutcome = 'tool-error'");
+    vague.run("test -- fixture").exits(0);
+    vague.run("test --fail-on hint -- fixture").exits(1);
+}
+
+#[test]
+fn a_pipe_gets_the_whole_of_a_traceback() {
+    let printed = with_test("call = 'die'")
+        .run("test -- fixture")
+        .exits(1)
+        .never_says("… ")
+        .out;
+    assert_eq!(printed.matches("a.py").count(), 60);
+}
+
+#[test]
+fn a_result_does_not_count_for_a_test_that_was_edited_while_it_ran() {
+    let sandbox = Sandbox::new();
+    let file = |check: &str| {
+        format!(
+            "setup = ['sh', '-c', 'echo > began; until [ -e go ]; do sleep 0.01; done']\n[[test]]\nname = 'adds'\ncall = 'sum'\nargs = {{ a = 1, b = 2 }}\nexpect = {{ sum = {check} }}\n"
+        )
+    };
+    sandbox.write("tests/mcp/a.toml", file("3"));
+    let screen = sandbox.screen("-- fixture");
+    screen
+        .shows("connected")
+        .keys("8A")
+        .shows("may write")
+        .keys("y");
+    super::harness::until(|| sandbox.path("began").exists(), "the setup");
+    sandbox.write("tests/mcp/a.toml", file("44"));
+    screen.shows("sum = 44");
+    sandbox.write("go", "");
+    screen.shows("· adds");
+}
+
+#[test]
+fn tests_are_added_to_a_file_whole_or_not_at_all() {
+    let sandbox = with_test("call = 'mirror'");
+    sandbox
+        .run(&format!(
+            "call mirror --force v={} --record tape.jsonl -- fixture",
+            "x".repeat(2000)
+        ))
+        .exits(0);
+    let (before, add) = (
+        sandbox.read("tests/mcp/a.toml"),
+        "mcploupe test --from tape.jsonl tests/mcp/a.toml",
+    );
+    sandbox
+        .shell(&format!("trap '' XFSZ; ulimit -f 1; {add}"))
+        .exits(2)
+        .tells("nothing was added");
+    assert_eq!(
+        (
+            sandbox.read("tests/mcp/a.toml"),
+            sandbox.files("tests/mcp").len()
+        ),
+        (before, 1)
+    );
+    sandbox.shell(&format!("for n in 1 2 3 4 5 6; do {add} & done; wait"));
+    sandbox.run("test -- fixture").exits(0).prints("7 passed");
+}
+
+#[test]
+fn init_keeps_what_is_there_and_says_what_it_leaves_out() {
+    const SNAPSHOT: &str = "tests/mcp/snapshots/listing/the-tools-are-as-they-were.json";
+    let sandbox = Sandbox::new();
+    sandbox.write(SNAPSHOT, "{}");
+    sandbox
+        .run(&format!("init --protocol legacy --timeout 9 --clean-env -e 'GREETING=Hi {{{{name}}}}' -e API_KEY={} -- fixture", made_up("key", 24)))
+        .exits(0)
+        .tells("variable API_KEY")
+        .tells("keep --protocol")
+        .tells("keep --timeout")
+        .tells("keep --clean-env");
+    assert_eq!(sandbox.read(SNAPSHOT), "{}");
+    assert!(sandbox.read("mcploupe.toml").contains("\"Hi {{name}}\""));
+
+    let blocked = Sandbox::new();
+    blocked.write("tests/mcp/snapshots", "a file");
+    blocked.run("init -- fixture").exits(3).tells("no snapshot");
+}
+
+#[test]
+fn a_bundle_s_manifest_is_no_listing() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "manifest.json",
+        json!({ "manifest_version": "0.3", "tools": [{ "name": "look" }] }).to_string(),
+    );
+    sandbox
+        .run("check manifest.json")
+        .exits(2)
+        .tells("manifest of an MCP bundle");
+}
+
+#[test]
+fn diff_shows_the_old_and_the_new_and_a_shared_change_once() {
+    let sandbox = Sandbox::new();
+    let listing = |currency: &str, is_new: bool| {
+        let tool = |name: &str| {
+            let default = if name == "pay" { currency } else { "EUR" };
+            let properties = json!({ "currency": { "type": "string", "default": default }, "note": { "maxLength": if is_new { 9 } else { 99 } } });
+            json!({ "name": name, "inputSchema": { "type": "object", "properties": properties }, "annotations": { "destructiveHint": is_new && name == "pay" } })
+        };
+        json!({ "tools": (["pay", "quote", "refund", "total"].map(tool)) }).to_string()
+    };
+    sandbox.write("old.json", listing("USD", false));
+    sandbox.write("new.json", listing("JPY", true));
+    let ran = sandbox
+        .run("diff old.json new.json")
+        .exits(1)
+        .prints("argument currency: default was \"USD\" and is \"JPY\"")
+        .prints("annotations.destructiveHint was false and is true")
+        .prints("4 changed alike")
+        .prints("1 breaking change");
+    assert_eq!(ran.out.matches("maxLength").count(), 1);
+}
+
+#[test]
+fn max_time_ends_a_call_that_keeps_making_progress() {
+    Sandbox::new()
+        .run("call stall --max-time 0.3 -- fixture")
+        .exits(3)
+        .tells("--max-time");
 }

@@ -11,6 +11,7 @@ pub(crate) use super::step::{Mode, StepFailure};
 use crate::app::live::server::LiveServer;
 use crate::app::setup::Setup;
 use crate::app::target::server::Server;
+use crate::audit::{self, Finding};
 use crate::compare::answer::snapshot::Marker;
 use crate::event::{Failure, Time};
 use crate::os::{clock, files};
@@ -46,6 +47,8 @@ pub(crate) struct Summary {
     /// Why a server could not be reached.
     pub unreachable: Option<Failure>,
     pub recording_trouble: Option<String>,
+    /// What `check` would say of each file's traffic, before it is arranged.
+    pub findings: Vec<Finding>,
 }
 
 pub(crate) struct Run<'a> {
@@ -230,14 +233,11 @@ impl Run<'_> {
                 self.tell(TestResult::of(test, State::HeldBack));
                 continue;
             }
-            let first_call = live.client().session().calls.len();
+
             let (result, call) = self
                 .test(test, tests.get(index + 1), &mut live, &mut shared, since)
                 .await;
-            live.client_mut()
-                .journal
-                .session
-                .drop_answers_from(first_call);
+
             is_held |= result.state == State::HeldBack;
             failed.extend(
                 call.filter(|_| result.state == State::Failed)
@@ -253,6 +253,7 @@ impl Run<'_> {
                 ..result
             });
         }
+        summary.findings.extend(audit::of_traffic(session));
         let tools = session
             .listing(ListKind::Tools)
             .entries

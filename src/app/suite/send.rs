@@ -25,7 +25,15 @@ fn listing(kind: ListKind, session: &Session) -> Outcome {
         let why = format!("the server does not declare {}", kind.capability());
         return Outcome::NoAnswer(Failure::new(Cause::Unusable, why));
     }
-    match listing.state.trouble() {
+    let malformed = listing.entries.iter().find_map(|entry| {
+        Some(format!(
+            "{} {} {}",
+            kind.noun(),
+            entry.key,
+            entry.problem.as_ref()?
+        ))
+    });
+    match listing.state.trouble().or(malformed.as_deref()) {
         Some(why) => Outcome::NoAnswer(Failure::new(Cause::Unusable, why)),
         None => Outcome::Ok(json!({ kind.member(): listing.entries.iter().map(|entry| entry.value()).collect::<Vec<_>>() }).into()),
     }
@@ -116,6 +124,9 @@ impl Steps<'_> {
             }
         };
         let call = &live.client().session().calls[id];
+        if let Some(why) = &call.malformation {
+            return Err(failure(step.line, format!("the answer is malformed: {why}")).into());
+        }
         let tool = call.entry.clone().filter(|_| call.is_tool());
         if let (Outcome::Ok(result), Some(tool)) = (&outcome, tool)
             && let Some(why) = self

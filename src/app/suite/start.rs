@@ -11,7 +11,7 @@ use crate::event::{Cause, Failure};
 use crate::protocol::ListKind;
 use crate::schema::Checker;
 use crate::suite::file::{Action, Step};
-use crate::transport::{Endpoint, how_it_ended};
+use crate::transport::how_it_ended;
 
 /// Why a file's tests could not run, with what the setup or the server wrote.
 #[derive(Clone, Debug)]
@@ -23,11 +23,7 @@ pub(crate) struct NotStarted {
 }
 
 /// It runs in the project's folder, with the variables that the server gets.
-pub(crate) async fn run_setup(
-    suite: &Suite,
-    server: &Server,
-    setup: &Setup,
-) -> Result<(), NotStarted> {
+pub(crate) async fn run_setup(suite: &Suite, setup: &Setup) -> Result<(), NotStarted> {
     let Some((program, arguments)) = suite.file.setup.split_first() else {
         return Ok(());
     };
@@ -45,9 +41,13 @@ pub(crate) async fn run_setup(
         .current_dir(folder)
         .stdin(Stdio::null())
         .kill_on_drop(true);
-    if let Endpoint::Process(process) = &server.endpoint {
-        command.envs(process.env.iter().cloned());
-    }
+    command.envs(
+        setup
+            .test_env
+            .0
+            .clone()
+            .map_err(|why| failed(format!("is not run: {why}"), Vec::new()))?,
+    );
     let output = match tokio::time::timeout(setup.options.timeout, command.output()).await {
         Ok(output) => {
             output.map_err(|error| failed(format!("cannot be run: {error}"), Vec::new()))?
@@ -70,7 +70,7 @@ pub(crate) async fn start(
     server: &Server,
     setup: &Setup,
 ) -> Result<LiveServer, NotStarted> {
-    run_setup(suite, server, setup).await?;
+    run_setup(suite, setup).await?;
     let is_used = |kind: &ListKind| {
         let uses = |step: &Step| match step.action {
             Action::List(listed) => listed == *kind,
@@ -100,8 +100,7 @@ pub(crate) async fn start(
     if let Some(login) = server.endpoint.login() {
         login.is_interactive = false;
     }
-    let mut live = LiveServer::start(server, options, sink, &setup.secrets);
-    live.client_mut().journal.session.skips_types = true;
+    let live = LiveServer::start(server, options, sink, &setup.secrets);
     // The server is starting meanwhile.
     Checker::warm_up();
     Ok(live)

@@ -32,15 +32,25 @@ pub enum Target {
 
 impl Target {
     /// The server that the project file names, if it does.
-    pub fn of_project(project: &Loaded<Project>) -> Result<Option<Self>> {
-        Ok(match project.server()? {
-            Some(ProjectServer::Own(entry)) => Some(Self::Configured(entry)),
+    pub fn of_project(project: &Loaded<Project>) -> Result<Option<Configured>> {
+        let mut entry = match project.server()? {
+            Some(ProjectServer::Own(entry)) => *entry,
             Some(ProjectServer::Named(name)) => {
-                Some(Self::resolve(&name).with_context(|| files::short(&project.path))?)
+                match Self::resolve(&name).with_context(|| files::short(&project.path))? {
+                    Self::Configured(entry) => *entry,
+                    _ => bail!(
+                        "{}: {name} is not a server in a host's config",
+                        files::short(&project.path)
+                    ),
+                }
             }
-            None => None,
-        })
+            None => return Ok(None),
+        };
+        // The repository has chosen it, even if it stands in the user's own config.
+        entry.repository = Some(project.folder().to_owned());
+        Ok(Some(entry))
     }
+
     pub fn resolve(text: &str) -> Result<Self> {
         if text.to_lowercase().starts_with("http://") || text.to_lowercase().starts_with("https://")
         {
@@ -84,7 +94,14 @@ impl Target {
             Err(RecordingError::NotOne(_)) if path.extension().is_none_or(|it| it != "jsonl") => {}
             opened => return Ok(opened.map(|_| Self::Recording(path.into()))?),
         }
-        if let Some(session) = listed(files::read_text(path).with_context(|| files::short(path))?) {
+        let text = files::read_text(path).with_context(|| files::short(path))?;
+        if is_bundle_manifest(&text) {
+            bail!(
+                "{} is the manifest of an MCP bundle, whose tools have no schemas; give its server's command after --",
+                files::short(path)
+            );
+        }
+        if let Some(session) = listed(text) {
             return Ok(Self::Stored(path.into(), session.into()));
         }
         let mut servers = hosts::read(path)?;
@@ -182,6 +199,15 @@ impl Recording {
             torn: reader.torn,
         })
     }
+}
+
+fn is_bundle_manifest(text: &str) -> bool {
+    let has_version = |json: Json| {
+        ["manifest_version", "dxt_version"]
+            .iter()
+            .any(|key| json.members().get(key).is_some())
+    };
+    text.contains("_version\"") && Json::parse(text).is_ok_and(has_version)
 }
 
 /// A session in which a server gave this listing, so that every view and rule reads it the usual way.

@@ -11,14 +11,14 @@ use crate::app::review;
 use crate::app::target::Target;
 use crate::app::target::server::Server;
 use crate::audit::hosts::HostVerdict;
-use crate::audit::{Finding, ReviewInput, Severity};
+use crate::audit::{Finding, ReviewInput};
 use crate::cli::args::Check;
 use crate::cli::output::Format;
 use crate::cli::reach::{self, Reached};
 use crate::cli::runner::Runner;
 use crate::cli::{Context, Exit};
 use crate::client::Options;
-use crate::config::project;
+
 use crate::protocol::{FaultKind, ListKind};
 use crate::render::findings;
 use crate::render::text::plural;
@@ -36,7 +36,7 @@ struct Reviewed {
 
 pub(crate) async fn run(cx: &Context<'_>, args: &Check) -> Result<Exit> {
     let mut reviewer = review::reviewer()?;
-    let fails_on = failing_severity(args)?;
+    let fails_on = review::failing_severity(args.fail_on.as_deref())?;
     let (mut reviewed, mut failed) = (Reviewed::default(), Vec::new());
     if args.all {
         let mut servers = Vec::new();
@@ -88,13 +88,11 @@ pub(crate) async fn run(cx: &Context<'_>, args: &Check) -> Result<Exit> {
         reviewed.hosts.retain(|verdict| verdict.host == host);
         reviewed.findings.retain(|finding| finding.concerns(host));
     }
-    // Evidence quotes the server, and reports end up in CI logs.
-    let quoting = reviewed
-        .findings
-        .iter_mut()
-        .flat_map(|finding| [&mut finding.subject, &mut finding.message]);
-    for text in quoting.chain(reviewed.hosts.iter_mut().map(|verdict| &mut verdict.why)) {
-        *text = cx.setup.secrets.text(text).into_owned();
+    for finding in &mut reviewed.findings {
+        finding.mask(&cx.setup.secrets);
+    }
+    for verdict in &mut reviewed.hosts {
+        verdict.why = cx.setup.secrets.text(&verdict.why).into_owned();
     }
     if cx.console.format == Format::Json {
         cx.console.print_json(
@@ -117,24 +115,6 @@ pub(crate) async fn run(cx: &Context<'_>, args: &Check) -> Result<Exit> {
     } else {
         Exit::good_if(is_good)
     })
-}
-
-fn failing_severity(args: &Check) -> Result<Severity> {
-    let project = project::find()?;
-    let unknown = |name| project.error_at(name, "fail_on takes error, warning or hint");
-    let in_project = project
-        .value
-        .check
-        .fail_on
-        .as_ref()
-        .map(|name| Severity::named(name.get_ref()).ok_or_else(|| unknown(name)))
-        .transpose()?;
-    Ok(args
-        .fail_on
-        .as_deref()
-        .and_then(Severity::named)
-        .or(in_project)
-        .unwrap_or(Severity::Error))
 }
 
 async fn live(cx: &Context<'_>, args: &Check, server: Server) -> Result<Reviewed> {

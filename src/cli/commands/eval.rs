@@ -9,9 +9,11 @@ use serde::Deserialize;
 use super::ask::allowed;
 use super::test::select;
 use crate::app::chat::{CallState, Item};
+use crate::app::setup::Setup;
 use crate::app::suite::eval::{Evaluation, Plan, Score};
 use crate::app::suite::files::TestRef;
 use crate::app::suite::start::run_setup;
+use crate::app::target::server::Server;
 use crate::cli::output::{self, Format};
 use crate::cli::{Context, Exit, args, reports};
 use crate::event::secrets::Secrets;
@@ -98,11 +100,11 @@ async fn run_file(
     cx: &Context<'_>,
     args: &args::Eval,
     provider: &Provider,
-    server: &crate::app::target::server::Server,
+    (server, setup): &(Server, Setup),
     tests: &[TestRef],
 ) -> Result<Vec<Score>> {
     let suite = &tests[0].suite;
-    if let Err(why) = run_setup(suite, server, &cx.setup_for_tests(server)?).await {
+    if let Err(why) = run_setup(suite, setup).await {
         let mut doc = Doc::default();
         stderr::add(
             &mut doc,
@@ -175,10 +177,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Eval) -> Result<Exit> {
             .warn(format!("the baseline was made with another model, {model}"));
     }
     reports::check_junit_path(args.selection.junit.as_deref())?;
-    let (server, mut scores) = (
-        cx.live(args.server.server.as_deref(), &args.server.words)?,
-        Vec::new(),
-    );
+    let (server, mut scores) = (cx.for_tests(&args.server)?, Vec::new());
     for file in tests.chunk_by(|one, other| Arc::ptr_eq(&one.suite, &other.suite)) {
         scores.extend(run_file(cx, args, &provider, &server, file).await?);
     }

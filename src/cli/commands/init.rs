@@ -13,13 +13,50 @@ use crate::cli::args::Subject;
 use crate::cli::output::Format;
 use crate::cli::{Context, Exit};
 use crate::config::project::{self, FILE};
+use crate::config::trust;
+use crate::event::{Cause, Failure};
 use crate::os::files;
 use crate::protocol::ListKind;
 use crate::render::{Doc, Role};
-use crate::suite::write::{as_template, toml};
+use crate::suite::template::variables_in_text;
+use crate::suite::write::{toml, with_variables};
 
 const FIRST_TEST: &str =
     "[[test]]\nname = \"the tools are as they were\"\nlist = \"tools\"\nsnapshot = true\n";
+
+/// The flags that change how the server is reached, and that the project file has no key for.
+fn unkept_flags(cx: &Context<'_>, server: &Server) -> Vec<String> {
+    let flags = cx.flags;
+    let is_named = server.source.is_some();
+    let others = [
+        ("--timeout", flags.timeout.is_some()),
+        ("--connect-timeout", flags.connect_timeout.is_some()),
+        ("--max-time", flags.max_time.is_some()),
+        ("--max-message", flags.max_message.is_some()),
+        ("--log-level", flags.log_level.is_some()),
+        ("--secret", !flags.secret.is_empty()),
+        ("--client-id", flags.client_id.is_some()),
+        ("-e", is_named && !flags.env.is_empty()),
+        ("--env-file", is_named && !flags.env_file.is_empty()),
+        (
+            "-H",
+            server.url().is_none_or(|_| is_named) && !flags.header.is_empty(),
+        ),
+        ("--cwd", is_named && flags.cwd.is_some()),
+    ];
+    let shaping = cx
+        .setup
+        .shaping_flags
+        .iter()
+        .filter_map(|flag| flag.split('=').next());
+    let others = others
+        .into_iter()
+        .filter(|(_, is_given)| *is_given)
+        .map(|(flag, _)| flag);
+    let mut unkept: Vec<String> = shaping.chain(others).map(str::to_owned).collect();
+    unkept.dedup();
+    unkept
+}
 
 /// Each secret becomes a variable.
 fn project_text(server: &Server, subject: &Subject, cx: &Context<'_>) -> Result<String> {
@@ -56,11 +93,7 @@ fn project_text(server: &Server, subject: &Subject, cx: &Context<'_>) -> Result<
             .unwrap_or(name)
     });
     // The values of an env file stay in it, since it is usually kept out of the repository.
-    let env_file = cx
-        .flags
-        .env_file
-        .last()
-        .filter(|_| !is_named && spec.url.is_none());
+    let env_file = cx.flags.env_file.last().filter(|_| !is_named);
     let is_typed = |(name, _): &&(String, String)| {
         cx.flags
             .env
@@ -80,10 +113,16 @@ fn project_text(server: &Server, subject: &Subject, cx: &Context<'_>) -> Result<
         ("watch", json!(watched)),
     ];
     let is_said = |value: &Value| ![json!(null), json!([]), json!({})].contains(value);
+    for (key, value) in &keys {
+        ensure!(
+            !value.to_string().contains("${"),
+            "the server's {key} has ${{ in it, which {FILE} would read as a variable"
+        );
+    }
     let lines: String = keys
         .iter()
         .filter(|(_, value)| is_said(value))
-        .map(|(key, value)| format!("{key} = {}\n", toml(&as_template(value))))
+        .map(|(key, value)| format!("{key} = {}\n", toml(&with_variables(value.clone()))))
         .collect();
     Ok(format!("[server]\n{lines}"))
 }
@@ -92,6 +131,46 @@ fn create(path: &Path, text: &str) -> Result<()> {
     let mut file = std::fs::File::create_new(path)
         .with_context(|| format!("cannot write {}", path.display()))?;
     Ok(file.write_all(text.as_bytes())?)
+}
+
+/// Writes the first test and its snapshot, unless either is there. Gives what it wrote.
+async fn write_first_test(cx: &Context<'_>, server: &Server) -> Result<Vec<&'static str>> {
+    const TEST: &str = "tests/mcp/listing.toml";
+    let tests = tests_in([&suites::parse(TEST.as_ref(), FIRST_TEST)?.into()]);
+    let snapshot = tests[0].snapshot_path(0);
+    if Path::new(TEST).exists() {
+        return Ok(Vec::new());
+    }
+    std::fs::create_dir_all("tests/mcp")?;
+    create(TEST.as_ref(), FIRST_TEST)?;
+    if snapshot.exists() {
+        cx.console.note(format!(
+            "{} is there already, and is left as it is",
+            snapshot.display()
+        ));
+        return Ok(vec![TEST]);
+    }
+    let mut failure = None;
+    let report = &mut |result: TestResult| failure = result.failures.into_iter().next();
+    Run {
+        server,
+        setup: &cx.setup,
+        mode: Mode::Update,
+        report,
+    }
+    .all(&tests)
+    .await;
+    match failure {
+        Some(failure) => Err(Failure::new(
+            Cause::Unusable,
+            format!(
+                "wrote {FILE} and {TEST}, but no snapshot: {}",
+                failure.message
+            ),
+        )
+        .into()),
+        None => Ok(vec![TEST, "tests/mcp/snapshots/listing/"]),
+    }
 }
 
 pub(crate) async fn run(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
@@ -113,22 +192,21 @@ pub(crate) async fn run(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
     cx.runner(server.clone(), &[ListKind::Tools])?
         .run(async |runner| crate::cli::reach::answered(runner.session(), ListKind::Tools))
         .await?;
-    create(FILE.as_ref(), &project_text(&server, subject, cx)?)?;
-    let (test, mut written) = (Path::new("tests/mcp/listing.toml"), vec![FILE]);
-    if !test.exists() {
-        std::fs::create_dir_all("tests/mcp")?;
-        create(test, FIRST_TEST)?;
-        let tests = tests_in([&suites::parse(test, FIRST_TEST)?.into()]);
-        Run {
-            server: &server,
-            setup: &cx.setup,
-            mode: Mode::Update,
-            report: &mut |_: TestResult| {},
-        }
-        .all(&tests)
-        .await;
-        written.extend(["tests/mcp/listing.toml", "tests/mcp/snapshots/listing/"]);
+    let text = project_text(&server, subject, cx)?;
+    create(FILE.as_ref(), &text)?;
+    if let Err(error) = trust::add(&std::env::current_dir()?) {
+        cx.console
+            .warn(format!("cannot keep this folder as trusted: {error}"));
     }
+    for name in variables_in_text(&text) {
+        cx.console.warn(format!("a secret is not written down, so {FILE} reads it from the variable {name}, which you must set"));
+    }
+    for flag in unkept_flags(cx, &server) {
+        cx.console.warn(format!(
+            "{FILE} does not keep {flag}, so pass it to each command"
+        ));
+    }
+    let written = [vec![FILE], write_first_test(cx, &server).await?].concat();
     if cx.console.format == Format::Json {
         cx.console.print_json(&json!({ "written": written }))?;
     } else {

@@ -13,3 +13,4 @@ pub(crate) mod replay;
 pub(crate) mod serve;
 pub(super) mod skills;
 pub(super) mod test;
+pub(super) mod trust;

@@ -10,18 +10,22 @@ use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 
 use crate::app::live::watch::Watcher;
+use crate::app::review;
 use crate::app::suite::files::{self as suites, Suite, TestRef};
 use crate::app::suite::keep;
 use crate::app::suite::run::{Mode, Run, State, TestResult};
 use crate::app::target::Recording;
+use crate::audit::{Severity, groups};
 use crate::cli::args::{self, Selection};
 use crate::cli::output::{self, Format};
 use crate::cli::{Context, Exit, reports};
 use crate::config::project;
 use crate::os::files;
 use crate::render::text::{self, plural};
-use crate::render::{Doc, Role, suite};
+use crate::render::{Doc, Role, findings, suite};
 use crate::suite::file::Action;
+
+const SHOWN_FINDINGS: usize = 10;
 
 /// The files and folders that the command line names, or else the project's folder of tests.
 fn places(selection: &Selection) -> Result<Vec<PathBuf>> {
@@ -153,8 +157,11 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
         }
     );
     reports::check_junit_path(args.selection.junit.as_deref())?;
-    let server = cx.live(args.server.server.as_deref(), &args.server.words)?;
-    let setup = cx.setup_for_tests(&server)?;
+    let (reviewer, fails_on) = (
+        review::reviewer()?,
+        review::failing_severity(args.fail_on.as_deref())?,
+    );
+    let (server, setup) = cx.for_tests(&args.server)?;
     let (sender, arriving) = mpsc::unbounded_channel();
     let print_now = Arc::new(Notify::new());
     let all_told = print_now.clone();
@@ -186,13 +193,20 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
         print_now.notify_one();
         Ok(summary)
     };
-    let (summary, results) = cx
+    let (mut summary, results) = cx
         .stoppable(async {
             tokio::try_join!(running, follow(cx, arriving, tests.len(), print_now))
         })
         .await?;
+    let mut found = reviewer.arrange(std::mem::take(&mut summary.findings));
+    for finding in &mut found {
+        finding.mask(&cx.setup.secrets);
+    }
+    let failing = &found[..found.partition_point(|finding| finding.rule.severity <= fails_on)];
     reports::write_junit(args.selection.junit.as_deref(), "mcploupe test", || {
-        suite::junit(&results, &skipped)
+        let mut cases = suite::junit(&results, &skipped);
+        cases.extend(findings::junit(failing));
+        cases
     })?;
     let all = suites::tests_in(&suites);
     let called: std::collections::HashSet<&String> = all
@@ -223,6 +237,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
     if cx.console.format == Format::Json {
         let mut document = suite::json(&results, skipped.len());
         (document["untested"], document["unused_snapshots"]) = (untested.into(), unused.into());
+        document["findings"] = findings::json(&found);
         cx.console.print_json(&document)?;
     } else {
         let mut doc = Doc::default();
@@ -230,8 +245,11 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
             .iter()
             .filter(|result| result.state == State::Failed)
             .collect();
+        // Hints are for a review, and would come with every run.
+        let shown = &found[..found
+            .partition_point(|finding| finding.rule.severity <= fails_on.max(Severity::Warning))];
         cx.console.write(|out| {
-            if failed.is_empty() {
+            if failed.is_empty() && shown.is_empty() {
                 Ok(())
             } else {
                 std::io::Write::write_all(out, b"\n")
@@ -255,6 +273,9 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
             doc.indented(2, |doc| {
                 suite::failures(doc, same[0], "--update", suite::STDERR_LINES);
             });
+        }
+        for group in groups(shown) {
+            findings::group(&mut doc, group, SHOWN_FINDINGS);
         }
         doc.gap();
         let follows_left_out = |result: &&TestResult| {
@@ -285,7 +306,18 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
             );
         }
         let (role, tally) = suite::tally(&results, skipped.len());
-        cx.console.print(doc.line(role, tally))?;
+        if failing.is_empty() {
+            doc.line(role, tally);
+        } else {
+            doc.line(
+                Role::Bad,
+                format!(
+                    "{tally}; the run fails for {} on its traffic",
+                    plural(failing.len(), "finding")
+                ),
+            );
+        }
+        cx.console.print(&doc)?;
     }
     if let Some(trouble) = summary.recording_trouble {
         cx.console.warn(trouble);
@@ -294,7 +326,9 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
     let exit = if summary.unreachable.is_some() {
         Exit::NoAnswer
     } else {
-        Exit::good_if(results.iter().all(|result| result.state == State::Passed))
+        Exit::good_if(
+            failing.is_empty() && results.iter().all(|result| result.state == State::Passed),
+        )
     };
     // The program exits without waiting for this.
     tokio::task::spawn_blocking(move || drop((suites, all, tests, results)));

@@ -25,7 +25,7 @@ use crate::tui::testing::Testing;
 fn project_watch(server: &Server) -> Result<Vec<PathBuf>> {
     let project = project::find()?;
     let is_own = match Target::of_project(&project) {
-        Ok(Some(Target::Configured(entry))) => entry
+        Ok(Some(entry)) => entry
             .preview()
             .is_ok_and(|own| own.url == server.spec.url && own.command == server.spec.command),
         _ => false,

@@ -130,6 +130,8 @@ impl App {
                     self.apply([cannot_open(&error, &self.cx)]);
                 }
             }
+            Effect::Trust(folder) => crate::config::trust::add(&folder)?,
+            Effect::Then(next) => self.apply(next(&self.cx)),
             Effect::ShowWhenListed(location) => self.pending_location = Some(location),
             Effect::OpenRecording(path) => {
                 if let Err(error) = self.open_recording(&path) {

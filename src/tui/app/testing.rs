@@ -3,14 +3,18 @@
 use anyhow::{Context as _, Result};
 
 use super::App;
+use crate::app::suite::files::TestRef;
 use crate::app::suite::files::write_snapshot;
 use crate::app::suite::keep;
+use crate::app::target::Target;
+use crate::config::project;
 use crate::os::files;
 use crate::render::{Doc, Role, chat};
 use crate::tui::actions::Action;
 use crate::tui::chatting::{Concern, ModelEffect};
 use crate::tui::effect::{Effect, Effects, TestEffect};
 use crate::tui::overlays::confirm::Confirm;
+use crate::tui::overlays::picker;
 use crate::tui::testing::Writes;
 
 fn effect_of(concern: Concern) -> Effect {
@@ -32,7 +36,25 @@ fn effect_of(concern: Concern) -> Effect {
 }
 
 impl App {
+    /// The question that must come before tests get the variables of an untrusted project file.
+    fn trust_for(&self, tests: &[TestRef]) -> Option<Effect> {
+        let entry = Target::of_project(&project::find().ok()?).ok()??;
+        let has_variables = !entry.variables_set(&[]).is_ok_and(|set| set.is_empty());
+        picker::ask_for_trust(
+            &entry,
+            &self.cx,
+            Effect::Test(TestEffect::Run(tests.to_vec())),
+        )
+        .filter(|_| has_variables)
+    }
+
     pub(super) fn apply_to_tests(&mut self, effect: TestEffect) -> Result<()> {
+        if let TestEffect::Run(tests) = &effect
+            && let Some(question) = self.trust_for(tests)
+        {
+            self.apply([question]);
+            return Ok(());
+        }
         let live = self
             .cx
             .source
@@ -45,7 +67,7 @@ impl App {
             .context("there is no folder for tests")?;
         let mut kept_in = None;
         match effect {
-            TestEffect::Run(tests) => testing.run(tests, &live.connection, setup),
+            TestEffect::Run(tests) => testing.run(tests, &live.connection, setup)?,
             TestEffect::Evaluate(tests) => testing.evaluate(&tests, &live.connection, setup)?,
             TestEffect::Stop => testing.stop(),
             TestEffect::AgreeToWrites => testing.writes = Writes::Agreed,
@@ -97,16 +119,15 @@ impl App {
         let Some(live) = self.cx.source.live_mut() else {
             return Vec::new();
         };
-        if std::mem::take(&mut live.testing.is_due) && !live.testing.tests.is_empty() {
-            live.testing
-                .run(live.testing.tests.clone(), &live.connection, &self.cx.setup);
-        }
         let mut effects: Effects = live
             .chatting
             .advance(&mut live.connection, self.cx.has_overlay)
             .into_iter()
             .map(effect_of)
             .collect();
+        if std::mem::take(&mut live.testing.is_due) && !live.testing.tests.is_empty() {
+            effects.push(Effect::Test(TestEffect::Run(live.testing.tests.clone())));
+        }
         effects.extend(
             live.testing
                 .advance(&mut live.connection)

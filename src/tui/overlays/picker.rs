@@ -81,12 +81,12 @@ fn read_picks(secrets: &Secrets, recordings: usize) -> Picks {
         .map_err(anyhow::Error::from)
         .and_then(|project| Target::of_project(&project))
     {
-        Ok(Some(Target::Configured(entry))) => {
+        Ok(Some(entry)) => {
             let runs =
                 server::preview(&entry, secrets).unwrap_or_else(|error| format!("✗ {error}"));
             picks.push((
                 Choice::new(&entry.name, project::FILE, runs),
-                Pick::Configured(entry),
+                Pick::Configured(entry.into()),
             ));
         }
         Ok(_) => {}
@@ -256,6 +256,13 @@ fn take(
             ))]
         }
         Pick::Configured(entry) => {
+            let (again, place) = (pick.clone(), form.cloned());
+            let then = Effect::Then(Box::new(move |cx| {
+                take(&again, &HashMap::new(), place.as_ref(), cx)
+            }));
+            if let Some(question) = ask_for_trust(entry, cx, then) {
+                return vec![question];
+            }
             let mut prompt = None;
             let mut ask = |input: &ConfigInput<'_>| {
                 inputs.get(input.id).cloned().ok_or_else(|| {
@@ -270,6 +277,21 @@ fn take(
             )
         }
     }
+}
+
+/// The question that must come before this entry is used, if there is one. `then` follows a yes.
+pub(crate) fn ask_for_trust(entry: &Configured, cx: &Context, then: Effect) -> Option<Effect> {
+    let folder = cx.setup.untrusted_folder(entry)?;
+    Some(
+        match crate::render::trust::request(entry, &cx.setup.secrets) {
+            Ok(shown) => Effect::open(Confirm::new(
+                "Trust this folder from now on?",
+                shown,
+                vec![Effect::Trust(folder.to_owned()), then],
+            )),
+            Err(error) => cannot_open(&error, cx),
+        },
+    )
 }
 
 fn ask_for(

@@ -110,20 +110,29 @@ fn run(tests: Vec<TestRef>, testing: &Testing, cx: &Context) -> Effects {
     let is_held = |test: &&TestRef| {
         may_write(test, cx.session()) || testing.result(test).is_some_and(stopped_at_write)
     };
-    let names: Vec<&str> = tests
-        .iter()
-        .filter(is_held)
-        .map(|test| test.test().name.as_str())
-        .collect();
-    if names.is_empty() || testing.writes == Writes::Agreed {
+    // A yes also covers the tests that a later save runs, so it is asked about them all.
+    let held: Vec<&TestRef> = testing.tests.iter().filter(is_held).collect();
+    if !tests.iter().any(|test| is_held(&test)) || testing.writes == Writes::Agreed {
         return vec![Effect::Test(TestEffect::Run(tests))];
     }
     let mut shown = Doc::of(
         Role::Plain,
         "These have a setup, or call a tool that may write. After a yes, such tests also run on each save.",
     );
-    for name in names {
-        shown.line(Role::Key, format!("  {}", text::inline(name)));
+    for file in held.chunk_by(|one, other| Arc::ptr_eq(&one.suite, &other.suite)) {
+        let suite = &file[0].suite;
+        shown.line(Role::Strong, files::near(&suite.path));
+        if !suite.file.setup.is_empty() {
+            let command =
+                shlex::try_join(suite.file.setup.iter().map(String::as_str)).unwrap_or_default();
+            shown
+                .put(Role::Warn, "  runs ")
+                .hang()
+                .line(Role::Plain, text::inline(&command));
+        }
+        for test in file {
+            shown.line(Role::Key, format!("  {}", text::inline(&test.test().name)));
+        }
     }
     let question = Confirm::new(
         "Run tests that may write?",
