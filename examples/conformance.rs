@@ -5,11 +5,11 @@
 use anyhow::{Context, Result};
 use mcploupe::app::live::answers;
 use mcploupe::client::{Client, Driver, Options};
-use mcploupe::event::secrets::Secrets;
 use mcploupe::protocol::json::each;
 use mcploupe::protocol::{ListKind, Request};
 use mcploupe::schema::Field;
 use mcploupe::schema::form::Form;
+use mcploupe::secrets::Secrets;
 use mcploupe::transport::{Endpoint, Remote, login, web_client};
 use serde_json::{Value, json};
 

@@ -2,8 +2,8 @@
 //!
 //! Each file is redacted on its own, as the text of a tool's result.
 
-use mcploupe::event::secrets::Secrets;
-use mcploupe::event::secrets::placeholder::{placeholders, values_in};
+use mcploupe::secrets::Secrets;
+use mcploupe::secrets::placeholder::{placeholders, values_in};
 use serde_json::{Value, json};
 
 fn main() -> std::io::Result<()> {

@@ -2,13 +2,13 @@
 
 use serde_json::{Map, Value};
 
-use super::target::server::ServerSpec;
-use crate::event::secrets::Secrets;
+use super::locate::server::ServerSpec;
 use crate::protocol::json::{pairs, plain};
 use crate::protocol::text::{is_invisible, visible};
 use crate::protocol::{CALL_TOOL, GET_PROMPT, READ_RESOURCE, Request};
 use crate::schema::arguments::{Assignment, build};
 use crate::schema::{Checker, Field};
+use crate::secrets::Secrets;
 use crate::session::Call;
 
 /// `target` is the `FILE:NAME` of a configured server.

@@ -8,12 +8,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::target::server::Server;
+use super::locate::server::Server;
 use crate::config::{FileError, state};
-use crate::event::secrets::Secrets;
-use crate::event::secrets::placeholder::{first_missing, pieces};
 use crate::protocol::Entry;
 use crate::protocol::json::{pairs, walk_mut};
+use crate::secrets::Secrets;
+use crate::secrets::placeholder::{first_missing, pieces};
 
 const KEPT_EARLIER: usize = 20;
 
@@ -39,12 +39,12 @@ pub(crate) struct Drafts {
     /// None keeps them for this run only.
     place: Option<Place>,
     forms: Forms,
-    /// The edition at which each form last changed. Only these are saved, since another dashboard may have others.
+    /// The version at which each form last changed. Only these are saved, since another dashboard may have others.
     changed: BTreeMap<String, u64>,
-    /// The edition at which each form was last saved, and its values as this dashboard read or wrote them.
+    /// The version at which each form was last saved, and its values as this dashboard read or wrote them.
     saved: Arc<Mutex<HashMap<String, (u64, Value)>>>,
     /// Rises with every change.
-    pub edition: u64,
+    pub version: u64,
 }
 
 fn key_of(entry: &Entry) -> String {
@@ -91,8 +91,8 @@ impl Drafts {
     }
 
     fn change(&mut self, entry: &Entry) -> &mut Draft {
-        self.edition += 1;
-        self.changed.insert(key_of(entry), self.edition);
+        self.version += 1;
+        self.changed.insert(key_of(entry), self.version);
         self.forms.entry(key_of(entry)).or_default()
     }
 
@@ -126,8 +126,8 @@ impl Drafts {
     /// Merges the changes into the file as it is now.
     pub(crate) fn save(&self, secrets: &Secrets) -> io::Result<()> {
         let mut saved = self.saved.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_unsaved = |(key, edition): &(&String, &u64)| {
-            saved.get(*key).is_none_or(|(last, _)| last < *edition)
+        let is_unsaved = |(key, version): &(&String, &u64)| {
+            saved.get(*key).is_none_or(|(last, _)| last < *version)
         };
         let unsaved: Vec<(&String, &u64)> = self.changed.iter().filter(is_unsaved).collect();
         let Some(place) = self.place.as_ref().filter(|_| !unsaved.is_empty()) else {
@@ -159,7 +159,7 @@ impl Drafts {
         saved.extend(
             unsaved
                 .into_iter()
-                .map(|(key, edition)| (key.clone(), (*edition, forms[key].current.clone()))),
+                .map(|(key, version)| (key.clone(), (*version, forms[key].current.clone()))),
         );
         Ok(())
     }

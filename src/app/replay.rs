@@ -7,15 +7,15 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::target::Recording;
+use super::locate::Recording;
 use crate::client::{Capabilities, Client, Refusal};
 use crate::compare::answer::{Comparer, Difference, Rules, StaleId};
-use crate::event::secrets::placeholder::{escape, placeholders};
-use crate::event::secrets::{Secrets, Source};
 use crate::event::{Cause, Failure};
 use crate::protocol::json::{each, walk_mut};
 use crate::protocol::listing::is_idempotency_key;
 use crate::protocol::{Json, LIST_ROOTS, Request};
+use crate::secrets::placeholder::{escape, placeholders};
+use crate::secrets::{Secrets, Source};
 use crate::session::safety::Safety;
 use crate::session::{Call, CallId, Outcome, Question, QuestionId, Session, Stage};
 

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use bm25::{DefaultTokenizer, Document, Language, SearchEngine, SearchEngineBuilder, Tokenizer};
 
+use crate::hosts::ModelView;
 use crate::llm::callable_name;
+use crate::protocol::Entry;
 use crate::protocol::json::pairs;
-use crate::protocol::{Entry, ListKind};
-use crate::session::Session;
 
 /// The model is shown no more than these.
 pub(crate) const SHOWN: usize = 8;
@@ -52,16 +52,11 @@ fn indexed_text(tool: &Entry, server: &str, instructions: &str) -> String {
 }
 
 impl Index {
-    pub(crate) fn of(session: &Session) -> Self {
-        let tools: Vec<_> = session
-            .listing(ListKind::Tools)
-            .entries
-            .iter()
-            .filter(|tool| tool.problem.is_none() && !tool.is_for_app_only())
-            .collect();
+    pub(crate) fn of(view: &ModelView) -> Self {
+        let tools: Vec<_> = view.callable(None).collect();
         let texts: Vec<String> = tools
             .iter()
-            .map(|tool| indexed_text(tool, session.server_name(), session.instructions()))
+            .map(|tool| indexed_text(tool, &view.name, &view.instructions))
             .collect();
         let tokenizer = DefaultTokenizer::new(Language::English);
         Self {

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use heck::ToShoutySnakeCase;
 
 use super::live::sink::EventSink;
-use super::target::Target;
-use super::target::server::{Overrides, Server, ServerSpec};
+use super::locate::Target;
+use super::locate::server::{Overrides, Server, ServerSpec};
 use crate::client::Options;
 use crate::compare::answer::{PathSet, Rules};
 use crate::config::project::{self, Project};
@@ -15,8 +15,8 @@ use crate::config::server::Configured;
 use crate::config::settings::Loaded;
 use crate::config::trust;
 use crate::cost::Pricing;
-use crate::event::secrets::{GivenBy, Secrets};
 use crate::llm::provider::{Choice, Provider};
+use crate::secrets::{GivenBy, Secrets};
 use crate::transport::Endpoint;
 use mcploupe_demo::Demo;
 

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::replay::Replay;
-use crate::event::secrets::Secrets;
 use crate::event::{Event, Note, What};
 use crate::protocol::ListKind;
 use crate::recording::log::Log;
 use crate::recording::reader::{Line, Reader};
 use crate::recording::{file, format};
+use crate::secrets::Secrets;
 use crate::session::{CallId, Session};
 
 /// What stays of the old file.

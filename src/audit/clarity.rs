@@ -12,7 +12,7 @@ use super::words::{
 use crate::protocol::Entry;
 use crate::protocol::json::pairs;
 use crate::protocol::text::excerpt;
-use crate::schema::{self, Field, Kind, reference};
+use crate::schema::{self, Field, FieldKind, reference};
 
 pub(super) fn no_description(tool: &Entry, found: &mut Found<'_>) {
     if tool.description().trim().is_empty() {
@@ -195,8 +195,9 @@ pub(super) fn no_example(tool: &Entry, found: &mut Found<'_>) {
             .member(name)
             .map(|field| field.array().map_or(field.clone(), |array| array.item(0)));
         root.requires(name)
-            && field
-                .is_some_and(|field| matches!(field.kind, Kind::Object) && field.names().is_empty())
+            && field.is_some_and(|field| {
+                matches!(field.kind, FieldKind::Object) && field.names().is_empty()
+            })
     };
     let shapeless: Vec<&str> = root.names().into_iter().filter(is_shapeless).collect();
     if !shapeless.is_empty() {

@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::Found;
 use super::words::{arguments, is_id, regex};
 use crate::event::Origin;
-use crate::event::secrets::placeholder::placeholders;
-use crate::event::secrets::spotted_in;
 use crate::protocol::frame::describe_error;
 use crate::protocol::json::pairs;
 use crate::protocol::json::walk;
 use crate::protocol::text::quotation;
 use crate::protocol::{Json, code, content};
+use crate::secrets::placeholder::placeholders;
+use crate::secrets::spotted_in;
 
 use crate::session::{Call, Outcome, leads};
 

@@ -8,9 +8,8 @@ use serde_json::Value;
 
 use super::words::{arguments, regex, schema_of, subject};
 use super::{Finding, Found, Severity};
-use crate::cost::Host;
-use crate::cost::host::HOSTS;
 use crate::cost::sdk::Task;
+use crate::hosts::Host;
 use crate::protocol::Entry;
 use crate::protocol::json::{each, pairs};
 use crate::schema::reference;
@@ -23,17 +22,34 @@ pub enum Harm {
     LosesTool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Who {
+    Host(Host),
+    TypeScriptSdk,
+    /// An API or a client that no host's verdict depends on.
+    Other(&'static str),
+}
+
+impl Who {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Host(host) => host.title(),
+            Self::TypeScriptSdk => "the TypeScript SDK",
+            Self::Other(title) => title,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Refusal {
-    /// The title of a host, or the name of an API or SDK.
-    pub who: &'static str,
+    pub who: Who,
     pub harm: Harm,
     pub source: &'static str,
     /// The day of the report, or the day on which the source was read.
     pub date: &'static str,
 }
 
-const fn fails(who: &'static str, source: &'static str, date: &'static str) -> Refusal {
+const fn fails(who: Who, source: &'static str, date: &'static str) -> Refusal {
     Refusal {
         who,
         harm: Harm::Fails,
@@ -42,7 +58,7 @@ const fn fails(who: &'static str, source: &'static str, date: &'static str) -> R
     }
 }
 
-const fn loses(who: &'static str, source: &'static str, date: &'static str) -> Refusal {
+const fn loses(who: Who, source: &'static str, date: &'static str) -> Refusal {
     Refusal {
         who,
         harm: Harm::LosesTool,
@@ -58,25 +74,29 @@ const CODEX_SOURCE: &str =
 const VSCODE_SOURCE: &str = "https://github.com/microsoft/vscode/blob/main/src/vs/workbench/contrib/mcp/common/mcpServer.ts";
 const TYPESCRIPT_SDK: &str = "https://github.com/modelcontextprotocol/typescript-sdk";
 /// These hosts read a server through the TypeScript SDK's client, so they refuse what it refuses.
-const ON_TYPESCRIPT_SDK: [&str; 4] = ["Claude Code", "Claude Desktop", "Cursor", "Gemini CLI"];
-const SDK: &str = "the TypeScript SDK";
+const ON_TYPESCRIPT_SDK: [Host; 4] = [
+    Host::ClaudeCode,
+    Host::ClaudeDesktop,
+    Host::Cursor,
+    Host::GeminiCli,
+];
 
-pub static SDK_FAILS: [Refusal; 1] = [fails(SDK, TYPESCRIPT_SDK, READ)];
-pub static SDK_FAILS_CALL: [Refusal; 1] = [loses(SDK, TYPESCRIPT_SDK, READ)];
+pub static SDK_FAILS: [Refusal; 1] = [fails(Who::TypeScriptSdk, TYPESCRIPT_SDK, READ)];
+pub static SDK_FAILS_CALL: [Refusal; 1] = [loses(Who::TypeScriptSdk, TYPESCRIPT_SDK, READ)];
 #[rustfmt::skip]
 pub static ODD_NAME: [Refusal; 3] = [
-    fails("Claude Desktop", "https://github.com/evoila/meho/issues/2745", "2026-08-02"),
-    fails("OpenAI's API", "https://github.com/openai/codex/issues/8174", "2025-12-17"),
-    fails("Anthropic's API", "https://github.com/github/copilot-cli/issues/1879", "2026-03-06"),
+    fails(Who::Host(Host::ClaudeDesktop), "https://github.com/evoila/meho/issues/2745", "2026-08-02"),
+    fails(Who::Other("OpenAI's API"), "https://github.com/openai/codex/issues/8174", "2025-12-17"),
+    fails(Who::Other("Anthropic's API"), "https://github.com/github/copilot-cli/issues/1879", "2026-03-06"),
 ];
 pub static TOO_MANY_TOOLS: [Refusal; 1] = [fails(
-    "VS Code",
+    Who::Host(Host::VsCode),
     "https://github.com/microsoft/vscode-copilot-release/issues/11653",
     "2025-06-05",
 )];
 pub static INVALID_INPUT: [Refusal; 2] = [
-    loses("Claude Code", CLAUDE_CODE_DOCS, READ),
-    loses("VS Code", VSCODE_SOURCE, READ),
+    loses(Who::Host(Host::ClaudeCode), CLAUDE_CODE_DOCS, READ),
+    loses(Who::Host(Host::VsCode), VSCODE_SOURCE, READ),
 ];
 
 enum Place {
@@ -120,64 +140,64 @@ pub static CONSTRUCTS: &[Construct] = &[
         what: "a name of more than 64 characters", fix: "Shorten the name.", task: None,
         place: Place::Tool(|tool, _| tool.key.len() > 64),
         refusals: &[
-            fails("Claude Desktop", "https://github.com/evoila/meho/issues/2745", "2026-08-02"),
-            fails("OpenAI's API", "https://github.com/microsoft/foundry-dev-tools/issues/201", "2025-05-09"),
+            fails(Who::Host(Host::ClaudeDesktop), "https://github.com/evoila/meho/issues/2745", "2026-08-02"),
+            fails(Who::Other("OpenAI's API"), "https://github.com/microsoft/foundry-dev-tools/issues/201", "2025-05-09"),
         ],
     },
     Construct {
         what: "60 characters or more in the server's and the tool's name together", fix: "Shorten either name.", task: None,
         place: Place::Tool(|tool, server| server.len() + tool.key.len() >= 60 && tool.key.len() <= 64),
-        refusals: &[loses("Cursor", "https://github.com/ComposioHQ/composio/issues/2788", "2026-02-27")],
+        refusals: &[loses(Who::Host(Host::Cursor), "https://github.com/ComposioHQ/composio/issues/2788", "2026-02-27")],
     },
     Construct {
         what: "anyOf, oneOf, allOf, enum or not at the root of the schema", task: None,
         fix: "List all properties at the root, and say in the description which go together.",
         place: Place::Tool(|tool, _| ["anyOf", "oneOf", "allOf", "enum", "not"].iter().any(|keyword| schema_of(tool).get(keyword).is_some())),
         refusals: &[
-            fails("Codex", "https://github.com/dcc-mcp/dcc-mcp-blender/issues/64", "2026-05-30"),
-            fails("OpenAI's API", "https://github.com/dcc-mcp/dcc-mcp-blender/issues/64", "2026-05-30"),
-            fails("Anthropic's API", "https://github.com/makenotion/notion-mcp-server/issues/341", "2026-08-05"),
+            fails(Who::Host(Host::Codex), "https://github.com/dcc-mcp/dcc-mcp-blender/issues/64", "2026-05-30"),
+            fails(Who::Other("OpenAI's API"), "https://github.com/dcc-mcp/dcc-mcp-blender/issues/64", "2026-05-30"),
+            fails(Who::Other("Anthropic's API"), "https://github.com/makenotion/notion-mcp-server/issues/341", "2026-08-05"),
         ],
     },
     Construct {
         what: "an argument's name that is not 1 to 64 letters, digits, _, . or -", fix: "Rename the argument.", task: None,
         place: Place::Argument(|name, _| !regex!(r"^[a-zA-Z0-9_.-]{1,64}$").is_match(name)),
-        refusals: &[loses("Claude Code", CLAUDE_CODE_DOCS, READ), fails("Anthropic's API", "https://github.com/decocms/studio/issues/6874", "2026-09-02")],
+        refusals: &[loses(Who::Host(Host::ClaudeCode), CLAUDE_CODE_DOCS, READ), fails(Who::Other("Anthropic's API"), "https://github.com/decocms/studio/issues/6874", "2026-09-02")],
     },
     Construct {
         what: "true or false as a property's schema", fix: "Write {} for any value.", task: None,
         place: Place::Tool(|tool, _| [schema_of(tool)].into_iter().chain(tool.output_schema()).any(|root| pairs(&root["properties"]).any(|(_, it)| it.is_boolean()))),
-        refusals: &[fails(SDK, "https://github.com/anomalyco/opencode/issues/49464", "2026-09-17")],
+        refusals: &[fails(Who::TypeScriptSdk, "https://github.com/anomalyco/opencode/issues/49464", "2026-09-17")],
     },
     Construct {
         what: "a tuple, written as a list under items", fix: "Use a list of one type with a fixed length, or an object.", task: Some(Task::PlainList),
         place: Place::Input(|schema| schema["items"].is_array()),
         refusals: &[
-            loses("Codex", CODEX_SOURCE, READ),
-            fails("VS Code", "https://github.com/advanced-security/codeql-development-mcp-server/issues/262", "2026-04-23"),
-            fails("ChatGPT", "https://github.com/oomkapwn/enquire-mcp/issues/354", "2026-07-18"),
-            fails("OpenAI's API", "https://github.com/vercel/ai/issues/2271", "2024-07-14"),
-            fails("Anthropic's API", "https://github.com/hyperdxio/hyperdx/issues/2925", "2026-08-17"),
+            loses(Who::Host(Host::Codex), CODEX_SOURCE, READ),
+            fails(Who::Host(Host::VsCode), "https://github.com/advanced-security/codeql-development-mcp-server/issues/262", "2026-04-23"),
+            fails(Who::Other("ChatGPT"), "https://github.com/oomkapwn/enquire-mcp/issues/354", "2026-07-18"),
+            fails(Who::Other("OpenAI's API"), "https://github.com/vercel/ai/issues/2271", "2024-07-14"),
+            fails(Who::Other("Anthropic's API"), "https://github.com/hyperdxio/hyperdx/issues/2925", "2026-08-17"),
         ],
     },
     Construct {
         what: "an array without items, as in a tuple of prefixItems", fix: "Give the array an items schema.", task: Some(Task::PlainList),
         place: Place::Input(|schema| schema["type"] == "array" && schema.get("items").is_none_or(|items| items == false)),
         refusals: &[
-            fails("VS Code", "https://github.com/ruvnet/ruflo/issues/1404", "2026-03-23"),
-            fails("OpenAI's API", "https://github.com/ruvnet/ruflo/issues/1294", "2026-03-05"),
-            fails("Gemini's API", "https://github.com/router-for-me/CLIProxyAPI/issues/5292", "2026-08-27"),
+            fails(Who::Host(Host::VsCode), "https://github.com/ruvnet/ruflo/issues/1404", "2026-03-23"),
+            fails(Who::Other("OpenAI's API"), "https://github.com/ruvnet/ruflo/issues/1294", "2026-03-05"),
+            fails(Who::Other("Gemini's API"), "https://github.com/router-for-me/CLIProxyAPI/issues/5292", "2026-08-27"),
         ],
     },
     Construct {
         what: "an enum that is empty or repeats a value", fix: "List each value once, and leave out an argument that has none.", task: None,
         place: Place::Input(|schema| has_empty_enum(schema) || has_repeated_choice(schema)),
-        refusals: &[loses("VS Code", VSCODE_SOURCE, READ)],
+        refusals: &[loses(Who::Host(Host::VsCode), VSCODE_SOURCE, READ)],
     },
     Construct {
         what: "an enum with a number, a boolean or the empty string", fix: "Use words, or a type with bounds.", task: None,
         place: Place::Input(has_odd_enum),
-        refusals: &[fails("Gemini's API", "https://github.com/sbroenne/mcp-server-excel/issues/607", "2026-04-24")],
+        refusals: &[fails(Who::Other("Gemini's API"), "https://github.com/sbroenne/mcp-server-excel/issues/607", "2026-04-24")],
     },
     Construct {
         what: "an empty enum in the outputSchema", fix: "Leave the enum out.", task: None,
@@ -191,7 +211,7 @@ pub static CONSTRUCTS: &[Construct] = &[
         what: "OpenAPI's nullable in the outputSchema, which JSON Schema ignores, so that a null is refused", task: None,
         fix: "Write \"type\": [\"string\", \"null\"].",
         place: Place::Output(|schema| schema["nullable"] == true && schema["type"].is_string()),
-        refusals: &[loses("the Python SDKs", "https://github.com/PrefectHQ/fastmcp/issues/1280", "2025-07-28")],
+        refusals: &[loses(Who::Other("the Python SDKs"), "https://github.com/PrefectHQ/fastmcp/issues/1280", "2025-07-28")],
     },
     Construct {
         what: "a pattern in the outputSchema that JavaScript cannot compile with the u flag", fix: "Write the pattern as JavaScript does.", task: None,
@@ -201,16 +221,19 @@ pub static CONSTRUCTS: &[Construct] = &[
 ];
 
 impl Refusal {
-    fn concerns(&self, host: &Host) -> bool {
-        self.who == host.title || (self.who == SDK && ON_TYPESCRIPT_SDK.contains(&host.title))
+    fn concerns(&self, host: Host) -> bool {
+        self.who == Who::Host(host)
+            || (self.who == Who::TypeScriptSdk && ON_TYPESCRIPT_SDK.contains(&host))
     }
 }
 
 impl Construct {
     fn stops_a_host(&self) -> bool {
-        self.refusals
-            .iter()
-            .any(|refusal| HOSTS.iter().any(|host| refusal.concerns(host)))
+        self.refusals.iter().any(|refusal| {
+            Host::PROFILED
+                .into_iter()
+                .any(|host| refusal.concerns(host))
+        })
     }
 
     fn subjects(&self, tool: &Entry, server: &str) -> Vec<String> {
@@ -238,15 +261,16 @@ impl Construct {
     }
 }
 
-pub fn refused_by(refusals: &[Refusal]) -> String {
-    format!(
-        "refused by {}",
-        refusals
-            .iter()
-            .map(|refusal| refusal.who)
-            .collect::<Vec<_>>()
-            .join(", ")
-    )
+impl Found<'_> {
+    /// Adds to the latest finding who is known to refuse it, and names them in its message.
+    pub(super) fn refused_by(&mut self, refusals: &'static [Refusal]) {
+        self.refused(refusals);
+        if let Some(finding) = self.findings.last_mut() {
+            let names: Vec<&str> = refusals.iter().map(|refusal| refusal.who.title()).collect();
+            finding.cause = Some(finding.message.clone());
+            finding.message += &format!(": refused by {}", names.join(", "));
+        }
+    }
 }
 
 fn report(
@@ -260,15 +284,10 @@ fn report(
             .iter()
             .flat_map(|tool| construct.subjects(tool, server))
         {
-            let message = format!(
-                "it has {}: {}",
-                construct.what,
-                refused_by(construct.refusals)
-            );
             found
-                .say_with_fix(subject, message, construct.fix)
+                .say_with_fix(subject, format!("it has {}", construct.what), construct.fix)
                 .with_recipe(construct.task)
-                .refused(construct.refusals);
+                .refused_by(construct.refusals);
         }
     }
 }
@@ -306,14 +325,14 @@ pub enum Verdict {
 
 #[derive(Clone, Debug)]
 pub struct HostVerdict {
-    pub host: &'static Host,
+    pub host: Host,
     pub verdict: Verdict,
     /// The first cause.
     pub why: String,
 }
 
 impl Finding {
-    fn harm_to(&self, host: &Host) -> Option<Harm> {
+    fn harm_to(&self, host: Host) -> Option<Harm> {
         self.refusals
             .iter()
             .filter(|refusal| refusal.concerns(host))
@@ -322,7 +341,7 @@ impl Finding {
     }
 
     /// A warning that only tells what others refuse does not concern this host.
-    pub fn concerns(&self, host: &Host) -> bool {
+    pub fn concerns(&self, host: Host) -> bool {
         self.rule.severity == Severity::Error
             || self.refusals.is_empty()
             || self.harm_to(host).is_some()
@@ -332,7 +351,7 @@ impl Finding {
 pub fn verdicts(findings: &[Finding], tools: &[Arc<Entry>]) -> Vec<HostVerdict> {
     let names: std::collections::HashSet<&str> =
         tools.iter().map(|tool| tool.key.as_str()).collect();
-    let verdict = |host: &'static Host| {
+    let verdict = |host: Host| {
         let with = |harm: Harm| {
             findings
                 .iter()
@@ -366,11 +385,7 @@ pub fn verdicts(findings: &[Finding], tools: &[Arc<Entry>]) -> Vec<HostVerdict> 
             format!(
                 "{}: {}",
                 finding.subject,
-                finding
-                    .message
-                    .split(": refused by")
-                    .next()
-                    .unwrap_or_default()
+                finding.cause.as_ref().unwrap_or(&finding.message)
             )
         };
         HostVerdict {
@@ -379,5 +394,5 @@ pub fn verdicts(findings: &[Finding], tools: &[Arc<Entry>]) -> Vec<HostVerdict> 
             why: cause.map(why).unwrap_or_default(),
         }
     };
-    HOSTS.iter().map(verdict).collect()
+    Host::PROFILED.into_iter().map(verdict).collect()
 }

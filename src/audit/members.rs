@@ -3,7 +3,7 @@
 use super::hosts::SDK_FAILS;
 use super::{Found, ReviewInput};
 use crate::protocol::conform::{Breach, mismatches};
-use crate::protocol::{Era, FaultKind, ListKind, types};
+use crate::protocol::{DISCOVER, Era, FaultKind, INITIALIZE, ListKind, types};
 use crate::session::Connection;
 
 /// Looking no further back than this keeps a listing of distinct mistakes linear.
@@ -67,10 +67,9 @@ fn faults(input: &ReviewInput<'_>, kind: FaultKind, found: &mut Found<'_>) {
     {
         let detail = &sighting.fault.detail;
         let said = found.say(input.server_name(), detail);
-        if ["in initialize,", "in server/discover,", "in tools/list,"]
-            .iter()
-            .any(|start| detail.starts_with(start))
-        {
+        if sighting.method.as_deref().is_some_and(|method| {
+            [INITIALIZE, DISCOVER, ListKind::Tools.method()].contains(&method)
+        }) {
             said.refused(&SDK_FAILS);
         }
     }

@@ -6,11 +6,11 @@ use serde_json::{Map, Value, json};
 
 use super::words::{is_cursor, is_id, regex, words_of};
 use crate::event::Origin;
-use crate::event::secrets::placeholder::first_missing;
 use crate::protocol::json::plain;
 use crate::protocol::listing::is_idempotency_key;
 use crate::protocol::{Entry, Request};
-use crate::schema::{Field, Kind};
+use crate::schema::{Field, FieldKind};
+use crate::secrets::placeholder::first_missing;
 use crate::session::{Call, CallId, Outcome, Session, leads};
 
 const UNKNOWN_ARGUMENT: &str = "no_such_argument";
@@ -216,21 +216,27 @@ fn is_date(name: &str, field: &Field) -> bool {
 }
 
 fn mistaken(mistake: Mistake, name: &str, field: &Field) -> Option<Value> {
-    let is_text = matches!(field.kind, Kind::Text);
+    let is_text = matches!(field.kind, FieldKind::Text);
     let names_a_thing = is_id(name)
         || words_of(name).last().is_some_and(|word| {
             ["project", "repo", "account", "workspace"].contains(&word.as_str())
         });
     Some(match (mistake, &field.kind) {
-        (Mistake::WrongType, Kind::Integer | Kind::Number | Kind::Boolean) => "several".into(),
-        (Mistake::WrongType, Kind::Text) => json!({ "value": 1 }),
-        (Mistake::NearMissChoice, Kind::Choice(choices)) => {
+        (Mistake::WrongType, FieldKind::Integer | FieldKind::Number | FieldKind::Boolean) => {
+            "several".into()
+        }
+        (Mistake::WrongType, FieldKind::Text) => json!({ "value": 1 }),
+        (Mistake::NearMissChoice, FieldKind::Choice(choices)) => {
             format!("{}ish", choices.first()?.value.as_str()?).into()
         }
-        (Mistake::HugeLimit, Kind::Integer | Kind::Number) if is_limit(name) => 1_000_000.into(),
-        (Mistake::NegativeLimit, Kind::Integer | Kind::Number) if is_limit(name) => (-1).into(),
-        (Mistake::UnknownId, Kind::Integer) if is_id(name) => 987_654_321.into(),
-        (Mistake::UnknownId, Kind::Text) if is_id(name) => "no-such-id-987654321".into(),
+        (Mistake::HugeLimit, FieldKind::Integer | FieldKind::Number) if is_limit(name) => {
+            1_000_000.into()
+        }
+        (Mistake::NegativeLimit, FieldKind::Integer | FieldKind::Number) if is_limit(name) => {
+            (-1).into()
+        }
+        (Mistake::UnknownId, FieldKind::Integer) if is_id(name) => 987_654_321.into(),
+        (Mistake::UnknownId, FieldKind::Text) if is_id(name) => "no-such-id-987654321".into(),
         (Mistake::Placeholder, _) if is_text && names_a_thing => {
             format!("YOUR_{}", words_of(name).join("_").to_uppercase()).into()
         }
@@ -272,17 +278,21 @@ fn plausible(name: &str, field: &Field, session: &Session, depth: usize) -> Valu
         return value;
     }
     match &field.kind {
-        Kind::Integer | Kind::Number => schema.get("minimum").cloned().unwrap_or(1.into()),
-        Kind::Boolean => false.into(),
-        Kind::Choice(_) | Kind::Null => field
+        FieldKind::Integer | FieldKind::Number => {
+            schema.get("minimum").cloned().unwrap_or(1.into())
+        }
+        FieldKind::Boolean => false.into(),
+        FieldKind::Choice(_) | FieldKind::Null => field
             .choices()
             .into_iter()
             .next()
             .map(|choice| choice.value)
             .unwrap_or_default(),
-        Kind::Array if depth < 3 => json!([plausible(name, &field.item(0), session, depth + 1)]),
-        Kind::Array => json!([]),
-        Kind::Object => {
+        FieldKind::Array if depth < 3 => {
+            json!([plausible(name, &field.item(0), session, depth + 1)])
+        }
+        FieldKind::Array => json!([]),
+        FieldKind::Object => {
             let required = field
                 .names()
                 .into_iter()

@@ -31,9 +31,9 @@ use self::mistakes::Probe;
 use self::rules::{Check, RULES, Rule};
 use crate::cost::sdk::{self, Sdk, Task};
 use crate::event::Origin;
-use crate::event::secrets::Secrets;
 use crate::protocol::text::excerpt;
 use crate::protocol::{Entry, ListKind};
+use crate::secrets::Secrets;
 use crate::session::catalog::Entries;
 use crate::session::{Call, CallId, Session};
 
@@ -68,6 +68,8 @@ pub struct Finding {
     pub subject: String,
     /// The evidence.
     pub message: String,
+    /// The message without who refuses it, where it names them.
+    pub cause: Option<String>,
     pub fix: Cow<'static, str>,
     pub call: Option<CallId>,
     /// Who is known to refuse it.
@@ -118,6 +120,7 @@ impl Found<'_> {
             rule: self.rule,
             subject,
             message,
+            cause: None,
             fix: fix.into(),
             call: self.call,
             refusals: &[],

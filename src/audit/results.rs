@@ -6,15 +6,15 @@ use serde_json::Value;
 
 use super::Found;
 use super::errors::text_of;
-use super::hosts::{SDK_FAILS_CALL, refused_by};
+use super::hosts::SDK_FAILS_CALL;
 use super::words::{Naming, Verb, is_cursor, regex, words_of};
 use crate::cost::sdk::Task;
 use crate::cost::{Pricing, result};
-use crate::event::secrets::look::looks_random;
 use crate::protocol::content;
 use crate::protocol::json::{pairs, plain, walk};
 use crate::protocol::text::excerpt;
 use crate::schema::format;
+use crate::secrets::look::looks_random;
 use crate::session::{Call, Outcome, leads};
 
 /// Claude Code warns and Codex cuts at about this many tokens.
@@ -195,13 +195,10 @@ pub(super) fn off_format_result(call: &Call, found: &mut Found<'_>) {
         return;
     };
     if let Some((path, format, text)) = format::first_breach(schema, &result["structuredContent"]) {
-        let message = format!(
-            "{path} in a result is {text}, which breaks the format {format}: {}",
-            refused_by(&SDK_FAILS_CALL)
-        );
+        let message = format!("{path} in a result is {text}, which breaks the format {format}");
         found
             .say(call.request.subject(), message)
             .with_recipe(format.contains("time").then_some(Task::ZonedTime))
-            .refused(&SDK_FAILS_CALL);
+            .refused_by(&SDK_FAILS_CALL);
     }
 }

@@ -167,7 +167,7 @@ pub static RULES: &[Rule] = &[
         name: "prose-bounds",
         topic: "Clarity",
         severity: Warning,
-        why: "Nothing holds the model to a range that only prose states.",
+        why: "Nothing enforces a range that only prose states.",
         fix: "Put the range in minimum and maximum.",
         check: Check::Tool(prose::prose_bounds),
     },
@@ -722,7 +722,7 @@ impl Rule {
         }
     }
 
-    /// A tool that only an app can see is held to the specification, and not to what a model needs.
+    /// A tool that only an app can see is reviewed for the specification, and not for what a model needs.
     pub(super) fn is_about_the_model(&self) -> bool {
         self.topic != "Soundness"
             || matches!(

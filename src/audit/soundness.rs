@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Found;
-use super::hosts::{INVALID_INPUT, ODD_NAME, SDK_FAILS, TOO_MANY_TOOLS, refused_by};
+use super::hosts::{INVALID_INPUT, ODD_NAME, SDK_FAILS, TOO_MANY_TOOLS};
 use super::words::{regex, schema_of, some_of, subject};
-use crate::cost::host::HOSTS;
 use crate::cost::sdk::Task;
+use crate::hosts::Host;
 use crate::protocol::Entry;
 use crate::protocol::json::{pairs, walk};
 use crate::protocol::text::is_invisible;
@@ -28,12 +28,9 @@ pub(super) fn illegal_name(tool: &Entry, found: &mut Found<'_>) {
         found
             .say(
                 &tool.key,
-                format!(
-                    "the name has the illegal character {bad:?}: {}",
-                    refused_by(&ODD_NAME)
-                ),
+                format!("the name has the illegal character {bad:?}"),
             )
-            .refused(&ODD_NAME);
+            .refused_by(&ODD_NAME);
     } else if !(1..=128).contains(&tool.key.len()) {
         found.say(
             &tool.key,
@@ -266,12 +263,15 @@ pub(super) fn bad_pattern(tool: &Entry, found: &mut Found<'_>) {
 }
 
 pub(super) fn host_cuts(tools: &[Arc<Entry>], server: &str, found: &mut Found<'_>) {
-    if let Some(host) = HOSTS.iter().find(|host| tools.len() > host.tool_limit) {
+    if let Some(host) = Host::PROFILED
+        .into_iter()
+        .find(|host| tools.len() > host.profile().tool_limit)
+    {
         let message = format!(
             "there are {} tools, and {} takes {} from all servers together",
             tools.len(),
-            host.title,
-            host.tool_limit
+            host.title(),
+            host.profile().tool_limit
         );
         found
             .say_with_fix(
@@ -282,28 +282,28 @@ pub(super) fn host_cuts(tools: &[Arc<Entry>], server: &str, found: &mut Found<'_
             .refused(&TOO_MANY_TOOLS);
     }
     for tool in tools {
-        if let Some(host) = HOSTS
-            .iter()
-            .find(|host| tool.description().len() > host.text_limit)
+        if let Some(host) = Host::PROFILED
+            .into_iter()
+            .find(|host| tool.description().len() > host.profile().text_limit)
         {
-            let (length, limit) = (tool.description().len(), host.text_limit);
+            let (length, limit) = (tool.description().len(), host.profile().text_limit);
             found.say(
                 &tool.key,
                 format!(
                     "the description is {length} bytes long, and {} cuts it at {limit}",
-                    host.title
+                    host.title()
                 ),
             );
         }
-        if let Some(host) = HOSTS
-            .iter()
-            .find(|host| host.full_name(server, &tool.key).len() > host.name_limit)
+        if let Some(host) = Host::PROFILED
+            .into_iter()
+            .find(|host| host.full_name(server, &tool.key).len() > host.profile().name_limit)
         {
             let message = format!(
                 "{} cuts the long name {} to {} characters",
-                host.title,
+                host.title(),
                 host.full_name(server, &tool.key),
-                host.name_limit
+                host.profile().name_limit
             );
             found.say_with_fix(
                 &tool.key,

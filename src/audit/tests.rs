@@ -417,7 +417,7 @@ fn what_cost_advises_earns_no_new_finding() {
     let optional = |schema: Value| json!({ "anyOf": [schema, { "type": "null" }], "default": null, "description": "It is the same in every tool here." });
     let properties = json!({
         "note": optional(json!({ "type": "string" })),
-        "kind": optional(json!({ "$ref": "#/$defs/Kind" })),
+        "kind": optional(json!({ "$ref": "#/$defs/FieldKind" })),
         "rows": { "type": "integer", "default": 10, "description": "Rows to show (default: 10).", "maximum": 9_007_199_254_740_991_u64 },
         "grp": { "enum": (0..40).map(|n| format!("g{n}")).collect::<Vec<_>>() },
     });
@@ -429,7 +429,7 @@ fn what_cost_advises_earns_no_new_finding() {
         );
         with(
             tool,
-            "inputSchema/$defs/Kind",
+            "inputSchema/$defs/FieldKind",
             json!({ "anyOf": [{ "const": "a" }, { "const": "b" }] }),
         )
     });
@@ -465,7 +465,7 @@ fn each_host_gets_a_verdict_that_a_silence_does_not_change() {
         reviewer
             .verdicts
             .iter()
-            .find(|it| it.host.name == host)
+            .find(|it| it.host.name() == host)
             .unwrap()
             .verdict
             .clone()

@@ -6,7 +6,7 @@ use super::hosts::SDK_FAILS;
 use super::{Found, ReviewInput};
 use crate::protocol::{FaultKind, ListKind};
 use crate::session::ListingState;
-use crate::session::catalog::{Version, is_same};
+use crate::session::catalog::{Fetch, is_same};
 
 pub(super) fn faults(input: &ReviewInput<'_>, kinds: &[FaultKind], found: &mut Found<'_>) {
     for sighting in input
@@ -19,7 +19,8 @@ pub(super) fn faults(input: &ReviewInput<'_>, kinds: &[FaultKind], found: &mut F
             sighting.fault.to_string(),
             sighting.fault.fix(),
         );
-        if sighting.fault.kind == FaultKind::BadEntry && sighting.fault.detail.starts_with("tool ")
+        if sighting.fault.kind == FaultKind::BadEntry
+            && sighting.method.as_deref() == Some(ListKind::Tools.method())
         {
             said.refused(&SDK_FAILS);
         }
@@ -50,7 +51,7 @@ pub(super) fn undeclared_capability(input: &ReviewInput<'_>, found: &mut Found<'
         .filter(|kind| !server.declares(kind.capability()))
     {
         let listing = input.session.listing(kind);
-        let is_current = listing.versions.last().is_some_and(|version| {
+        let is_current = listing.fetches.last().is_some_and(|version| {
             input.session.connections[version.connection].opened == server.opened
         });
         if is_current && !listing.entries.is_empty() {
@@ -96,8 +97,8 @@ pub(super) fn undeclared_capability(input: &ReviewInput<'_>, found: &mut Found<'
 }
 
 /// Calls `visit` with each two successive versions of a listing that differ, and whether they differ in order alone.
-fn changes(input: &ReviewInput<'_>, mut visit: impl FnMut(ListKind, &Version, &Version, bool)) {
-    fn texts(version: &Version) -> HashSet<&str> {
+fn changes(input: &ReviewInput<'_>, mut visit: impl FnMut(ListKind, &Fetch, &Fetch, bool)) {
+    fn texts(version: &Fetch) -> HashSet<&str> {
         version
             .entries
             .iter()
@@ -108,7 +109,7 @@ fn changes(input: &ReviewInput<'_>, mut visit: impl FnMut(ListKind, &Version, &V
         for pair in input
             .session
             .listing(kind)
-            .versions
+            .fetches
             .windows(2)
             .filter(|pair| {
                 pair[1].connection >= input.first_connection

@@ -11,7 +11,7 @@ use super::output::Format;
 use crate::audit::Severity;
 use crate::client::Capabilities;
 use crate::cost::Family;
-use crate::cost::host::HOSTS;
+use crate::hosts::Host;
 use crate::protocol::{LOG_LEVELS, Revision};
 use crate::transport::login::Tolerated;
 
@@ -567,7 +567,7 @@ pub struct Common {
     #[arg(long, value_name = "FAMILY", value_parser = Family::names(), help_heading = "Tokens")]
     pub model: Option<String>,
     /// Apply this host's prefixes, cuts and deferral
-    #[arg(long, value_name = "HOST", value_parser = PossibleValuesParser::new(HOSTS.iter().map(|host| host.name)), help_heading = "Tokens")]
+    #[arg(long, value_name = "HOST", value_parser = PossibleValuesParser::new(Host::PROFILED.into_iter().map(|host| host.name())), help_heading = "Tokens")]
     pub host: Option<String>,
     /// The context window, such as 1m [default: 200k]
     #[arg(long, value_name = "TOKENS", value_parser = crate::cost::window_size, help_heading = "Tokens")]

@@ -4,17 +4,17 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 
 use super::args::Common;
+use crate::app::locate::server::Overrides;
 use crate::app::setup::Setup;
-use crate::app::target::server::Overrides;
 use crate::client::Options;
 use crate::config::read_env_file;
 use crate::config::settings::{Loaded, Settings};
-use crate::cost::host::HOSTS;
-use crate::cost::{Family, Host, Pricing};
-use crate::event::secrets::{Secrets, Source, is_searchable};
+use crate::cost::{Family, Pricing};
+use crate::hosts::Host;
 use crate::os::{desktop, files};
 use crate::protocol::Revision;
 use crate::schema::suggestion;
+use crate::secrets::{Secrets, Source, is_searchable};
 use crate::transport::{HttpTransport, login};
 
 /// The error does not quote the word, which may be a secret.
@@ -236,7 +236,7 @@ fn pricing(flags: &Common, settings: &Loaded<Settings>) -> Result<Pricing> {
         host: Host::named(&chosen(
             &flags.host,
             &settings.value.host,
-            &HOSTS.each_ref().map(|host| host.name),
+            &Host::PROFILED.map(|host| host.name()),
         )?),
         window: flags
             .window

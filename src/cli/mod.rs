@@ -30,8 +30,8 @@ use self::commands::{
 };
 use self::output::{Console, Format};
 use crate::app::live::watch::{Noticed, Watcher, saved_at};
+use crate::app::locate::Target;
 use crate::app::setup::Setup;
-use crate::app::target::Target;
 use crate::config::project;
 use crate::config::settings::{self, Loaded, Settings};
 use crate::event::{Cause, Failure};

@@ -5,11 +5,11 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use serde_json::Value;
 
-use crate::event::secrets::Secrets;
 use crate::event::{Cause, Failure};
 use crate::os::output;
 use crate::protocol::text::visible;
 use crate::render::{Doc, Role, Theme, text};
+use crate::secrets::Secrets;
 
 /// What standard output holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -5,9 +5,9 @@ use anyhow::{Result, anyhow, bail};
 use super::args::{ServerArgs, Subject};
 use super::runner::Runner;
 use super::{Context, habits};
+use crate::app::locate::Target;
+use crate::app::locate::server::{self, Server, ServerSpec};
 use crate::app::setup::Setup;
-use crate::app::target::Target;
-use crate::app::target::server::{self, Server, ServerSpec};
 use crate::client::Options;
 use crate::config::server::{Configured, Input};
 use crate::config::{hosts, project, trust};
@@ -21,6 +21,15 @@ use crate::transport::restarts::Restarts;
 pub(super) enum Reached {
     Live(Box<Server>),
     Stored(Box<Session>),
+}
+
+impl Reached {
+    pub(super) fn server(&self) -> Option<&Server> {
+        match self {
+            Self::Live(server) => Some(server),
+            Self::Stored(_) => None,
+        }
+    }
 }
 
 impl ServerArgs {
@@ -248,7 +257,7 @@ impl<'a> Context<'a> {
             ListingState::Complete => return Ok(true),
             ListingState::Unasked => bail!("the file holds no listing of {}s", kind.noun()),
             ListingState::Broken(why) => self.console.error(why),
-            _ if !listing.versions.is_empty() => return Ok(true),
+            _ if !listing.fetches.is_empty() => return Ok(true),
             _ => self.console.error(format!(
                 "the recording ends before {} was complete",
                 kind.method()

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Context, questions};
 use crate::app::live::server::LiveServer;
 use crate::app::live::sink::EventSink;
-use crate::app::target::server::Server;
+use crate::app::locate::server::Server;
 use crate::client::{Client, Options};
 use crate::event::{Cause, Failure, Time};
 use crate::llm::provider::Provider;

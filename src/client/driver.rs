@@ -1,8 +1,8 @@
 //! Connects the client's core to a real link and the real clock.
 
 use super::{Client, Options, Transmit};
-use crate::event::secrets::Secrets;
 use crate::os::clock;
+use crate::secrets::Secrets;
 use crate::transport::{Endpoint, Link};
 
 pub struct Driver {

@@ -1,7 +1,7 @@
 //! Stamps what happens as events, folds them into the session, and holds them for whoever keeps them.
 
-use crate::event::secrets::Secrets;
 use crate::event::{ConnectionId, Event, Note, Origin, Peer, Time, What};
+use crate::secrets::Secrets;
 
 use crate::session::{Seen, Session};
 

@@ -27,7 +27,7 @@ pub(super) struct Work {
     /// When to fetch it because the server has announced a change.
     stale: Option<Time>,
     began: Time,
-    /// Announcements in a row that came right after a fetch and brought nothing new, and the edition at the last.
+    /// Announcements in a row that came right after a fetch and brought nothing new, and the version at the last.
     echoes: (u32, u64),
 }
 
@@ -191,17 +191,17 @@ impl Client {
             return;
         }
         for kind in ListKind::changed_by(method) {
-            let edition = self.session().listing(kind).edition;
+            let version = self.session().listing(kind).version;
             let work = &mut self.lists[kind];
             if work.stale.is_none() {
-                let is_echo = self.now < work.began.after(ECHO) && work.echoes.1 == edition;
+                let is_echo = self.now < work.began.after(ECHO) && work.echoes.1 == version;
                 work.echoes = (
                     if is_echo {
                         MAX_DOUBLINGS.min(work.echoes.0 + 1)
                     } else {
                         0
                     },
-                    edition,
+                    version,
                 );
                 work.stale = Some(self.now.after(COALESCE * (1 << work.echoes.0)));
             }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Client, Journal, Options, Transmit};
-use crate::event::secrets::Secrets;
 use crate::event::{Cause, Failure, Time};
 use crate::protocol::{ListKind, Request};
+use crate::secrets::Secrets;
 use crate::session::Outcome;
 use crate::transport::{Endpoint, Incoming, Program};
 

@@ -4,19 +4,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::event::secrets::spotted_in;
+use crate::hosts::Host;
 use crate::protocol::text::pattern;
+use crate::secrets::spotted_in;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dialect {
-    ClaudeDesktop,
-    ClaudeCode,
-    VsCode,
-    Cursor,
-    Codex,
-    Gemini,
-    Zed,
-    Windsurf,
+    Of(Host),
     /// Our own `mcploupe.toml`.
     Project,
     /// A file in no host's place, with the `mcpServers` key that many share.
@@ -26,14 +20,7 @@ pub enum Dialect {
 impl Dialect {
     pub fn title(self) -> &'static str {
         match self {
-            Self::ClaudeDesktop => "Claude Desktop",
-            Self::ClaudeCode => "Claude Code",
-            Self::VsCode => "VS Code",
-            Self::Cursor => "Cursor",
-            Self::Codex => "Codex",
-            Self::Gemini => "Gemini CLI",
-            Self::Zed => "Zed",
-            Self::Windsurf => "Windsurf",
+            Self::Of(host) => host.title(),
             Self::Project => "project",
             Self::Other => "file",
         }
@@ -53,11 +40,10 @@ pub enum Inherited {
 impl Dialect {
     pub fn inherited(self) -> Inherited {
         match self {
-            Self::VsCode | Self::Zed | Self::ClaudeCode | Self::Project => Inherited::All,
-            Self::Gemini => Inherited::AllButSecrets,
-            Self::ClaudeDesktop | Self::Cursor | Self::Codex | Self::Windsurf | Self::Other => {
-                Inherited::Minimal
-            }
+            Self::Of(Host::VsCode | Host::Zed | Host::ClaudeCode) | Self::Project => Inherited::All,
+            Self::Of(Host::GeminiCli) => Inherited::AllButSecrets,
+            Self::Of(Host::ClaudeDesktop | Host::Cursor | Host::Codex | Host::Windsurf)
+            | Self::Other => Inherited::Minimal,
         }
     }
 }

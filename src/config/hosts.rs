@@ -11,37 +11,44 @@ use toml::Spanned;
 use super::dialect::Dialect;
 use super::server::Configured;
 use super::{FileError, line_at, parse_toml};
+use crate::hosts::Host;
 use crate::os::files;
 
 const IN_PROJECT: [(&str, Dialect); 6] = [
-    (".mcp.json", Dialect::ClaudeCode),
-    (".vscode/mcp.json", Dialect::VsCode),
-    (".cursor/mcp.json", Dialect::Cursor),
-    (".codex/config.toml", Dialect::Codex),
-    (".gemini/settings.json", Dialect::Gemini),
-    (".zed/settings.json", Dialect::Zed),
+    (".mcp.json", Dialect::Of(Host::ClaudeCode)),
+    (".vscode/mcp.json", Dialect::Of(Host::VsCode)),
+    (".cursor/mcp.json", Dialect::Of(Host::Cursor)),
+    (".codex/config.toml", Dialect::Of(Host::Codex)),
+    (".gemini/settings.json", Dialect::Of(Host::GeminiCli)),
+    (".zed/settings.json", Dialect::Of(Host::Zed)),
 ];
 const IN_HOME: [(&str, Dialect); 7] = [
-    (".claude.json", Dialect::ClaudeCode),
-    (".cursor/mcp.json", Dialect::Cursor),
-    (".codex/config.toml", Dialect::Codex),
-    (".gemini/settings.json", Dialect::Gemini),
-    (".config/zed/settings.json", Dialect::Zed),
-    (".codeium/windsurf/mcp_config.json", Dialect::Windsurf),
-    (".codeium/mcp_config.json", Dialect::Windsurf),
+    (".claude.json", Dialect::Of(Host::ClaudeCode)),
+    (".cursor/mcp.json", Dialect::Of(Host::Cursor)),
+    (".codex/config.toml", Dialect::Of(Host::Codex)),
+    (".gemini/settings.json", Dialect::Of(Host::GeminiCli)),
+    (".config/zed/settings.json", Dialect::Of(Host::Zed)),
+    (
+        ".codeium/windsurf/mcp_config.json",
+        Dialect::Of(Host::Windsurf),
+    ),
+    (".codeium/mcp_config.json", Dialect::Of(Host::Windsurf)),
 ];
 /// Under `~/.config`, `~/Library/Application Support` or `%APPDATA%`.
 const IN_APP_DATA: [(&str, Dialect); 4] = [
-    ("Claude/claude_desktop_config.json", Dialect::ClaudeDesktop),
-    ("Code/User/mcp.json", Dialect::VsCode),
-    ("Code/User/settings.json", Dialect::VsCode),
+    (
+        "Claude/claude_desktop_config.json",
+        Dialect::Of(Host::ClaudeDesktop),
+    ),
+    ("Code/User/mcp.json", Dialect::Of(Host::VsCode)),
+    ("Code/User/settings.json", Dialect::Of(Host::VsCode)),
     (
         if cfg!(windows) {
             "Zed/settings.json"
         } else {
             "zed/settings.json"
         },
-        Dialect::Zed,
+        Dialect::Of(Host::Zed),
     ),
 ];
 
@@ -76,11 +83,11 @@ pub(crate) fn discover() -> Found {
         .map(std::path::PathBuf::from);
     let in_home: Vec<_> = IN_HOME
         .into_iter()
-        .filter(|(_, dialect)| *dialect != Dialect::Codex || codex_home.is_none())
+        .filter(|(_, dialect)| *dialect != Dialect::Of(Host::Codex) || codex_home.is_none())
         .collect();
     let places = project.chain([
         (files::home(), &in_home[..]),
-        (codex_home, &[("config.toml", Dialect::Codex)][..]),
+        (codex_home, &[("config.toml", Dialect::Of(Host::Codex))][..]),
         (app_data, &IN_APP_DATA[..]),
     ]);
     let (mut found, mut seen) = (Found::default(), Vec::new());
@@ -146,7 +153,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
         return Ok(servers
             .map(|(name, it)| {
                 configured(
-                    Dialect::Codex,
+                    Dialect::Of(Host::Codex),
                     name.get_ref(),
                     name.span().start,
                     entry(it),
@@ -181,9 +188,9 @@ fn in_json(
         .to_string_lossy()
         .to_lowercase();
     let by_name = [
-        ("gemini", Dialect::Gemini),
-        ("settings", Dialect::Gemini),
-        ("desktop", Dialect::ClaudeDesktop),
+        ("gemini", Dialect::Of(Host::GeminiCli)),
+        ("settings", Dialect::Of(Host::GeminiCli)),
+        ("desktop", Dialect::Of(Host::ClaudeDesktop)),
     ];
     let shared = by_name
         .into_iter()
@@ -202,9 +209,9 @@ fn in_json(
     let holders = [
         (of_project, "mcpServers", shared),
         (Some(top), "mcpServers", shared),
-        (Some(top), "servers", Dialect::VsCode),
-        (top.get_object("mcp"), "servers", Dialect::VsCode),
-        (Some(top), "context_servers", Dialect::Zed),
+        (Some(top), "servers", Dialect::Of(Host::VsCode)),
+        (top.get_object("mcp"), "servers", Dialect::Of(Host::VsCode)),
+        (Some(top), "context_servers", Dialect::Of(Host::Zed)),
     ];
     let (gemini, projects) = (top.get_object("mcp"), top.get_object("projects"));
     let project = projects.and_then(|projects| {

@@ -10,6 +10,7 @@ use super::dialect::{Dialect, is_withheld_by_gemini};
 pub(crate) use super::variables::{AskInput, Input};
 use super::variables::{Variables, names_in};
 use super::{FileError, read_env_file};
+use crate::hosts::{Host, ToolFilter};
 use crate::os::files;
 use crate::protocol::json::{each, pairs, plain, walk};
 
@@ -44,19 +45,6 @@ pub struct OAuth {
     pub client_secret: Option<String>,
     pub redirect_uri: Option<String>,
     pub scopes: Vec<String>,
-}
-
-/// The tools that a host is told to show its model.
-#[derive(Clone, Debug, Default)]
-pub struct ToolFilter {
-    only: Option<Vec<String>>,
-    left_out: Vec<String>,
-}
-
-impl ToolFilter {
-    pub fn shows(&self, tool: &String) -> bool {
-        !self.left_out.contains(tool) && self.only.as_ref().is_none_or(|only| only.contains(tool))
-    }
 }
 
 impl Configured {
@@ -167,7 +155,8 @@ impl Configured {
             .ancestors()
             .chain(home.as_deref())
             .flat_map(|folder| [folder.join(".gemini/.env"), folder.join(".env")]);
-        let file = places.find(|file| self.dialect == Dialect::Gemini && file.is_file());
+        let file =
+            places.find(|file| self.dialect == Dialect::Of(Host::GeminiCli) && file.is_file());
         let mut variables = file
             .and_then(|file| read_env_file(&file).ok())
             .unwrap_or_default();
@@ -255,7 +244,7 @@ impl Configured {
             .map(|word| variables.expand(&word))
             .collect::<Result<_, _>>()?;
         for word in command.iter_mut().filter(|word| {
-            self.dialect == Dialect::VsCode && (*word == "~" || word.starts_with("~/"))
+            self.dialect == Dialect::Of(Host::VsCode) && (*word == "~" || word.starts_with("~/"))
         }) {
             *word = files::typed_path(word).display().to_string();
         }
@@ -288,9 +277,9 @@ impl Configured {
             .filter_map(|it| it.as_str().or(it["name"].as_str()));
         env.extend(passed.filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?))));
         for (name, value) in variables.pairs(launch, "env")? {
-            let appended_to = std::env::var("PATH")
-                .ok()
-                .filter(|_| self.dialect == Dialect::VsCode && name.eq_ignore_ascii_case("PATH"));
+            let appended_to = std::env::var("PATH").ok().filter(|_| {
+                self.dialect == Dialect::Of(Host::VsCode) && name.eq_ignore_ascii_case("PATH")
+            });
             let separator = if cfg!(windows) { ';' } else { ':' };
             env.push((
                 name,

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::dialect::Dialect;
+use crate::hosts::Host;
 use crate::os::files;
 use crate::protocol::json::{each, pairs, plain};
 use crate::protocol::text::pattern;
@@ -19,7 +20,9 @@ pub(super) fn names_in(text: &str, dialect: Dialect) -> impl Iterator<Item = &st
     VARIABLE.captures_iter(text).filter_map(move |found| {
         let written = found
             .get(1)
-            .or(found.get(2).filter(|_| dialect == Dialect::Gemini))?
+            .or(found
+                .get(2)
+                .filter(|_| dialect == Dialect::Of(Host::GeminiCli)))?
             .as_str();
         match written.split_once(':').unwrap_or((written, "")) {
             ("env", name) => Some(name),
@@ -79,7 +82,7 @@ impl Variables<'_, '_> {
         for found in VARIABLE.captures_iter(text) {
             let value = match found.get(1) {
                 Some(braced) => self.value(braced.as_str())?,
-                None => (self.dialect == Dialect::Gemini)
+                None => (self.dialect == Dialect::Of(Host::GeminiCli))
                     .then(|| self.variable(&found[2]).unwrap_or_default()),
             };
             let whole = found.get_match();
@@ -103,15 +106,16 @@ impl Variables<'_, '_> {
 
     /// None leaves the text as written.
     fn value(&mut self, name: &str) -> Result<Option<String>, String> {
-        use Dialect::{ClaudeCode, Cursor, Gemini, Other, Project, VsCode, Windsurf};
+        use Dialect::{Of, Other, Project};
+        use Host::{ClaudeCode, Cursor, GeminiCli, VsCode, Windsurf};
         let (dialect, workspace, inputs) = (self.dialect, self.workspace, self.inputs);
         let variable = |name: &str| self.variable(name);
         Ok(
             match (dialect, name.split_once(':').unwrap_or((name, ""))) {
-                (VsCode | Other, ("input", id)) if self.answers.contains_key(id) => {
+                (Of(VsCode) | Other, ("input", id)) if self.answers.contains_key(id) => {
                     self.answers.get(id).cloned()
                 }
-                (VsCode | Other, ("input", id)) => {
+                (Of(VsCode) | Other, ("input", id)) => {
                     let input = each(inputs)
                         .find(|input| input["id"] == id)
                         .unwrap_or(&Value::Null);
@@ -134,30 +138,30 @@ impl Variables<'_, '_> {
                     self.answers.insert(id.to_owned(), answer.clone());
                     Some(answer)
                 }
-                (VsCode | Cursor | Windsurf | Other, ("env", name)) => {
+                (Of(VsCode | Cursor | Windsurf) | Other, ("env", name)) => {
                     Some(variable(name).unwrap_or_default())
                 }
-                (VsCode | Cursor | Other, ("workspaceFolder", _)) => {
+                (Of(VsCode | Cursor) | Other, ("workspaceFolder", _)) => {
                     Some(workspace.display().to_string())
                 }
-                (VsCode | Cursor | Other, ("workspaceFolderBasename", _)) => {
+                (Of(VsCode | Cursor) | Other, ("workspaceFolderBasename", _)) => {
                     workspace.file_name().map(|it| it.display().to_string())
                 }
-                (VsCode | Cursor | Other, ("userHome", _)) => {
+                (Of(VsCode | Cursor) | Other, ("userHome", _)) => {
                     files::home().map(|home| home.display().to_string())
                 }
-                (VsCode | Cursor | Other, ("/" | "pathSeparator", _)) => {
+                (Of(VsCode | Cursor) | Other, ("/" | "pathSeparator", _)) => {
                     Some(std::path::MAIN_SEPARATOR.into())
                 }
                 (Project, (name, "")) => {
                     Some(variable(name).ok_or_else(|| format!("the variable {name} is not set"))?)
                 }
-                (ClaudeCode | Gemini | Project | Other, (name, rest)) => {
+                (Of(ClaudeCode | GeminiCli) | Project | Other, (name, rest)) => {
                     match rest.strip_prefix('-') {
                         Some(default) => variable(name)
                             .filter(|value| !value.is_empty())
                             .or(Some(default.to_owned())),
-                        None => variable(name).or((dialect == Gemini).then(String::new)),
+                        None => variable(name).or((dialect == Of(GeminiCli)).then(String::new)),
                     }
                 }
                 _ => None,

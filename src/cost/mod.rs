@@ -3,7 +3,7 @@
 mod cuts;
 pub mod definition;
 pub(crate) mod family;
-pub(crate) mod host;
+
 mod pieces;
 pub(crate) mod report;
 pub mod result;
@@ -13,13 +13,14 @@ mod slots;
 pub mod tokenizer;
 
 pub use family::Family;
-pub use host::Host;
+
+use crate::hosts::Host;
 
 /// Whose eyes a price is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pricing {
     pub family: Family,
-    pub host: Option<&'static Host>,
+    pub host: Option<Host>,
     /// The context window, in tokens.
     pub window: usize,
 }

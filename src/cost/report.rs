@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Pricing;
 use super::definition::{Definition, entry_tokens};
+use crate::hosts::ModelView;
 use crate::protocol::Entry;
 
 #[derive(Clone, Debug)]
@@ -58,12 +59,12 @@ impl Totals {
 }
 
 impl Report {
-    pub(crate) fn new(
-        tools: &[Arc<Entry>],
-        server: &str,
-        instructions: &str,
-        pricing: Pricing,
-    ) -> Self {
+    pub(crate) fn new(view: &ModelView, pricing: Pricing) -> Self {
+        let ModelView {
+            name: server,
+            instructions,
+            tools,
+        } = view;
         let family = pricing.family;
         let price = |tool: &Arc<Entry>| {
             let parsed = tool.for_one_look();
@@ -92,7 +93,7 @@ impl Report {
         let instructions = family.count(
             pricing
                 .host
-                .map_or(instructions, |host| host.text(instructions)),
+                .map_or(instructions.as_str(), |host| host.text(instructions)),
         );
         Self {
             pricing,
@@ -126,7 +127,7 @@ impl Report {
             at_start: self
                 .pricing
                 .host
-                .filter(|host| host.defers)
+                .filter(|host| host.profile().defers)
                 .map(|_| sum(|cost| cost.name) + fixed),
         }
     }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::host::{HOSTS, ResultLimit};
-use super::{Family, Host, Pricing};
+use super::{Family, Pricing};
+use crate::hosts::{Host, ResultLimit};
 use crate::protocol::content::{Blob, Block, blocks};
 
 /// Text longer than this is estimated from evenly spaced samples.
@@ -25,15 +25,15 @@ pub struct ResultCost {
     pub tokens: usize,
     pub is_sampled: bool,
     /// The hosts that would cut the result, each with how many bytes of its text get through.
-    pub cuts: Vec<(&'static Host, usize)>,
+    pub cuts: Vec<(Host, usize)>,
 }
 
 /// One of `content` and `structuredContent`, as the host picks. Without a host, `content` unless it is empty.
-pub fn as_seen<'a>(result: &'a Value, host: Option<&Host>) -> Vec<Seen<'a>> {
+pub fn as_seen<'a>(result: &'a Value, host: Option<Host>) -> Vec<Seen<'a>> {
     let blocks = blocks(result);
-    let structured = result
-        .get("structuredContent")
-        .filter(|_| blocks.is_empty() || host.is_some_and(|host| host.prefers_structured));
+    let structured = result.get("structuredContent").filter(|_| {
+        blocks.is_empty() || host.is_some_and(|host| host.profile().prefers_structured)
+    });
     if structured.is_none()
         && ["content", "contents", "messages"]
             .iter()
@@ -80,11 +80,11 @@ pub fn price(result: &Value, pricing: Pricing) -> ResultCost {
         }
     }
     cost.tokens += text_tokens;
-    for host in HOSTS
-        .iter()
+    for host in Host::PROFILED
+        .into_iter()
         .filter(|host| pricing.host.is_none_or(|chosen| chosen == *host))
     {
-        let (size, limit) = match host.result_limit {
+        let (size, limit) = match host.profile().result_limit {
             Some(ResultLimit::Tokens(limit)) => (text_tokens, limit),
             Some(ResultLimit::Characters(limit)) => (characters, limit),
             None => continue,

@@ -59,7 +59,7 @@ impl Draft {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum SavingKind {
     Safe,
     Judgement,
 }
@@ -75,7 +75,7 @@ impl Trimmer {
     fn cut(
         &mut self,
         subject: &str,
-        kind: Kind,
+        kind: SavingKind,
         fix: &str,
         task: Option<Task>,
         mut change: impl FnMut(&mut Draft),
@@ -103,7 +103,7 @@ impl Trimmer {
             subject,
             tokens,
             fix: sdk::with_recipe(fix, task, self.sdk),
-            is_safe: kind == Kind::Safe,
+            is_safe: kind == SavingKind::Safe,
             tools,
         });
     }
@@ -131,18 +131,24 @@ impl Trimmer {
             excerpt(worst, 70)
         );
         let mut said = HashSet::new();
-        self.cut("repeated text", Kind::Judgement, &fix, None, |draft| {
-            draft.each_description(&mut |text| {
-                let kept = text.split_sentence_bounds().filter(|it| {
-                    !counts.contains_key(it.trim()) || said.insert(it.trim().to_owned())
+        self.cut(
+            "repeated text",
+            SavingKind::Judgement,
+            &fix,
+            None,
+            |draft| {
+                draft.each_description(&mut |text| {
+                    let kept = text.split_sentence_bounds().filter(|it| {
+                        !counts.contains_key(it.trim()) || said.insert(it.trim().to_owned())
+                    });
+                    // A description that would be left empty stays, since `check` would ask for it again.
+                    let kept: String = kept.collect();
+                    if !kept.trim().is_empty() {
+                        *text = kept;
+                    }
                 });
-                // A description that would be left empty stays, since `check` would ask for it again.
-                let kept: String = kept.collect();
-                if !kept.trim().is_empty() {
-                    *text = kept;
-                }
-            });
-        });
+            },
+        );
     }
 }
 
@@ -169,7 +175,7 @@ impl Trimmer {
         let fix = "If it rarely changes, take it from the server's configuration instead of in every call.";
         self.cut(
             &format!("the argument {name}"),
-            Kind::Judgement,
+            SavingKind::Judgement,
             fix,
             None,
             |draft| {
@@ -223,7 +229,7 @@ impl Trimmer {
 
     #[rustfmt::skip]
     fn cut_all(&mut self) {
-        use Kind::{Judgement, Safe};
+        use SavingKind::{Judgement, Safe};
         self.cut("unused $defs", Safe, "Give each tool only the definitions that its schema refers to.", None,
             |draft| draft.schema = reference::pruned(&draft.schema));
         self.cut("generated titles", Safe, "Drop each title that only repeats its name.", Some(Task::DropTitles),

@@ -1,7 +1,5 @@
 //! The one stream of events that a live connection, a proxied one and a recording all yield.
 
-pub mod secrets;
-
 use std::fmt;
 use std::time::Duration;
 

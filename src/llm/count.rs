@@ -10,8 +10,8 @@ use super::http::{KeyHeader, Service, key_in, naming_the_tool};
 use super::{Conversation, Message, Tool, callable_name, messages, responses, text};
 use crate::cost::Family;
 use crate::event::Failure;
-use crate::event::secrets::Secrets;
 use crate::protocol::Entry;
+use crate::secrets::Secrets;
 
 /// The key for `--exact-url`. A provider's own variable never goes to another address.
 const GATEWAY_KEY: &str = "MCPLOUPE_EXACT_KEY";

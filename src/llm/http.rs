@@ -7,9 +7,9 @@ use serde_json::Value;
 use url::Url;
 
 use super::Tool;
-use crate::event::secrets::{Secrets, Source};
 use crate::event::{Cause, Exchange, Failure};
 use crate::protocol::text::quotation;
+use crate::secrets::{Secrets, Source};
 use crate::transport::{unreachable, web_client};
 
 const RETRIES: u32 = 5;

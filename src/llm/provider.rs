@@ -7,15 +7,15 @@ use url::Url;
 
 use super::http::{KeyHeader, Service, complaint, key_in, naming_the_tool};
 use super::{Conversation, Message, Shape, Turn, chat, messages, responses};
-use crate::event::secrets::Secrets;
 use crate::event::{Exchange, Failure};
 use crate::protocol::text::quotation;
+use crate::secrets::Secrets;
 
 /// The key for `--llm-url`. A provider's own variable never goes to another address.
 const OWN_KEY: &str = "MCPLOUPE_LLM_KEY";
 const MAX_STREAM_BYTES: usize = 64 << 20;
 
-struct Kind {
+struct Vendor {
     name: &'static str,
     shape: &'static Shape,
     header: KeyHeader,
@@ -24,12 +24,12 @@ struct Kind {
 }
 
 #[rustfmt::skip]
-static KINDS: [Kind; 5] = [
-    Kind { name: "anthropic", shape: &messages::SHAPE, header: KeyHeader::Anthropic, base: Some("https://api.anthropic.com/v1"), variable: Some("ANTHROPIC_API_KEY") },
-    Kind { name: "openai", shape: &responses::SHAPE, header: KeyHeader::Bearer, base: Some("https://api.openai.com/v1"), variable: Some("OPENAI_API_KEY") },
-    Kind { name: "gemini", shape: &chat::SHAPE, header: KeyHeader::Bearer, base: Some("https://generativelanguage.googleapis.com/v1beta/openai"), variable: Some("GEMINI_API_KEY") },
-    Kind { name: "ollama", shape: &chat::SHAPE, header: KeyHeader::Bearer, base: Some("http://127.0.0.1:11434/v1"), variable: None },
-    Kind { name: "chat", shape: &chat::SHAPE, header: KeyHeader::Bearer, base: None, variable: None },
+static KINDS: [Vendor; 5] = [
+    Vendor { name: "anthropic", shape: &messages::SHAPE, header: KeyHeader::Anthropic, base: Some("https://api.anthropic.com/v1"), variable: Some("ANTHROPIC_API_KEY") },
+    Vendor { name: "openai", shape: &responses::SHAPE, header: KeyHeader::Bearer, base: Some("https://api.openai.com/v1"), variable: Some("OPENAI_API_KEY") },
+    Vendor { name: "gemini", shape: &chat::SHAPE, header: KeyHeader::Bearer, base: Some("https://generativelanguage.googleapis.com/v1beta/openai"), variable: Some("GEMINI_API_KEY") },
+    Vendor { name: "ollama", shape: &chat::SHAPE, header: KeyHeader::Bearer, base: Some("http://127.0.0.1:11434/v1"), variable: None },
+    Vendor { name: "chat", shape: &chat::SHAPE, header: KeyHeader::Bearer, base: None, variable: None },
 ];
 
 /// What the flags or the settings say.
@@ -43,7 +43,7 @@ pub struct Choice {
 #[derive(Clone)]
 pub struct Provider {
     pub model: String,
-    kind: &'static Kind,
+    kind: &'static Vendor,
     service: Service,
 }
 

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::{file, format};
-use crate::event::secrets::Secrets;
 use crate::event::{Event, Note, What};
+use crate::secrets::Secrets;
 
 /// An `opened` note, `initialize` and its answer.
 const HANDSHAKE_EVENTS: usize = 3;

@@ -24,7 +24,7 @@ struct Line<'a> {
     origin: Origin,
     #[serde(skip_serializing_if = "Option::is_none")]
     call: Option<u32>,
-    event: Kind,
+    event: LineKind,
     #[serde(borrow, skip_serializing_if = "Option::is_none")]
     message: Option<&'a RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,14 +37,14 @@ struct Line<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum LineKind {
     Sent,
     Received,
     Stderr,
     Note,
 }
 
-impl Kind {
+impl LineKind {
     pub fn of(what: &What) -> Self {
         match what {
             What::Sent(_) => Self::Sent,
@@ -88,7 +88,7 @@ pub fn write(out: &mut dyn Write, event: &Event) -> io::Result<()> {
         call,
         ..
     } = *event;
-    let (at, kind) = (event.at.timestamp(), Kind::of(&event.what));
+    let (at, kind) = (event.at.timestamp(), LineKind::of(&event.what));
     let mut line = Line {
         seq,
         at,
@@ -108,7 +108,7 @@ pub fn write(out: &mut dyn Write, event: &Event) -> io::Result<()> {
                 Err(_) => line.base64 = Some(BASE64_STANDARD.encode(bytes)),
                 Ok(text) => {
                     // JSON goes in as it is only where that keeps every byte and the one line.
-                    let fits = kind != Kind::Stderr
+                    let fits = kind != LineKind::Stderr
                         && text.starts_with('{')
                         && text.ends_with('}')
                         && memchr::memchr2(b'\n', b'\r', bytes).is_none();

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::io;
 
-use super::format::Kind;
+use super::format::LineKind;
 use super::spool::{Handle, Spool};
-use crate::event::secrets::Secrets;
 use crate::event::{ConnectionId, Event, Origin, Time, What};
 use crate::protocol::frame::Frame;
 use crate::protocol::json::pairs;
 use crate::protocol::text::excerpt;
 use crate::protocol::{Id, Message};
+use crate::secrets::Secrets;
 use crate::session::Seen;
 
 /// A larger frame is summarised when it comes, so that a list of frames never has to read it.
@@ -20,7 +20,7 @@ const PREVIEW: usize = 240;
 #[derive(Clone, Copy)]
 pub struct Row {
     pub at: Time,
-    pub kind: Kind,
+    pub kind: LineKind,
     /// The reply to this request, or the request of this reply.
     pub pair: Option<u32>,
     connection: ConnectionId,
@@ -92,7 +92,7 @@ impl Log {
         } = *event;
         self.rows.push(Row {
             at,
-            kind: Kind::of(&event.what),
+            kind: LineKind::of(&event.what),
             pair,
             connection,
             origin,
@@ -157,7 +157,7 @@ impl Log {
     pub fn summary(&self, index: usize) -> Summary {
         self.large.get(&index).cloned().unwrap_or_else(|| {
             let body = self.body(index).unwrap_or_default();
-            let frame = if self.rows[index].kind == Kind::Stderr {
+            let frame = if self.rows[index].kind == LineKind::Stderr {
                 Frame::default()
             } else {
                 Frame::parse(&body)

@@ -6,9 +6,9 @@ use std::time::SystemTime;
 use super::file::InUse;
 use super::reader::{Reader, RecordingError};
 use super::writer::Recorder;
-use crate::event::secrets::Secrets;
 use crate::event::{Note, Time, What};
 use crate::os::{clock, files};
+use crate::secrets::Secrets;
 
 const KEPT_FILES: usize = 50;
 const KEPT_BYTES: u64 = 512 << 20;

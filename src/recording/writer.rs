@@ -12,8 +12,8 @@ use super::format;
 use super::log::Log;
 use super::reader::{Reader, RecordingError};
 use crate::event::Event;
-use crate::event::secrets::Secrets;
 use crate::os::files;
+use crate::secrets::Secrets;
 
 /// Events that are waiting are written together, up to about this much.
 const BATCH_BYTES: usize = 1 << 20;

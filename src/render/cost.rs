@@ -17,7 +17,7 @@ use crate::protocol::Entry;
 fn bill(totals: &Totals, pricing: Pricing) -> Vec<(String, String)> {
     let host = pricing.host.filter(|_| totals.host != 0).map(|host| {
         (
-            format!("{}'s prefixes and cuts", host.title),
+            format!("{}'s prefixes and cuts", host.title()),
             text::signed(totals.host),
         )
     });
@@ -65,7 +65,7 @@ pub(crate) fn totals(doc: &mut Doc, totals: &Totals, pricing: Pricing) {
     }
     let host = pricing
         .host
-        .map(|host| format!(" in {} (as of {})", host.title, host.as_of))
+        .map(|host| format!(" in {} (as of {})", host.title(), host.profile().as_of))
         .unwrap_or_default();
     doc.line(
         Role::Dim,
@@ -228,7 +228,7 @@ pub(crate) fn json(report: &Report, savings: &[Saving]) -> Value {
         .map(|it| json!({ "subject": it.subject, "tokens": it.tokens, "fix": it.fix, "safe": it.is_safe }))
         .collect();
     json!({
-        "model": pricing.family.name(), "host": pricing.host.map(|host| host.name), "window": pricing.window,
+        "model": pricing.family.name(), "host": pricing.host.map(|host| host.name()), "window": pricing.window,
         "total": totals.total, "at_start": totals.at_start, "tools_total": totals.tools,
         "instructions": totals.instructions, "preamble": totals.preamble, "tools": tools, "savings": savings,
     })

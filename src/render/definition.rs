@@ -9,7 +9,7 @@ use crate::protocol::json::plain;
 use crate::protocol::task::TaskSupport;
 use crate::protocol::text::{dedented, excerpt};
 use crate::protocol::{Entry, ListKind};
-use crate::schema::{Field, Kind};
+use crate::schema::{Field, FieldKind};
 use crate::session::leads::Lead;
 use crate::session::{Connection, Listing, ListingState, Session};
 
@@ -138,15 +138,15 @@ pub fn constraints(field: &Field) -> String {
 fn members(doc: &mut Doc, field: &Field, depth: usize, budget: &mut usize) {
     match &field.kind {
         _ if depth > MAX_DEPTH => {}
-        Kind::Array => members(doc, &field.item(0), depth + 1, budget),
-        Kind::Union(variants) => {
+        FieldKind::Array => members(doc, &field.item(0), depth + 1, budget),
+        FieldKind::Union(variants) => {
             let shaped: Vec<&Field> = variants
                 .iter()
-                .filter(|it| !it.names().is_empty() || matches!(it.kind, Kind::Array))
+                .filter(|it| !it.names().is_empty() || matches!(it.kind, FieldKind::Array))
                 .collect();
             for variant in &shaped {
                 let is_labelled =
-                    shaped.len() > 1 && matches!(variant.kind, Kind::Object) && *budget > 0;
+                    shaped.len() > 1 && matches!(variant.kind, FieldKind::Object) && *budget > 0;
                 if is_labelled {
                     doc.line(Role::Dim, format!("as {}", variant.variant_name()));
                 }

@@ -105,7 +105,7 @@ pub(crate) fn tally(findings: &[Finding]) -> String {
 }
 
 pub(crate) fn verdicts(doc: &mut Doc, verdicts: &[HostVerdict]) {
-    let width = text::widest(verdicts.iter().map(|it| it.host.title), usize::MAX);
+    let width = text::widest(verdicts.iter().map(|it| it.host.title()), usize::MAX);
     for (index, HostVerdict { host, verdict, why }) in verdicts.iter().enumerate() {
         let earlier = verdicts[..index].iter().find(|it| it.why == *why);
         let (role, sign, said) = match verdict {
@@ -118,7 +118,7 @@ pub(crate) fn verdicts(doc: &mut Doc, verdicts: &[HostVerdict]) {
             ),
             Verdict::Fails => (Role::Bad, "✗", "fails".to_owned()),
         };
-        doc.put(role, format!("{sign} {}  ", text::fit(host.title, width)))
+        doc.put(role, format!("{sign} {}  ", text::fit(host.title(), width)))
             .hang()
             .put(Role::Plain, text::inline(&said));
         doc.line(
@@ -126,7 +126,7 @@ pub(crate) fn verdicts(doc: &mut Doc, verdicts: &[HostVerdict]) {
             if why.is_empty() {
                 String::new()
             } else if let Some(earlier) = earlier {
-                format!(" (as {})", earlier.host.title)
+                format!(" (as {})", earlier.host.title())
             } else {
                 format!(" ({})", text::inline(&excerpt(why, 160)))
             },
@@ -142,7 +142,7 @@ pub(crate) fn verdicts_json(verdicts: &[HostVerdict]) -> Value {
             Verdict::Loses(tools) => ("loses-tools", tools.as_slice()),
             Verdict::Fails => ("fails", &[][..]),
         };
-        json!({ "host": it.host.name, "verdict": verdict, "tools": tools, "why": it.why })
+        json!({ "host": it.host.name(), "verdict": verdict, "tools": tools, "why": it.why })
     };
     verdicts.iter().map(one).collect()
 }
@@ -178,7 +178,7 @@ pub(crate) fn json(findings: &[Finding]) -> Value {
         let refusals: Value = it
             .refusals
             .iter()
-            .map(|by| json!({ "who": by.who, "source": by.source, "date": by.date }))
+            .map(|by| json!({ "who": by.who.title(), "source": by.source, "date": by.date }))
             .collect();
         json!({ "rule": it.rule.name, "severity": it.rule.severity.name(), "subject": it.subject, "message": it.message, "why": it.rule.why, "fix": it.fix, "refused_by": refusals })
     };

@@ -335,7 +335,7 @@ pub fn output(doc: &mut Doc, call: &Call, unfolded: usize) {
 
 pub fn cuts(doc: &mut Doc, cost: &ResultCost) {
     if !cost.cuts.is_empty() {
-        let hosts: Vec<&str> = cost.cuts.iter().map(|(host, _)| host.title).collect();
+        let hosts: Vec<&str> = cost.cuts.iter().map(|(host, _)| host.title()).collect();
         doc.line(Role::Warn, format!("✂ too large for {}", hosts.join(", ")));
     }
 }
@@ -351,8 +351,10 @@ pub fn for_model(doc: &mut Doc, result: &Value, cost: &ResultCost, pricing: Pric
                 {
                     let (before, after) =
                         rest.split_at(rest.floor_char_boundary(kept.saturating_sub(shown)));
-                    doc.line(Role::Plain, before)
-                        .line(Role::Warn, format!("✂ {} cuts the result here", host.title));
+                    doc.line(Role::Plain, before).line(
+                        Role::Warn,
+                        format!("✂ {} cuts the result here", host.title()),
+                    );
                     (shown, rest) = (shown + before.len(), after);
                 }
                 shown += rest.len();

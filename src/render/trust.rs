@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::{Doc, Role, text};
-use crate::app::target::server::preview;
+use crate::app::locate::server::preview;
 use crate::config::server::Configured;
-use crate::event::secrets::Secrets;
 use crate::os::files;
+use crate::secrets::Secrets;
 
 /// The names of the variables and headers that an entry sets, and of the user's variables that it reads.
 pub(crate) fn variables(doc: &mut Doc, entry: &Configured) {

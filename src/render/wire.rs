@@ -6,7 +6,7 @@ use super::{Doc, Role};
 use crate::event::{Cause, Event, Exchange, Note, What};
 use crate::os::clock;
 use crate::protocol::Json;
-use crate::recording::format::Kind;
+use crate::recording::format::LineKind;
 use crate::recording::log::Log;
 
 fn note_line(note: &Note) -> (Role, &'static str, String) {
@@ -45,14 +45,14 @@ pub fn row(log: &Log, index: usize) -> Row {
         row.kind,
         log.event(index)
             .ok()
-            .filter(|_| row.kind == Kind::Note)
+            .filter(|_| row.kind == LineKind::Note)
             .map(|event| event.what),
     ) {
         (_, Some(What::Note(note))) => {
             let (role, label, text) = note_line(&note);
             parts.extend([(role, format!("• {label} ")), (Role::Plain, text)]);
         }
-        (Kind::Stderr, _) => parts.extend([
+        (LineKind::Stderr, _) => parts.extend([
             (Role::Warn, "┆ stderr ".into()),
             (Role::Plain, summary.preview),
         ]),
@@ -87,7 +87,12 @@ pub fn row(log: &Log, index: usize) -> Row {
             parts.extend([
                 (
                     Role::Strong,
-                    if kind == Kind::Sent { "→ " } else { "← " }.into(),
+                    if kind == LineKind::Sent {
+                        "→ "
+                    } else {
+                        "← "
+                    }
+                    .into(),
                 ),
                 (role, name),
             ]);

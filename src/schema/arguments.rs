@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Field, Kind};
+use super::{Field, FieldKind};
 use crate::protocol::json::{Json, MAX_DEPTH};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -196,7 +196,7 @@ fn value_of(field: Option<&Field>, values: &[&ServerSpec]) -> Value {
                 given,
             )),
             None => items.push(read(
-                field.filter(|field| !matches!(field.kind, Kind::Any)),
+                field.filter(|field| !matches!(field.kind, FieldKind::Any)),
                 given,
             )),
         }
@@ -206,5 +206,5 @@ fn value_of(field: Option<&Field>, values: &[&ServerSpec]) -> Value {
 
 /// In a list of lists, `[1, 2]` can only be an item.
 fn is_one_item(array: &Field, given: &[Value]) -> bool {
-    matches!(array.item(0).kind, Kind::Array) && !given.iter().all(Value::is_array)
+    matches!(array.item(0).kind, FieldKind::Array) && !given.iter().all(Value::is_array)
 }

@@ -20,14 +20,14 @@ pub struct Field {
     /// The keywords that apply here, merged.
     pub schema: Arc<Value>,
     required: Arc<HashSet<String>>,
-    pub kind: Kind,
+    pub kind: FieldKind,
     pub nullable: bool,
     /// The last part of the `$ref` that led here.
     pub definition: Option<String>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub enum FieldKind {
     Any,
     Null,
     Text,
@@ -50,13 +50,13 @@ impl Field {
     pub fn root(schema: Value) -> Self {
         let root = Arc::new(Document::owning(schema));
         let mut field = Self::resolve(&root, &root.root, &mut { MAX_EXPANSION }, 0);
-        if !matches!(field.kind, Kind::Union(_))
+        if !matches!(field.kind, FieldKind::Union(_))
             || !field
                 .alternatives()
                 .iter()
-                .all(|it| matches!(it.kind, Kind::Object))
+                .all(|it| matches!(it.kind, FieldKind::Object))
         {
-            field.kind = Kind::Object;
+            field.kind = FieldKind::Object;
         }
         field
     }
@@ -113,7 +113,7 @@ impl Field {
         };
         let branches: Vec<Value> = if let Some(Value::Array(branches)) = branches {
             branches
-        } else if matches!(field.kind, Kind::Choice(_)) {
+        } else if matches!(field.kind, FieldKind::Choice(_)) {
             Vec::new()
         } else {
             each(&field.schema["type"])
@@ -143,25 +143,26 @@ impl Field {
     fn uniting(mut self, variants: Vec<Self>) -> Self {
         self.nullable |= variants
             .iter()
-            .any(|variant| variant.nullable || matches!(variant.kind, Kind::Null));
+            .any(|variant| variant.nullable || matches!(variant.kind, FieldKind::Null));
         let flat = variants.iter().flat_map(Self::alternatives);
         let mut variants: Vec<Self> = flat
-            .filter(|variant| !matches!(variant.kind, Kind::Null))
+            .filter(|variant| !matches!(variant.kind, FieldKind::Null))
             .cloned()
             .collect();
         // The members of a recursive union would otherwise multiply with every level.
         let mut seen = HashSet::new();
         variants.retain(|it| {
-            !matches!(it.kind, Kind::Object | Kind::Array) || seen.insert(it.schema.clone())
+            !matches!(it.kind, FieldKind::Object | FieldKind::Array)
+                || seen.insert(it.schema.clone())
         });
         if variants.len() > 1
             && variants
                 .iter()
-                .all(|variant| matches!(variant.kind, Kind::Choice(_)))
+                .all(|variant| matches!(variant.kind, FieldKind::Choice(_)))
         {
-            self.kind = Kind::Choice(variants.iter().flat_map(Self::choices).collect());
+            self.kind = FieldKind::Choice(variants.iter().flat_map(Self::choices).collect());
         } else if variants.len() > 1 {
-            self.kind = Kind::Union(variants);
+            self.kind = FieldKind::Union(variants);
         } else if let Some(only) = variants.pop() {
             return Self {
                 nullable: self.nullable,
@@ -169,7 +170,7 @@ impl Field {
                 ..only
             };
         } else {
-            self.kind = Kind::Null;
+            self.kind = FieldKind::Null;
         }
         self
     }
@@ -177,7 +178,7 @@ impl Field {
     /// A union's variants, or else the field itself.
     pub fn alternatives(&self) -> &[Self] {
         match &self.kind {
-            Kind::Union(variants) => variants,
+            FieldKind::Union(variants) => variants,
             _ => std::slice::from_ref(self),
         }
     }
@@ -189,7 +190,7 @@ impl Field {
                 Some((
                     variant
                         .member(name)
-                        .filter(|it| matches!(it.kind, Kind::Choice(_)))?,
+                        .filter(|it| matches!(it.kind, FieldKind::Choice(_)))?,
                     value,
                 ))
             });
@@ -200,7 +201,7 @@ impl Field {
         let mut tagged = self
             .alternatives()
             .iter()
-            .filter(|_| matches!(self.kind, Kind::Union(_)))
+            .filter(|_| matches!(self.kind, FieldKind::Union(_)))
             .filter(is_tagged);
         tagged
             .next()
@@ -211,7 +212,7 @@ impl Field {
     /// The field as a form offers it: "anything" becomes a choice of JSON's types.
     pub fn concrete(self) -> Self {
         match self.kind {
-            Kind::Any => {
+            FieldKind::Any => {
                 let types = self
                     .child(&json!({ "type": ["string", "number", "boolean", "object", "array"] }));
                 Self {
@@ -220,7 +221,7 @@ impl Field {
                     ..self
                 }
             }
-            Kind::Union(ref variants) => {
+            FieldKind::Union(ref variants) => {
                 let variants = variants
                     .iter()
                     .map(|variant| variant.clone().concrete())
@@ -233,14 +234,14 @@ impl Field {
 
     pub fn choices(&self) -> Vec<Choice> {
         match &self.kind {
-            Kind::Choice(choices) => choices.clone(),
-            Kind::Boolean => [true, false]
+            FieldKind::Choice(choices) => choices.clone(),
+            FieldKind::Boolean => [true, false]
                 .map(|value| Choice {
                     value: value.into(),
                     title: None,
                 })
                 .into(),
-            Kind::Null => vec![Choice {
+            FieldKind::Null => vec![Choice {
                 value: Value::Null,
                 title: None,
             }],
@@ -301,7 +302,7 @@ impl Field {
         let objects = || {
             self.alternatives()
                 .iter()
-                .filter(|it| matches!(it.kind, Kind::Object | Kind::Any))
+                .filter(|it| matches!(it.kind, FieldKind::Object | FieldKind::Any))
         };
         let is_listed = self.lists(name);
         let mut found: Vec<Self> = objects()
@@ -361,22 +362,22 @@ impl Field {
     pub fn array(&self) -> Option<&Self> {
         self.alternatives()
             .iter()
-            .find(|variant| matches!(variant.kind, Kind::Array))
+            .find(|variant| matches!(variant.kind, FieldKind::Array))
     }
 
     /// Whether a value is of this field's type; constraints are the validator's matter.
     pub fn holds(&self, value: &Value) -> bool {
         match &self.kind {
-            Kind::Any => true,
-            Kind::Text => value.is_string(),
-            Kind::Integer => value.as_f64().is_some_and(|number| number.fract() == 0.0),
-            Kind::Number => value.is_number(),
-            Kind::Object => value.is_object(),
-            Kind::Array => value.is_array(),
-            Kind::Union(variants) => variants.iter().any(|variant| variant.holds(value)),
-            Kind::Null => value.is_null(),
-            Kind::Boolean => value.is_boolean(),
-            Kind::Choice(choices) => choices.iter().any(|choice| choice.value == *value),
+            FieldKind::Any => true,
+            FieldKind::Text => value.is_string(),
+            FieldKind::Integer => value.as_f64().is_some_and(|number| number.fract() == 0.0),
+            FieldKind::Number => value.is_number(),
+            FieldKind::Object => value.is_object(),
+            FieldKind::Array => value.is_array(),
+            FieldKind::Union(variants) => variants.iter().any(|variant| variant.holds(value)),
+            FieldKind::Null => value.is_null(),
+            FieldKind::Boolean => value.is_boolean(),
+            FieldKind::Choice(choices) => choices.iter().any(|choice| choice.value == *value),
         }
     }
 
@@ -393,7 +394,8 @@ impl Field {
             text
         };
         let is_numeric = self.alternatives().iter().any(|it| {
-            matches!(it.kind, Kind::Integer) || it.choices().iter().any(|it| it.value.is_number())
+            matches!(it.kind, FieldKind::Integer)
+                || it.choices().iter().any(|it| it.value.is_number())
         });
         let fits = |value: &Value| {
             self.holds(value) || self.nullable && value.is_null() || is_numeric && value.is_number()
@@ -409,7 +411,7 @@ impl Field {
     /// The type in a few words: `string`, `"a" | "b"`, `integer[]`.
     pub fn label(&self) -> String {
         self.label_within(2)
-            + if self.nullable && !matches!(self.kind, Kind::Null) {
+            + if self.nullable && !matches!(self.kind, FieldKind::Null) {
                 " | null"
             } else {
                 ""
@@ -418,13 +420,13 @@ impl Field {
 
     fn label_within(&self, depth: usize) -> String {
         match &self.kind {
-            Kind::Any => "any".into(),
-            Kind::Null => "null".into(),
-            Kind::Text => "string".into(),
-            Kind::Integer => "integer".into(),
-            Kind::Number => "number".into(),
-            Kind::Boolean => "boolean".into(),
-            Kind::Choice(choices) => {
+            FieldKind::Any => "any".into(),
+            FieldKind::Null => "null".into(),
+            FieldKind::Text => "string".into(),
+            FieldKind::Integer => "integer".into(),
+            FieldKind::Number => "number".into(),
+            FieldKind::Boolean => "boolean".into(),
+            FieldKind::Choice(choices) => {
                 let shown = choices
                     .iter()
                     .take(8)
@@ -432,13 +434,13 @@ impl Field {
                 let more = (choices.len() > 8).then(|| format!("{} more", choices.len() - 8));
                 shown.chain(more).collect::<Vec<_>>().join(" | ")
             }
-            Kind::Object => self.definition.clone().unwrap_or_else(|| "object".into()),
-            Kind::Array | Kind::Union(_) if depth == 0 => "…".into(),
-            Kind::Array => match self.item(0).label_within(depth - 1) {
+            FieldKind::Object => self.definition.clone().unwrap_or_else(|| "object".into()),
+            FieldKind::Array | FieldKind::Union(_) if depth == 0 => "…".into(),
+            FieldKind::Array => match self.item(0).label_within(depth - 1) {
                 item if item.contains(" | ") => format!("({item})[]"),
                 item => format!("{item}[]"),
             },
-            Kind::Union(variants) => variants
+            FieldKind::Union(variants) => variants
                 .iter()
                 .map(|it| it.label_within(depth - 1))
                 .collect::<Vec<_>>()
@@ -448,7 +450,7 @@ impl Field {
 
     /// A name that tells this variant from its siblings.
     pub fn variant_name(&self) -> String {
-        if !matches!(self.kind, Kind::Object) {
+        if !matches!(self.kind, FieldKind::Object) {
             return self.label_within(1);
         }
         let constant = |(_, schema): (&String, &Value)| {
@@ -471,7 +473,7 @@ impl Field {
     }
 }
 
-fn simple_kind(schema: &Value) -> Kind {
+fn simple_kind(schema: &Value) -> FieldKind {
     let title = |index: usize| schema["enumNames"][index].as_str().map(str::to_owned);
     if let Some(value) = schema.get("const") {
         let choice = Choice {
@@ -479,9 +481,9 @@ fn simple_kind(schema: &Value) -> Kind {
             title: schema["title"].as_str().map(str::to_owned),
         };
         return if value.is_null() {
-            Kind::Null
+            FieldKind::Null
         } else {
-            Kind::Choice(vec![choice])
+            FieldKind::Choice(vec![choice])
         };
     }
     let listed = each(&schema["enum"])
@@ -495,17 +497,17 @@ fn simple_kind(schema: &Value) -> Kind {
         .collect();
     let has = |keywords: [&str; 3]| keywords.iter().any(|keyword| schema.get(keyword).is_some());
     match schema["type"].as_str() {
-        _ if !choices.is_empty() => Kind::Choice(choices),
-        Some("string") => Kind::Text,
-        Some("integer") => Kind::Integer,
-        Some("number") => Kind::Number,
-        Some("boolean") => Kind::Boolean,
-        Some("null") => Kind::Null,
-        Some("object") => Kind::Object,
-        Some("array") => Kind::Array,
-        _ if has(["properties", "additionalProperties", "patternProperties"]) => Kind::Object,
-        _ if has(["items", "prefixItems", "contains"]) => Kind::Array,
-        _ => Kind::Any,
+        _ if !choices.is_empty() => FieldKind::Choice(choices),
+        Some("string") => FieldKind::Text,
+        Some("integer") => FieldKind::Integer,
+        Some("number") => FieldKind::Number,
+        Some("boolean") => FieldKind::Boolean,
+        Some("null") => FieldKind::Null,
+        Some("object") => FieldKind::Object,
+        Some("array") => FieldKind::Array,
+        _ if has(["properties", "additionalProperties", "patternProperties"]) => FieldKind::Object,
+        _ if has(["items", "prefixItems", "contains"]) => FieldKind::Array,
+        _ => FieldKind::Any,
     }
 }
 

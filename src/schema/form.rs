@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
-use super::{Field, Kind, Problem};
+use super::{Field, FieldKind, Problem};
 use crate::protocol::json::{each, pairs, plain};
 
 /// Required objects are opened for the user this many levels down; a recursive schema would never end.
@@ -199,11 +199,14 @@ impl Node {
     }
 
     pub fn is_typed(&self) -> bool {
-        matches!(self.field().kind, Kind::Text | Kind::Integer | Kind::Number)
+        matches!(
+            self.field().kind,
+            FieldKind::Text | FieldKind::Integer | FieldKind::Number
+        )
     }
 
     pub fn is_container(&self) -> bool {
-        matches!(self.field().kind, Kind::Object | Kind::Array)
+        matches!(self.field().kind, FieldKind::Object | FieldKind::Array)
     }
 
     pub fn child_count(&self) -> usize {
@@ -216,13 +219,13 @@ impl Node {
 
     pub fn value(&self) -> Option<Value> {
         match &self.state {
-            State::Text(text) if matches!(self.field().kind, Kind::Text) => {
+            State::Text(text) if matches!(self.field().kind, FieldKind::Text) => {
                 Some(text.as_str().into())
             }
             State::Text(text) => Some(self.field().read(text)),
             State::Literal(value) => Some(value.clone()),
             _ if !self.has_value() => None,
-            _ if matches!(self.field().kind, Kind::Array) => {
+            _ if matches!(self.field().kind, FieldKind::Array) => {
                 Some(self.children.iter().filter_map(Self::value).collect())
             }
             _ => Some(Value::Object(
@@ -245,7 +248,7 @@ impl Node {
 
     /// An empty string is a value; an empty number is none.
     pub fn set_text(&mut self, text: String) {
-        let is_nothing = text.is_empty() && !matches!(self.field().kind, Kind::Text);
+        let is_nothing = text.is_empty() && !matches!(self.field().kind, FieldKind::Text);
         self.state = if is_nothing {
             State::Unset
         } else {
@@ -296,7 +299,7 @@ impl Node {
         let count = self.field.alternatives().len();
         self.variant = (self.variant + if forward { 1 } else { count - 1 }) % count;
         self.reset(OPENED_LEVELS, &mut { OPENED_FIELDS });
-        if matches!(self.field().kind, Kind::Object) {
+        if matches!(self.field().kind, FieldKind::Object) {
             self.open();
         }
     }
@@ -319,8 +322,8 @@ impl Node {
     }
 
     fn can_grow(&self) -> bool {
-        matches!(self.field().kind, Kind::Array)
-            || matches!(self.field().kind, Kind::Object) && self.field().is_open()
+        matches!(self.field().kind, FieldKind::Array)
+            || matches!(self.field().kind, FieldKind::Object) && self.field().is_open()
     }
 
     /// Opens an object, or adds an item or entry; gives the new child's index.
@@ -328,7 +331,7 @@ impl Node {
         let was_open = self.state == State::Open;
         self.open();
         let child = match self.field().kind {
-            Kind::Array => Self::new(Name::Item, self.field().item(self.children.len()), true),
+            FieldKind::Array => Self::new(Name::Item, self.field().item(self.children.len()), true),
             _ if self.can_grow() && (was_open || self.children.is_empty()) => {
                 Self::new(Name::Key(String::new()), self.field().entry(), true)
             }
@@ -336,7 +339,7 @@ impl Node {
         };
         self.children.push(child);
         let added = self.children.last_mut()?;
-        if matches!(added.field().kind, Kind::Object) {
+        if matches!(added.field().kind, FieldKind::Object) {
             added.open();
         }
         Some(self.children.len() - 1)
@@ -346,7 +349,7 @@ impl Node {
         self.state = State::Unset;
         self.children.clear();
         let field = self.field().clone();
-        if levels == 0 || *budget == 0 || !matches!(field.kind, Kind::Object) {
+        if levels == 0 || *budget == 0 || !matches!(field.kind, FieldKind::Object) {
             return;
         }
         let member = |name: &str| {
@@ -380,8 +383,10 @@ impl Node {
         });
         self.state = match field.kind {
             _ if !field.holds(value) => State::Literal(value.clone()),
-            Kind::Text | Kind::Integer | Kind::Number => State::Text(plain(value).into_owned()),
-            Kind::Object | Kind::Array => State::Open,
+            FieldKind::Text | FieldKind::Integer | FieldKind::Number => {
+                State::Text(plain(value).into_owned())
+            }
+            FieldKind::Object | FieldKind::Array => State::Open,
             _ => State::Literal(value.clone()),
         };
         if self.state != State::Open {
@@ -433,7 +438,7 @@ impl Node {
                 Part::Value,
                 !(is_root
                     || is_union
-                        && matches!(self.field().kind, Kind::Object)
+                        && matches!(self.field().kind, FieldKind::Object)
                         && !self.children.is_empty()),
             ),
         ];

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::protocol::json::each;
 
-pub use field::{Field, Kind};
+pub use field::{Field, FieldKind};
 pub use validate::{Checker, Problem};
 
 /// The names that a schema itself lists as required.

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::field::MAX_EXPANSION;
 use super::reference::Document;
-use super::{Field, Kind, format, js_pattern, nearest, reference, suggestion};
+use super::{Field, FieldKind, format, js_pattern, nearest, reference, suggestion};
 use crate::protocol::json::{each, pairs, plain, walk};
 use crate::protocol::text::{excerpt, quotation};
 
@@ -300,7 +300,7 @@ fn unknown_names(
     let takes_names = field
         .alternatives()
         .iter()
-        .any(|it| matches!(it.kind, Kind::Object));
+        .any(|it| matches!(it.kind, FieldKind::Object));
     for (name, member) in pairs(value).filter(|_| takes_names) {
         // Resolving a member's schema takes time, and only an object or an array can have names inside.
         if !member.is_object() && !member.is_array() && field.lists(name) {

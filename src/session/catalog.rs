@@ -10,7 +10,7 @@ use crate::protocol::frame::describe_error;
 use crate::protocol::{Entry, Era, Fault, FaultKind, Json, ListKind};
 
 pub(crate) const MAX_PAGES: usize = 10_000;
-const KEPT_VERSIONS: usize = 8;
+const KEPT_FETCHES: usize = 8;
 
 pub(crate) type Entries = Arc<Vec<Arc<Entry>>>;
 
@@ -44,7 +44,7 @@ pub struct Page {
 }
 
 #[derive(Clone, Debug)]
-pub struct Version {
+pub struct Fetch {
     pub entries: Entries,
     pub connection: usize,
     /// Whether `list_changed` came since the version before.
@@ -61,9 +61,9 @@ pub struct Listing {
     pub pages: Vec<Page>,
     pub next_cursor: Option<Value>,
     /// The last few complete listings, oldest first.
-    pub versions: Vec<Version>,
+    pub fetches: Vec<Fetch>,
     /// Rises whenever `entries` changes.
-    pub edition: u64,
+    pub version: u64,
     incoming: Vec<Arc<Entry>>,
     first_by_key: HashMap<String, usize>,
     cursors: HashSet<String>,
@@ -108,7 +108,7 @@ impl Listing {
         let members = answer.as_ref().map(Json::members).unwrap_or_default();
         let items = members.get(kind.member()).and_then(Json::items);
         let before = self.incoming.len();
-        if self.versions.is_empty() && self.pages.is_empty() {
+        if self.fetches.is_empty() && self.pages.is_empty() {
             self.entries = Entries::default();
         }
         for entry in items
@@ -144,9 +144,9 @@ impl Listing {
         let meant_the_end =
             page.count == 0 && page.cursor.as_ref().is_some_and(|cursor| cursor == "");
         self.pages.push(page);
-        if self.versions.is_empty() {
+        if self.fetches.is_empty() {
             Arc::make_mut(&mut self.entries).extend_from_slice(&self.incoming[before..]);
-            self.edition += 1;
+            self.version += 1;
         }
         let next = members
             .get("nextCursor")
@@ -205,15 +205,15 @@ impl Listing {
         // A refresh that failed outright says nothing about what the server has.
         if state == ListingState::Complete || !self.incoming.is_empty() {
             let entries = Arc::new(self.incoming.clone());
-            if !self.versions.is_empty() && !is_same(&entries, &self.entries) {
+            if !self.fetches.is_empty() && !is_same(&entries, &self.entries) {
                 self.previous = Some(std::mem::replace(&mut self.entries, entries));
-                self.edition += 1;
+                self.version += 1;
             }
-            if self.versions.len() == KEPT_VERSIONS {
-                self.versions.remove(0);
+            if self.fetches.len() == KEPT_FETCHES {
+                self.fetches.remove(0);
             }
             let was_announced = std::mem::take(&mut self.is_announced);
-            self.versions.push(Version {
+            self.fetches.push(Fetch {
                 entries: self.entries.clone(),
                 connection,
                 was_announced,

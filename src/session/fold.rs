@@ -85,7 +85,7 @@ impl Fold<'_> {
     }
 
     pub(super) fn fault(&mut self, kind: FaultKind, detail: impl Into<String>) {
-        self.session.report(self.at, Fault::new(kind, detail));
+        self.session.report(self.at, Fault::new(kind, detail), None);
     }
 
     fn pending(&self, method: &str, call: Option<CallId>, cursor: Option<Value>) -> Pending {
@@ -128,7 +128,7 @@ impl Fold<'_> {
                     .named_call()
                     .filter(|_| fault.kind == FaultKind::HeaderMismatch);
                 self.connection().retried.extend(retried);
-                self.session.report(self.at, fault.clone());
+                self.session.report(self.at, fault.clone(), None);
             }
             Note::Abandoned(failure) => {
                 if let Some(call) = self.named_call() {
@@ -487,7 +487,7 @@ impl Fold<'_> {
         let listing = &mut self.session.listings[kind];
         for fault in listing.take_page(kind, page, if is_absent { &empty } else { answer }, source)
         {
-            self.session.report(self.at, fault);
+            self.session.report(self.at, fault, Some(kind.method()));
         }
         self.session.version += 1;
     }

@@ -4,7 +4,7 @@ use super::fold::{Fold, is_call};
 use crate::protocol::conform::{Breach, mismatches, without_long_texts};
 use crate::protocol::json::Members;
 use crate::protocol::types::{self, Type};
-use crate::protocol::{DISCOVER, Era, FaultKind, INITIALIZE, Json};
+use crate::protocol::{DISCOVER, Era, Fault, FaultKind, INITIALIZE, Json};
 
 impl Fold<'_> {
     pub(super) fn era(&mut self) -> Era {
@@ -25,7 +25,11 @@ impl Fold<'_> {
                 Breach::UnknownTag => FaultKind::UnknownContent,
                 Breach::Spelling => FaultKind::RefusedSpelling,
             };
-            self.fault(fault, format!("in {what}, {mismatch}"));
+            self.session.report(
+                self.at,
+                Fault::new(fault, format!("in {what}, {mismatch}")),
+                Some(what),
+            );
             if fault != FaultKind::RefusedSpelling {
                 first.get_or_insert_with(|| mismatch.to_string());
             }

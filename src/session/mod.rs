@@ -48,6 +48,8 @@ pub struct Session {
 #[derive(Clone, Debug)]
 pub struct Sighting {
     pub fault: Fault,
+    /// The method of the message that it was first seen in, where that is known.
+    pub method: Option<String>,
     pub count: usize,
     pub connection: usize,
 }
@@ -70,8 +72,8 @@ impl Session {
         }
     }
 
-    pub fn editions(&self) -> PerKind<u64> {
-        PerKind::from_fn(|kind| self.listings[kind].edition)
+    pub fn versions(&self) -> PerKind<u64> {
+        PerKind::from_fn(|kind| self.listings[kind].version)
     }
 
     /// The newest connection.
@@ -135,7 +137,7 @@ impl Session {
             .filter(|question| question.is_open)
     }
 
-    fn report(&mut self, connection: usize, fault: Fault) {
+    fn report(&mut self, connection: usize, fault: Fault, method: Option<&str>) {
         let room = self.faults.len() < MAX_FAULTS;
         match self
             .faults
@@ -146,6 +148,7 @@ impl Session {
             None if room => {
                 self.faults.push(Sighting {
                     fault,
+                    method: method.map(str::to_owned),
                     count: 1,
                     connection,
                 });

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use crate::compare::answer::{Difference, Remedy, Rules};
-use crate::event::secrets::Secrets;
 use crate::protocol::json::{each, is_same, pairs};
 use crate::protocol::path;
 use crate::protocol::text::excerpt;
 use crate::schema::{Checker, reference, suggestion};
+use crate::secrets::Secrets;
 
 /// The keywords that say nothing of a value of another type.
 #[rustfmt::skip]

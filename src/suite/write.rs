@@ -12,10 +12,10 @@ use super::template;
 use crate::compare::answer::links::{Link, Links, is_distinctive};
 use crate::compare::answer::snapshot::Marker;
 use crate::compare::answer::{Rules, is_id_name};
-use crate::event::secrets::placeholder::replace_each;
 use crate::protocol::json::{pairs, plain, walk, walk_mut};
 use crate::protocol::{ELICIT, ListKind, path};
 use crate::schema::Field;
+use crate::secrets::placeholder::replace_each;
 use crate::session::{Call, Outcome, Session};
 
 #[derive(Clone)]

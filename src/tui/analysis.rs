@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::job::Job;
 use super::source::Source;
-use crate::app::cost::{Surface, name_of};
 use crate::app::live::edit_loop;
+use crate::app::view::name_of;
 use crate::audit::hosts::HostVerdict;
 use crate::audit::{Finding, ReviewInput, Reviewer, Severity};
 use crate::compare::catalog::{self, Change};
@@ -28,8 +28,8 @@ pub(super) struct PricedListing {
     /// Of entries that share a name, the first counts.
     pub by_key: HashMap<String, usize>,
     pub largest: usize,
-    pub edition: u64,
-    /// Since the edition before.
+    pub version: u64,
+    /// Since the version before.
     pub changes: Vec<Change>,
 }
 
@@ -56,7 +56,7 @@ pub(super) struct Review {
 
 #[derive(Clone, PartialEq)]
 struct PricesKey {
-    editions: PerKind<u64>,
+    versions: PerKind<u64>,
     pricing: Pricing,
     name: String,
     instructions: String,
@@ -78,8 +78,8 @@ struct ReviewKey {
 
 #[derive(Clone, Copy, PartialEq)]
 struct TotalsKey {
-    edition: u64,
-    version: u64,
+    analysis: u64,
+    session: u64,
     calls: usize,
 }
 
@@ -93,7 +93,7 @@ pub(super) struct Analysis {
     pub call_count: usize,
     pub has_read: bool,
     /// Rises whenever the prices, the review or the facts change.
-    pub edition: u64,
+    pub version: u64,
     reviewer: Arc<Mutex<Reviewer>>,
     prices_job: Job<PricesKey, Prices>,
     review_job: Job<ReviewKey, Review>,
@@ -185,11 +185,11 @@ impl Analysis {
         }
         if let Some((_, prices)) = self.prices_job.take() {
             self.prices = Some(prices);
-            self.edition += 1;
+            self.version += 1;
         }
         if let Some((_, review)) = self.review_job.take() {
             self.review = review.into();
-            self.edition += 1;
+            self.version += 1;
         }
         if let Some((_, facts)) = self
             .facts_job
@@ -197,7 +197,7 @@ impl Analysis {
             .filter(|(key, _)| key.pricing == pricing)
         {
             self.facts.extend(facts);
-            self.edition += 1;
+            self.version += 1;
         }
     }
 
@@ -212,25 +212,25 @@ impl Analysis {
         );
         self.prices_job.want(
             PricesKey {
-                editions: session.editions(),
+                versions: session.versions(),
                 pricing,
                 name,
                 instructions,
             },
             || {
-                let surface = Surface::of(session, server);
+                let view = source.model_view();
                 let listings = PerKind::from_fn(|kind| {
                     let listing = session.listing(kind);
                     (
                         listing.entries.clone(),
                         listing.previous.clone(),
-                        listing.edition,
+                        listing.version,
                     )
                 });
                 move || {
-                    let report = surface.report(pricing);
+                    let report = Report::new(&view, pricing);
                     let listings = PerKind::from_fn(|kind| {
-                        let (entries, previous, edition) = &listings[kind];
+                        let (entries, previous, version) = &listings[kind];
                         let by_key: HashMap<String, usize> = match kind {
                             ListKind::Tools => report
                                 .tools
@@ -252,7 +252,7 @@ impl Analysis {
                         PricedListing {
                             by_key,
                             largest,
-                            edition: *edition,
+                            version: *version,
                             changes: changes.unwrap_or_default(),
                         }
                     });
@@ -300,8 +300,8 @@ impl Analysis {
 
     fn add_up(&mut self, session: &Session) {
         let key = TotalsKey {
-            edition: self.edition,
-            version: session.version,
+            analysis: self.version,
+            session: session.version,
             calls: session.calls.len(),
         };
         if self.totalled.replace(key) == Some(key) {

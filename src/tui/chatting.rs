@@ -51,7 +51,11 @@ impl Chatting {
         let mut chat = Chat::new(
             setup.provider()?,
             setup.pricing,
-            Offer::of(live.client().session(), setup.pricing).into(),
+            Offer::of(
+                &crate::app::view::model_view(live.client().session(), Some(&live.server)),
+                setup.pricing,
+            )
+            .into(),
             0,
         );
         chat.say(words, live);

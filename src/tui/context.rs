@@ -33,8 +33,8 @@ pub(super) struct Context {
     pub source: Source,
     pub analysis: Analysis,
     pub typed: Typed,
-    /// The editions of the listings whose changes are old news.
-    pub seen_editions: PerKind<u64>,
+    /// The versions of the listings whose changes are old news.
+    pub seen_versions: PerKind<u64>,
 }
 
 /// What the user has typed into forms that are not open now.
@@ -48,7 +48,7 @@ pub(super) struct Typed {
 
 /// Changes whenever a text that is made from the analysis may.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Edition {
+pub(super) struct AnalysisVersion {
     analysis: u64,
     seen: PerKind<u64>,
 }
@@ -76,7 +76,7 @@ impl Context {
             source: Source::default(),
             analysis: Analysis::default(),
             typed: Typed::default(),
-            seen_editions: PerKind::default(),
+            seen_versions: PerKind::default(),
         }
     }
 
@@ -102,10 +102,10 @@ impl Context {
         self.source.session()
     }
 
-    pub(super) fn edition(&self) -> Edition {
-        Edition {
-            analysis: self.analysis.edition,
-            seen: self.seen_editions,
+    pub(super) fn version(&self) -> AnalysisVersion {
+        AnalysisVersion {
+            analysis: self.analysis.version,
+            seen: self.seen_versions,
         }
     }
 
@@ -117,7 +117,7 @@ impl Context {
             .as_ref()
             .map(|prices| &prices.listings[kind])
         {
-            Some(listing) if listing.edition != self.seen_editions[kind] => &listing.changes,
+            Some(listing) if listing.version != self.seen_versions[kind] => &listing.changes,
             _ => &[],
         }
     }
@@ -140,13 +140,13 @@ impl Context {
         pricing.family.label().to_owned()
             + &pricing
                 .host
-                .map(|host| format!(" in {}", host.title))
+                .map(|host| format!(" in {}", host.title()))
                 .unwrap_or_default()
     }
 
     pub(super) fn has_listed_tools(&self) -> bool {
         let tools = self.session().listing(ListKind::Tools);
-        !tools.versions.is_empty() || !tools.entries.is_empty()
+        !tools.fetches.is_empty() || !tools.entries.is_empty()
     }
 
     /// Why there are no tools to price or review yet.

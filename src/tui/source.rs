@@ -10,9 +10,11 @@ use crate::app::live::prober::Prober;
 use crate::app::live::server::LiveServer;
 use crate::app::live::watch::{Noticed, Watcher, saved_at};
 use crate::app::player::Player;
+use crate::app::view::model_view;
 use crate::audit::mistakes::Probe;
 use crate::client::Client;
 use crate::event::Time;
+use crate::hosts::ModelView;
 use crate::os::clock;
 use crate::recording::log::Log;
 use crate::recording::reader::RecordingError;
@@ -231,6 +233,13 @@ impl Source {
             Self::Live(live) => live.connection.client().session(),
             Self::Recording(playback) => playback.player.session(),
         }
+    }
+
+    pub(super) fn model_view(&self) -> ModelView {
+        model_view(
+            self.session(),
+            self.live().map(|live| &live.connection.server),
+        )
     }
 
     pub(super) fn log(&self) -> Option<&Log> {

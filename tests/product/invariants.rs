@@ -2,7 +2,6 @@
 
 use bytes::Bytes;
 use mcploupe::audit::{ReviewInput, Reviewer};
-use mcploupe::event::secrets::Secrets;
 use mcploupe::event::{Event, Origin, Time, What};
 use mcploupe::protocol::Json;
 use mcploupe::protocol::frame::Frame;
@@ -12,6 +11,7 @@ use mcploupe::render::{Doc, definition, result, wire};
 use mcploupe::schema::arguments::{Assignment, build};
 use mcploupe::schema::form::{Direction, Form, Part};
 use mcploupe::schema::{Checker, Field};
+use mcploupe::secrets::Secrets;
 use mcploupe::session::Session;
 use serde_json::{Map, Value};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::harness::repository;
 
 /// From the top. Modules on one level may use each other.
-const LEVELS: [&[&str]; 16] = [
+const LEVELS: [&[&str]; 18] = [
     &["cli"],
     &["tui"],
     &["render"],
@@ -20,6 +20,8 @@ const LEVELS: [&[&str]; 16] = [
     &["compare"],
     &["session"],
     &["cost"],
+    &["hosts"],
+    &["secrets"],
     &["event"],
     &["schema"],
     &["protocol"],

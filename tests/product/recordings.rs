@@ -294,7 +294,7 @@ fn a_recording_of_format_version_1_opens_whole() {
         events + 1,
         std::fs::read_to_string(&path).unwrap().lines().count()
     );
-    let session = mcploupe::app::target::Recording::read(&path)
+    let session = mcploupe::app::locate::Recording::read(&path)
         .unwrap()
         .session;
     let calls: Vec<String> = session

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use crate::cost::Pricing;
 use crate::cost::definition::Definition;
 use crate::cost::result::{Seen, as_seen, price};
-use crate::event::secrets::Secrets;
+use crate::hosts::ModelView;
 use crate::llm::{Image, Tool, ToolResult, callable_name};
-use crate::protocol::{Entry, Json, ListKind};
-use crate::session::{Outcome, Session};
+use crate::protocol::{Entry, Json};
+use crate::secrets::Secrets;
+use crate::session::Outcome;
 
 pub(crate) struct Offer {
     pub(super) instructions: String,
@@ -21,9 +22,9 @@ pub(crate) struct Offer {
 }
 
 impl Offer {
-    pub(crate) fn of(session: &Session, pricing: Pricing) -> Self {
+    pub(crate) fn of(view: &ModelView, pricing: Pricing) -> Self {
         let cut = |text: &str| pricing.host.map_or(text, |host| host.text(text)).to_owned();
-        let instructions = cut(session.instructions());
+        let instructions = cut(&view.instructions);
         let tokens = pricing.family.preamble() + pricing.family.count(&instructions);
         let mut offer = Self {
             instructions,
@@ -31,15 +32,10 @@ impl Offer {
             entries: HashMap::new(),
             tokens,
         };
-        let listed = session
-            .listing(ListKind::Tools)
-            .entries
-            .iter()
-            .filter(|tool| tool.problem.is_none() && !tool.is_for_app_only());
-        for entry in listed.take(pricing.host.map_or(usize::MAX, |host| host.tool_limit)) {
+        for entry in view.callable(pricing.host) {
             let mut name = callable_name(&pricing.host.map_or_else(
                 || entry.key.clone(),
-                |host| host.tool_name(session.server_name(), &entry.key),
+                |host| host.tool_name(&view.name, &entry.key),
             ));
             if offer.entries.contains_key(&name) {
                 name = format!("{name}_{}", offer.tools.len());

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use tokio::sync::Notify;
 
 use super::sink::EventSink;
-use crate::app::target::server::Server;
+use crate::app::locate::server::Server;
 use crate::client::{Client, Driver, Options};
 use crate::event::Failure;
-use crate::event::secrets::Secrets;
+use crate::secrets::Secrets;
 
 pub(crate) struct LiveServer {
     pub server: Server,

@@ -1,11 +1,11 @@
 //! Where the events of a connection are kept: a recording on disk, and the log in memory.
 
 use crate::client::Journal;
-use crate::event::secrets::Secrets;
 use crate::recording::log::Log;
 use crate::recording::reader::RecordingError;
 use crate::recording::store;
 use crate::recording::writer::Recorder;
+use crate::secrets::Secrets;
 use std::path::Path;
 
 #[derive(Default)]

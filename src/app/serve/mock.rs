@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::mock_index::{Index, canonical, text_of};
 use crate::compare::answer::essence;
-use crate::event::secrets::placeholder::unescape;
 use crate::protocol::frame::{self, Frame};
 use crate::protocol::json::{object, pairs};
 use crate::protocol::text::excerpt;
 use crate::protocol::{
     DISCOVER, Era, INITIALIZE, ListKind, Message, READ_RESOURCE, Request, Revision, code, meta,
 };
+use crate::secrets::placeholder::unescape;
 use crate::session::{Call, Outcome, Session};
 
 /// The recorded calls of one request, and how many have been given out.

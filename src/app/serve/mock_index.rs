@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use aho_corasick::AhoCorasick;
 use serde_json::{Map, Value};
 
-use crate::event::secrets::placeholder::{escape, pieces, placeholders, values_in};
 use crate::protocol::Request;
 use crate::protocol::json::{pairs, plain, walk_mut};
 use crate::protocol::listing::is_idempotency_key;
+use crate::secrets::placeholder::{escape, pieces, placeholders, values_in};
 
 /// A longer piece of a request is searched for by its two ends.
 const LONGEST_CLUE: usize = 128;

@@ -6,11 +6,11 @@ use bytes::Bytes;
 
 use crate::app::live::sink::EventSink;
 use crate::client::Journal;
-use crate::event::secrets::Secrets;
 use crate::event::{Origin, Peer, What};
 use crate::os::clock;
 use crate::protocol::frame::Frame;
 use crate::protocol::{DISCOVER, INITIALIZE, Message};
+use crate::secrets::Secrets;
 use crate::session::Session;
 use crate::transport::serve;
 

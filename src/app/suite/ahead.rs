@@ -11,13 +11,13 @@ use crate::protocol::{ListKind, Request};
 pub(super) struct NextCall {
     call: PreparedCall,
     /// That of the listing which the call was held to.
-    edition: u64,
+    version: u64,
 }
 
 impl NextCall {
     pub(super) fn prepare(request: Request, live: &mut LiveServer) -> Option<Self> {
         Some(Self {
-            edition: live.client().session().listing(ListKind::Tools).edition,
+            version: live.client().session().listing(ListKind::Tools).version,
             call: live.client_mut().prepare(Origin::User, request).ok()?,
         })
     }
@@ -26,7 +26,7 @@ impl NextCall {
     pub(super) async fn send(self, live: &mut LiveServer) -> Option<PreparedCall> {
         let client = live.client_mut();
         let tools = client.session().listing(ListKind::Tools);
-        if !client.has_listed() || tools.is_announced || tools.edition != self.edition {
+        if !client.has_listed() || tools.is_announced || tools.version != self.version {
             return None;
         }
         client.send(&self.call);

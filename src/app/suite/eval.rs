@@ -183,7 +183,7 @@ impl Evaluation {
             plan,
             provider,
             pricing,
-            offer: Offer::of(session, pricing).into(),
+            offer: Offer::of(&crate::app::view::model_view(session, None), pricing).into(),
             waiting,
             running: Vec::new(),
         })

@@ -2,9 +2,9 @@
 
 use crate::app::chat::{CallState, Item, ModelCall, calls};
 use crate::compare::answer::Rules;
-use crate::event::secrets::Secrets;
 use crate::protocol::json::{pairs, plain};
 use crate::schema::{Checker, Field};
+use crate::secrets::Secrets;
 use crate::session::Outcome;
 use crate::suite::file::Ask;
 use crate::suite::matchers;

@@ -3,9 +3,9 @@
 use std::process::Stdio;
 
 use crate::app::live::server::LiveServer;
+use crate::app::locate::server::Server;
 use crate::app::setup::Setup;
 use crate::app::suite::files::Suite;
-use crate::app::target::server::Server;
 use crate::client::Options;
 use crate::event::{Cause, Failure};
 use crate::protocol::ListKind;

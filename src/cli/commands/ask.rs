@@ -142,7 +142,10 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Ask) -> Result<Exit> {
     runner.sampler = Some(provider.clone());
     let (conversation, was_allowed) = runner
         .run(async |runner| {
-            let offer = Offer::of(runner.session(), cx.setup.pricing);
+            let offer = Offer::of(
+                &crate::app::view::model_view(runner.session(), Some(&runner.live.server)),
+                cx.setup.pricing,
+            );
             let mut conversation = Chat::new(provider.clone(), cx.setup.pricing, offer.into(), 0);
             let was_allowed = converse(cx, args, &mut conversation, runner).await?;
             Ok((conversation, was_allowed))

@@ -7,9 +7,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
 use crate::app::live::prober::Prober;
+use crate::app::locate::Target;
+use crate::app::locate::server::Server;
 use crate::app::review;
-use crate::app::target::Target;
-use crate::app::target::server::Server;
 use crate::audit::hosts::HostVerdict;
 use crate::audit::{Finding, ReviewInput};
 use crate::cli::args::Check;

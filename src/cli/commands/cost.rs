@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::app::cost::Surface;
+use crate::app::view::model_view;
 use crate::cli::args::Cost;
 use crate::cli::output::Format;
 use crate::cli::reach::Reached;
@@ -27,24 +27,21 @@ struct Priced {
 
 async fn price(cx: &Context<'_>, args: &Cost, reached: Reached) -> Result<Priced> {
     let omitted = globset::GlobSet::new(&args.omit)?;
-    let server = match &reached {
-        Reached::Live(server) => Some(server.clone()),
-        Reached::Stored(_) => None,
-    };
+    let server = reached.server().cloned();
     cx.with_listings(reached, &[ListKind::Tools], |session| {
         let is_complete = cx.is_complete(session, ListKind::Tools)?;
-        let mut surface = Surface::of(session, server.as_deref());
+        let mut view = model_view(session, server.as_ref());
         for glob in args.omit.iter().filter(|_| !args.all) {
             let matcher = glob.compile_matcher();
-            if !surface.tools.iter().any(|tool| matcher.is_match(&tool.key)) {
+            if !view.tools.iter().any(|tool| matcher.is_match(&tool.key)) {
                 cx.console.warn(format!("--omit {glob} matches no tool"));
             }
         }
-        surface.tools.retain(|tool| !omitted.is_match(&tool.key));
+        view.tools.retain(|tool| !omitted.is_match(&tool.key));
         Ok(Priced {
-            report: surface.report(cx.setup.pricing),
-            name: surface.name,
-            instructions: surface.instructions,
+            report: Report::new(&view, cx.setup.pricing),
+            name: view.name,
+            instructions: view.instructions,
             is_complete,
         })
     })

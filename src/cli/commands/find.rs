@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::test::select;
 use crate::app::search::{Index, SHOWN};
 use crate::app::suite::files::TestRef;
+use crate::app::view::model_view;
 use crate::cli::args::{Find, Selection};
 use crate::cli::output::Format;
 use crate::cli::{Context, Exit};
@@ -64,9 +65,13 @@ pub(crate) async fn run(cx: &Context<'_>, args: &Find) -> Result<Exit> {
         );
     }
     let reached = cx.reach(args.server.server.as_deref(), &args.server.words)?;
+    let server = reached.server().cloned();
     cx.with_listings(reached, &[ListKind::Tools], |session| {
         let is_complete = cx.is_complete(session, ListKind::Tools)?;
-        let (index, mut doc) = (Index::of(session), Doc::default());
+        let (index, mut doc) = (
+            Index::of(&model_view(session, server.as_ref())),
+            Doc::default(),
+        );
         let (document, is_found) = if args.query.is_empty() {
             for_tests(&index, &tests, &mut doc)
         } else {

@@ -6,9 +6,9 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 use serde_json::{Map, Value, json};
 
+use crate::app::locate::server::Server;
 use crate::app::suite::files::{self as suites, tests_in};
 use crate::app::suite::run::{Mode, Run, TestResult};
-use crate::app::target::server::Server;
 use crate::cli::args::Subject;
 use crate::cli::output::Format;
 use crate::cli::{Context, Exit};

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use crate::app::target::server::{self, Server};
+use crate::app::locate::server::{self, Server};
 use crate::cli::args::Subject;
 use crate::cli::output::Format;
 use crate::cli::reach;

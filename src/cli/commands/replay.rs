@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
 
+use crate::app::locate::Recording;
+use crate::app::locate::server::{Server, ServerSpec};
 use crate::app::replay::{Replay, Replayed};
-use crate::app::target::Recording;
-use crate::app::target::server::{Server, ServerSpec};
 use crate::app::update;
 use crate::cli::output::Format;
 use crate::cli::output::unwritten;

@@ -6,12 +6,12 @@ use std::path::Path;
 use anyhow::{Context as _, Result};
 
 use crate::app::live::sink::EventSink;
+use crate::app::locate;
+use crate::app::locate::server::Server;
 use crate::app::serve::mock;
 use crate::app::serve::mock_server;
 use crate::app::serve::proxy;
 use crate::app::serve::traffic::TrafficRecorder;
-use crate::app::target;
-use crate::app::target::server::Server;
 use crate::cli::args::{Demo, Mock, Subject};
 use crate::cli::{Context, Exit};
 use crate::event::{Cause, Peer, Transport};
@@ -85,7 +85,7 @@ pub(crate) async fn mock(cx: &Context<'_>, args: &Mock) -> Result<Exit> {
         .into_iter()
         .find(|(name, _)| *name == args.protocol);
     let mock = mock::Mock::new(
-        target::Recording::read(&args.file)?.session,
+        locate::Recording::read(&args.file)?.session,
         era.map(|(_, era)| era),
     );
     let peer = Peer {

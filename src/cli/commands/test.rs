@@ -10,11 +10,11 @@ use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 
 use crate::app::live::watch::Watcher;
+use crate::app::locate::Recording;
 use crate::app::review;
 use crate::app::suite::files::{self as suites, Suite, TestRef};
 use crate::app::suite::keep;
 use crate::app::suite::run::{Mode, Run, State, TestResult};
-use crate::app::target::Recording;
 use crate::audit::{Severity, groups};
 use crate::cli::args::{self, Selection};
 use crate::cli::output::{self, Format};

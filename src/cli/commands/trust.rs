@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::app::target::Target;
+use crate::app::locate::Target;
 use crate::cli::args::Trust;
 use crate::cli::output::Format;
 use crate::cli::{Context, Exit};

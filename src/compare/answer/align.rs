@@ -10,10 +10,10 @@ use serde_json::{Map, Value};
 use super::Rules;
 use super::ids::is_id_name;
 use super::renames::Renames;
-use super::words::{Kind, split};
-use crate::event::secrets::look::looks_random;
+use super::words::{WordKind, split};
 use crate::protocol::Json;
 use crate::protocol::json::plain;
+use crate::secrets::look::looks_random;
 
 pub(super) struct Pair {
     pub path: String,
@@ -310,7 +310,7 @@ fn may_vary(text: &str) -> bool {
     looks_random(text)
         || split(text)
             .iter()
-            .any(|word| !matches!(word.kind, Kind::Word | Kind::Other))
+            .any(|word| !matches!(word.kind, WordKind::Word | WordKind::Other))
 }
 
 /// `1.0` and `1` are one number. Two numbers that only a float would confuse are not.

@@ -3,7 +3,7 @@
 use heck::ToSnakeCase;
 
 use crate::cost::tokenizer;
-use crate::event::secrets::look::is_words;
+use crate::secrets::look::is_words;
 use crate::session::leads::continuation;
 
 const SHORTEST: usize = 6;

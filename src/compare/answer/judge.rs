@@ -7,11 +7,11 @@ use super::paths::rule_for;
 use super::renames::{Renames, text_of};
 use super::run::Run;
 use super::times::{self, Span};
-use super::words::{Kind, Word, split};
+use super::words::{Word, WordKind, split};
 use super::{Difference, Remedy, Rules, Tolerated, ids};
-use crate::event::secrets::Source;
-use crate::event::secrets::look::looks_random;
-use crate::event::secrets::placeholder::{placeholders, values_in};
+use crate::secrets::Source;
+use crate::secrets::look::looks_random;
+use crate::secrets::placeholder::{placeholders, values_in};
 
 /// Where values that may be generated ids stand: their path, their name, and their word's index within a longer text.
 type Place<'a> = (String, &'a str, Option<usize>);
@@ -125,7 +125,7 @@ impl Judge<'_> {
             let words = texts.words.as_deref().unwrap_or_default();
             let is_unique_id = |words: &&[Word<'_>; 2]| {
                 words.iter().all(|word| {
-                    word.kind == Kind::UniqueId && ids::is_generated_unique_id(word.text)
+                    word.kind == WordKind::UniqueId && ids::is_generated_unique_id(word.text)
                 })
             };
             for [old, new] in words.iter().filter(is_unique_id) {
@@ -133,7 +133,7 @@ impl Judge<'_> {
             }
             let is_explained = |[old, new]: &[Word<'_>; 2]| {
                 old.text == new.text
-                    || old.kind == Kind::UniqueId && new.kind == old.kind
+                    || old.kind == WordKind::UniqueId && new.kind == old.kind
                     || self.is_time([*old, *new])
             };
             let has_unique_id = words.iter().any(|words| is_unique_id(&words));
@@ -195,8 +195,8 @@ impl Judge<'_> {
     }
 
     fn is_time(&self, [old, new]: [Word<'_>; 2]) -> bool {
-        old.kind == Kind::Time
-            && new.kind == Kind::Time
+        old.kind == WordKind::Time
+            && new.kind == WordKind::Time
             && times::follow_their_calls(
                 old.text,
                 new.text,
@@ -245,7 +245,7 @@ impl Judge<'_> {
                 .insert(old.text.to_owned(), new.text.to_owned());
             return true;
         }
-        old.kind == Kind::Secret && secrets_agree(old.text, new.text, verdict)
+        old.kind == WordKind::Secret && secrets_agree(old.text, new.text, verdict)
     }
 }
 

@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::ids::is_id_name;
 use super::renames::text_of;
 use super::words::is_in_word;
-use crate::event::secrets::look::looks_random;
 use crate::protocol::json::walk;
 use crate::protocol::{Request, path};
+use crate::secrets::look::looks_random;
 use crate::session::Outcome;
 use crate::session::leads::continuation;
 

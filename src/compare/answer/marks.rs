@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::ids;
-use super::words::{Kind, split};
+use super::words::{WordKind, split};
 use crate::protocol::text::pattern;
 
 static MARK: LazyLock<Regex> =
@@ -36,8 +36,8 @@ pub(super) enum Numbers {
 
 pub(super) fn of_id(number: usize, id: &str) -> String {
     let shape = match (split(id).as_slice(), ids::label_of(id)) {
-        ([word], _) if word.kind == Kind::UniqueId && id.contains('-') => "uuid".into(),
-        ([word], _) if word.kind == Kind::UniqueId => "ulid".into(),
+        ([word], _) if word.kind == WordKind::UniqueId && id.contains('-') => "uuid".into(),
+        ([word], _) if word.kind == WordKind::UniqueId => "ulid".into(),
         (_, Some(label)) => format!("{}*, {} characters", &id[..=label.len()], id.len()),
         _ if id.bytes().all(|byte| byte.is_ascii_digit()) && id.len() >= ids::SHORTEST_NUMBER => {
             format!("{} digits", id.len())

@@ -2,7 +2,7 @@
 
 use globset::{GlobBuilder, GlobSet};
 
-use super::words::{Kind, split};
+use super::words::{WordKind, split};
 
 /// The places where an answer's data starts.
 const DATA: &str = "{,structuredContent/,content/*/text/,contents/*/text/}";
@@ -87,7 +87,7 @@ pub(super) fn rule_for(path: &str) -> String {
         let is_literal = !name.contains(['*', '?', '{', '}', '\\', ']']);
         let is_stable = split(name)
             .iter()
-            .all(|word| word.kind == Kind::Other || word.kind == Kind::Word);
+            .all(|word| word.kind == WordKind::Other || word.kind == WordKind::Word);
         format!(
             "{}{}",
             if is_literal && is_stable { name } else { "*" },

@@ -5,10 +5,10 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use super::ids::is_id_name;
-use super::words::{Kind, is_in_word, split};
-use crate::event::secrets::look::looks_random;
+use super::words::{WordKind, is_in_word, split};
 use crate::protocol::json::scalars;
 use crate::protocol::{Json, Request};
+use crate::secrets::look::looks_random;
 use crate::session::Call;
 
 const SHORTEST_WORD: usize = 6;
@@ -50,7 +50,7 @@ fn each_word(text: &str, visit: &mut impl FnMut(&str)) {
         if word.len() > SHORTEST_UNIQUE_ID && word.len() < 4 * SHORTEST_UNIQUE_ID {
             for inner in split(word)
                 .iter()
-                .filter(|inner| inner.kind == Kind::UniqueId)
+                .filter(|inner| inner.kind == WordKind::UniqueId)
             {
                 visit(inner.text);
             }

@@ -10,16 +10,16 @@ use serde_json::Value;
 use super::marks::{self, Numbers};
 use super::renames::{Renames, text_of};
 use super::times::{self, Span};
-use super::words::{Kind, Word, split};
+use super::words::{Word, WordKind, split};
 use super::{
     Difference, Remedy, Rules, align, essence, ids, paths, suggest_unordered, without_twin,
 };
 use crate::event::Time;
-use crate::event::secrets::Secrets;
-use crate::event::secrets::look::looks_random;
-use crate::event::secrets::placeholder::{Source, placeholder, replace_each};
 use crate::protocol::Json;
 use crate::protocol::json::{walk, walk_mut};
+use crate::secrets::Secrets;
+use crate::secrets::look::looks_random;
+use crate::secrets::placeholder::{Source, placeholder, replace_each};
 use crate::session::Outcome;
 
 /// The names under which a stored snapshot has an id. There, an id that looks plain by chance counts too.
@@ -117,7 +117,7 @@ impl Marker {
             self.literal.extend(
                 split(text)
                     .iter()
-                    .filter(|word| word.kind != Kind::Other)
+                    .filter(|word| word.kind != WordKind::Other)
                     .map(|word| word.text.to_owned()),
             );
         });
@@ -150,12 +150,14 @@ impl Marker {
     ) -> Option<String> {
         match word.kind {
             _ if self.literal.contains(word.text) => None,
-            Kind::UniqueId if ids::is_generated_unique_id(word.text) => Some(self.id(word.text)),
-            Kind::Time => {
+            WordKind::UniqueId if ids::is_generated_unique_id(word.text) => {
+                Some(self.id(word.text))
+            }
+            WordKind::Time => {
                 let seconds = times::from_its_call(word.text, span, rules.local_zone.as_ref())?;
                 Some(marks::of_time(seconds, &times::spelling(word.text)?))
             }
-            Kind::Word if self.is_id(name, word.text, id_names) => Some(self.id(word.text)),
+            WordKind::Word if self.is_id(name, word.text, id_names) => Some(self.id(word.text)),
             _ => None,
         }
     }
@@ -171,7 +173,7 @@ impl Marker {
         let words = split(text);
         let is_plain = words
             .iter()
-            .all(|word| matches!(word.kind, Kind::Word | Kind::Other));
+            .all(|word| matches!(word.kind, WordKind::Word | WordKind::Other));
         if is_plain && self.is_id(key, text, id_names) {
             return self.id(text);
         }

@@ -15,7 +15,7 @@ const SECOND: i64 = 1_000_000;
 const DAY: i64 = 86_400 * SECOND;
 /// A server's clock differs a little from ours.
 const CLOCK_SLACK: i64 = 2 * SECOND;
-/// It differs by about as much in both runs, so a distance can be held to less.
+/// It differs by about as much in both runs, so a distance needs less slack.
 const DISTANCE_SLACK: i64 = SECOND / 2;
 /// Further from the call than this, a date in the past or a bare number has moved with the clock by chance.
 const MAX_DISTANCE: i64 = 400 * DAY;
@@ -389,7 +389,7 @@ pub(super) fn from_its_call(text: &str, span: Span, local_zone: Option<&TimeZone
 mod tests {
     use jiff::{Timestamp, ToSpan};
 
-    use super::super::words::{Kind, split};
+    use super::super::words::{WordKind, split};
     use super::*;
 
     const FORMATS: [&str; 24] = [
@@ -424,7 +424,7 @@ mod tests {
         let time_in = |text: &str| {
             split(text)
                 .iter()
-                .find(|word| word.kind == Kind::Time)
+                .find(|word| word.kind == WordKind::Time)
                 .map(|word| word.text.to_owned())
         };
         let spans = calls.map(|time| Span {

@@ -8,7 +8,7 @@ use super::times;
 use crate::protocol::text::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
+pub(super) enum WordKind {
     Secret,
     /// A UUID or ULID.
     UniqueId,
@@ -21,7 +21,7 @@ pub(super) enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Word<'a> {
-    pub kind: Kind,
+    pub kind: WordKind,
     pub text: &'a str,
 }
 
@@ -46,13 +46,13 @@ pub(super) fn split(text: &str) -> Vec<Word<'_>> {
         let kind = kind_of(found.as_str());
         // A time may be part of a name, but not of a longer number. An id is not part of a longer word.
         let joins = |letter: char| {
-            if kind == Kind::Time {
+            if kind == WordKind::Time {
                 letter.is_ascii_digit()
             } else {
                 letter.is_ascii_alphanumeric()
             }
         };
-        if kind != Kind::Secret && (before.ends_with(joins) || after.starts_with(joins)) {
+        if kind != WordKind::Secret && (before.ends_with(joins) || after.starts_with(joins)) {
             from = text.ceil_char_boundary(found.start() + 1);
             continue;
         }
@@ -67,11 +67,11 @@ pub(super) fn split(text: &str) -> Vec<Word<'_>> {
     words
 }
 
-fn kind_of(special: &str) -> Kind {
+fn kind_of(special: &str) -> WordKind {
     match SPECIAL.captures(special) {
-        Some(found) if found.name("secret").is_some() => Kind::Secret,
-        Some(found) if found.name("unique").is_some() => Kind::UniqueId,
-        _ => Kind::Time,
+        Some(found) if found.name("secret").is_some() => WordKind::Secret,
+        Some(found) if found.name("unique").is_some() => WordKind::UniqueId,
+        _ => WordKind::Time,
     }
 }
 
@@ -83,7 +83,11 @@ fn split_plain<'a>(mut text: &'a str, words: &mut Vec<Word<'a>>) {
                 .unwrap_or(text.len()),
         );
         words.push(Word {
-            kind: if is_word { Kind::Word } else { Kind::Other },
+            kind: if is_word {
+                WordKind::Word
+            } else {
+                WordKind::Other
+            },
             text: run,
         });
         text = rest;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::case::{Case, Kind};
+use super::case::{Case, JsonType};
 use super::gap::Reason;
 
 /// Beyond this, two different integers can be one float.
@@ -17,7 +17,7 @@ struct Bound<'a> {
     written: &'a Value,
 }
 
-fn tightest<'a>(case: &Case<'a>, keywords: &[&'static str], kind: Kind) -> Option<Bound<'a>> {
+fn tightest<'a>(case: &Case<'a>, keywords: &[&'static str], kind: JsonType) -> Option<Bound<'a>> {
     let mut bounds = Vec::new();
     for (part, keyword) in case
         .parts
@@ -36,8 +36,10 @@ fn tightest<'a>(case: &Case<'a>, keywords: &[&'static str], kind: Kind) -> Optio
         let is_exclusive = keyword.starts_with("exclusive")
             || keywords.get(1).is_some_and(|flag| part[flag] == true);
         let (number, is_exclusive) = match kind {
-            Kind::Integer if is_exclusive && number.abs() < EXACT => (number.floor() + 1.0, false),
-            Kind::Integer => (number.ceil(), is_exclusive),
+            JsonType::Integer if is_exclusive && number.abs() < EXACT => {
+                (number.floor() + 1.0, false)
+            }
+            JsonType::Integer => (number.ceil(), is_exclusive),
             _ => (number, is_exclusive),
         };
         bounds.push(Bound {
@@ -63,18 +65,18 @@ fn changed(name: &str, part: &Case<'_>, whole: &Value) -> Reason {
 }
 
 /// Why a value of this kind may fit `part` and not `whole`.
-pub(super) fn gaps(part: &Case<'_>, whole: &Case<'_>, kind: Kind) -> Vec<Reason> {
+pub(super) fn gaps(part: &Case<'_>, whole: &Case<'_>, kind: JsonType) -> Vec<Reason> {
     let limits: [&[&'static str]; 2] = match kind {
-        Kind::Integer | Kind::Fraction => [
+        JsonType::Integer | JsonType::Fraction => [
             &["minimum", "exclusiveMinimum"],
             &["maximum", "exclusiveMaximum"],
         ],
-        Kind::String => [&["minLength"], &["maxLength"]],
-        Kind::Array => [&["minItems"], &["maxItems"]],
-        Kind::Object => [&["minProperties"], &["maxProperties"]],
-        Kind::Boolean | Kind::Null => return Vec::new(),
+        JsonType::String => [&["minLength"], &["maxLength"]],
+        JsonType::Array => [&["minItems"], &["maxItems"]],
+        JsonType::Object => [&["minProperties"], &["maxProperties"]],
+        JsonType::Boolean | JsonType::Null => return Vec::new(),
     };
-    let is_number = matches!(kind, Kind::Integer | Kind::Fraction);
+    let is_number = matches!(kind, JsonType::Integer | JsonType::Fraction);
     let mut reasons = Vec::new();
     for keywords in limits {
         let Some(limit) = tightest(whole, keywords, kind) else {
@@ -97,7 +99,7 @@ pub(super) fn gaps(part: &Case<'_>, whole: &Case<'_>, kind: Kind) -> Vec<Reason>
         let mut own_steps = part
             .keyword("multipleOf")
             .filter_map(whole_number)
-            .chain((kind == Kind::Integer).then_some(1));
+            .chain((kind == JsonType::Integer).then_some(1));
         let divides =
             own_steps.any(|own| whole_number(step).is_some_and(|step| own.is_multiple_of(step)));
         if !divides && !part.keyword("multipleOf").any(|own| own == step) {
@@ -105,8 +107,8 @@ pub(super) fn gaps(part: &Case<'_>, whole: &Case<'_>, kind: Kind) -> Vec<Reason>
         }
     }
     let must_be_equal: &[&str] = match kind {
-        Kind::String => &["pattern", "format", "contentEncoding", "contentMediaType"],
-        Kind::Array => &["uniqueItems"],
+        JsonType::String => &["pattern", "format", "contentEncoding", "contentMediaType"],
+        JsonType::Array => &["uniqueItems"],
         _ if is_number => &["format"],
         _ => &[],
     };

@@ -13,7 +13,7 @@ const MAX_DEPTH: usize = 64;
 const SHOWN_VALUES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum JsonType {
     String,
     Integer,
     /// A number that is not an integer.
@@ -24,7 +24,7 @@ pub(super) enum Kind {
     Null,
 }
 
-impl Kind {
+impl JsonType {
     const ALL: [Self; 7] = [
         Self::String,
         Self::Integer,
@@ -74,15 +74,15 @@ impl Kind {
 /// A share of a case's values that is compared on its own.
 #[derive(Clone, Copy)]
 pub(super) enum Share<'a> {
-    All(Kind),
+    All(JsonType),
     Only(&'a Value),
 }
 
 impl Share<'_> {
-    pub(super) fn kind(self) -> Kind {
+    pub(super) fn kind(self) -> JsonType {
         match self {
             Self::All(kind) => kind,
-            Self::Only(value) => Kind::of(value),
+            Self::Only(value) => JsonType::of(value),
         }
     }
 }
@@ -93,7 +93,7 @@ pub(super) struct Case<'a> {
     pub parts: Vec<&'a Value>,
     /// Each `oneOf` on the way, and the branch taken. A value must fit no other branch.
     pub choices: Vec<(&'a Value, usize)>,
-    kinds: Vec<Kind>,
+    kinds: Vec<JsonType>,
     /// The only values that it allows, if it has an `enum` or a `const`.
     values: Option<Vec<&'a Value>>,
     spelt_values: HashSet<String>,
@@ -181,7 +181,7 @@ fn narrowed<'a>(
 
 impl<'a> Case<'a> {
     fn with_kinds(mut self) -> Self {
-        self.kinds = Kind::ALL
+        self.kinds = JsonType::ALL
             .into_iter()
             .filter(|kind| self.parts.iter().all(|part| kind.is_allowed_by(part)))
             .collect();
@@ -192,11 +192,11 @@ impl<'a> Case<'a> {
         for mut list in lists {
             let is_first = self.values.is_none();
             list.retain(|value| {
-                self.kinds.contains(&Kind::of(value))
+                self.kinds.contains(&JsonType::of(value))
                     && (is_first || self.spelt_values.contains(&spelling(value)))
             });
             self.kinds
-                .retain(|kind| list.iter().any(|value| Kind::of(value) == *kind));
+                .retain(|kind| list.iter().any(|value| JsonType::of(value) == *kind));
             self.spelt_values = list.iter().map(|value| spelling(value)).collect();
             self.values = Some(list);
         }
@@ -212,9 +212,9 @@ impl<'a> Case<'a> {
         if let Some(values) = &self.values {
             return values.iter().map(|value| Share::Only(value)).collect();
         }
-        let of_kind = |kind: &Kind| match kind {
-            Kind::Null => vec![Share::Only(&Value::Null)],
-            Kind::Boolean => vec![
+        let of_kind = |kind: &JsonType| match kind {
+            JsonType::Null => vec![Share::Only(&Value::Null)],
+            JsonType::Boolean => vec![
                 Share::Only(&Value::Bool(true)),
                 Share::Only(&Value::Bool(false)),
             ],
@@ -285,14 +285,15 @@ impl<'a> Case<'a> {
 pub(super) fn label(cases: &[Case<'_>]) -> String {
     if cases
         .iter()
-        .any(|case| case.values.is_none() && case.kinds.len() == Kind::ALL.len())
+        .any(|case| case.values.is_none() && case.kinds.len() == JsonType::ALL.len())
     {
         return "any".into();
     }
     let (mut names, mut seen) = (Vec::new(), HashSet::new());
     for case in cases {
-        let is_told =
-            |kind: &&Kind| **kind != Kind::Integer || !case.kinds.contains(&Kind::Fraction);
+        let is_told = |kind: &&JsonType| {
+            **kind != JsonType::Integer || !case.kinds.contains(&JsonType::Fraction)
+        };
         match &case.values {
             Some(values) => names.extend(values.iter().map(ToString::to_string)),
             None => names.extend(

@@ -4,7 +4,7 @@ use crossterm::event::KeyEvent;
 use serde_json::json;
 
 use super::App;
-use crate::cost::Host;
+use crate::hosts::Host;
 use crate::protocol::{ListKind, Request};
 use crate::tui::actions::Action;
 use crate::tui::context::{Context, View};
@@ -186,7 +186,7 @@ impl App {
                 self.apply(dialogs::server(&self.cx).map(Effect::open));
             }
             Action::Restart => {
-                cx.seen_editions = cx.session().editions();
+                cx.seen_versions = cx.session().versions();
                 if let Some(live) = cx.source.live_mut() {
                     live.restart();
                 }

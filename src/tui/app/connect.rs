@@ -8,9 +8,9 @@ use super::{App, Ending, fresh_tabs};
 use crate::app::drafts::Drafts;
 use crate::app::live::server::LiveServer;
 use crate::app::live::watch::Watcher;
+use crate::app::locate::Target;
+use crate::app::locate::server::Server;
 use crate::app::review;
-use crate::app::target::Target;
-use crate::app::target::server::Server;
 use crate::client::Options;
 use crate::config::project;
 use crate::protocol::{ListKind, PerKind};
@@ -122,7 +122,7 @@ impl App {
             self.storage
                 .close(live.connection, typed.drafts, self.cx.setup.secrets.clone());
         }
-        (self.tabs, self.status, self.cx.seen_editions) =
+        (self.tabs, self.status, self.cx.seen_versions) =
             (fresh_tabs(), StatusLine::default(), PerKind::default());
         (self.pending_location, self.login) = (None, None);
         let reviewer =

@@ -129,7 +129,7 @@ impl App {
                 ))]);
             }
             News::Watched(Noticed::Saved(path)) => {
-                self.cx.seen_editions = self.cx.session().editions();
+                self.cx.seen_versions = self.cx.session().versions();
                 (self.status.notice, self.status.saved) = (None, Some(files::short(&path)));
                 if let Some(live) = self.cx.source.live_mut() {
                     live.saved(&path);

@@ -7,10 +7,10 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::app::drafts::Drafts;
 use crate::app::live::server::LiveServer;
-use crate::app::target::recent;
-use crate::app::target::server::ServerSpec;
-use crate::event::secrets::Secrets;
+use crate::app::locate::recent;
+use crate::app::locate::server::ServerSpec;
 use crate::os::files;
+use crate::secrets::Secrets;
 use crate::tui::context::Context;
 use crate::tui::effect::{Effect, Effects, WriteFile};
 use crate::tui::job::Job;
@@ -25,7 +25,7 @@ pub struct Ending {
 
 #[derive(Default)]
 pub(super) struct Storage {
-    /// By the edition of the drafts. It gives why they could not be written.
+    /// By the version of the drafts. It gives why they could not be written.
     drafts: Job<u64, Option<String>>,
     /// It gives what to tell the user.
     file: Job<(), Result<String, String>>,
@@ -55,8 +55,8 @@ impl Storage {
                 .and_then(|(_, failure)| failure)
                 .map(Effect::complain),
         );
-        if cx.typed.drafts.edition > 0 {
-            self.drafts.want(cx.typed.drafts.edition, || {
+        if cx.typed.drafts.version > 0 {
+            self.drafts.want(cx.typed.drafts.version, || {
                 let (drafts, secrets) = (cx.typed.drafts.clone(), cx.setup.secrets.clone());
                 move || save_drafts(&drafts, &secrets)
             });

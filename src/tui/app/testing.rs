@@ -3,10 +3,10 @@
 use anyhow::{Context as _, Result};
 
 use super::App;
+use crate::app::locate::Target;
 use crate::app::suite::files::TestRef;
 use crate::app::suite::files::write_snapshot;
 use crate::app::suite::keep;
-use crate::app::target::Target;
 use crate::config::project;
 use crate::os::files;
 use crate::render::{Doc, Role, chat};

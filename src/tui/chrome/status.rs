@@ -23,7 +23,7 @@ pub(crate) struct StatusLine {
     pub saved: Option<String>,
     pub seen_faults: usize,
     /// The listings as they were at the last key. A change from before it no longer gets a line of its own.
-    editions_at_key: PerKind<u64>,
+    versions_at_key: PerKind<u64>,
 }
 
 fn search(tab: &TabState) -> Option<Row> {
@@ -153,7 +153,7 @@ fn changes(cx: &Context) -> Option<(ListKind, Row)> {
 
 impl StatusLine {
     pub(crate) fn key_pressed(&mut self, cx: &Context) {
-        (self.notice, self.saved, self.editions_at_key) = (None, None, cx.session().editions());
+        (self.notice, self.saved, self.versions_at_key) = (None, None, cx.session().versions());
     }
 
     fn reruns(&self, cx: &Context) -> Option<Row> {
@@ -256,7 +256,7 @@ impl StatusLine {
         if let Some((kind, change)) = changes(cx) {
             let last = lines.len() - 1;
             let fits = width_of(&lines[last].0) + width_of(&change) + 4 <= width.into();
-            let is_news = cx.session().editions()[kind] != self.editions_at_key[kind];
+            let is_news = cx.session().versions()[kind] != self.versions_at_key[kind];
             if (fits && !is_ticking) || (is_news && (last > 0 || width >= ROOMY)) {
                 lines[last].1 = change;
             } else if is_news {

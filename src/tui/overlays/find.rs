@@ -14,7 +14,7 @@ pub(crate) fn prompt() -> Prompt {
         TextField::new(""),
         |query, cx| {
             let mut doc = Doc::default();
-            search::ranking(&mut doc, &Index::of(cx.session()).search(&query));
+            search::ranking(&mut doc, &Index::of(&cx.source.model_view()).search(&query));
             vec![Effect::open(Page::new(&query, doc))]
         },
     )

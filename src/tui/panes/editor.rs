@@ -5,11 +5,11 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use serde_json::Value;
 
-use crate::event::secrets::placeholder::first_missing;
 use crate::protocol::json::{each, plain};
 use crate::protocol::{Entry, Request};
 use crate::render::{Role, Theme};
 use crate::schema::form::{Node, Part};
+use crate::secrets::placeholder::first_missing;
 use crate::session::{CallId, leads};
 use crate::tui::actions::Action;
 use crate::tui::context::Context;

@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use super::answer_text;
 use super::text::TextPane;
 use crate::app::command_line::command_line;
-use crate::app::target::server::ServerSpec;
+use crate::app::locate::server::ServerSpec;
 use crate::cost::Pricing;
 use crate::protocol::ListKind;
 use crate::protocol::task::TaskStatus;
@@ -153,7 +153,7 @@ fn copy_command(call: &Call, cx: &Context) -> Effects {
     );
     let target = server
         .filter(|server| server.source.is_some())
-        .map(crate::app::target::server::Server::identity);
+        .map(crate::app::locate::server::Server::identity);
     let line = command_line(
         call,
         &spec,

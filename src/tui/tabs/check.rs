@@ -11,7 +11,7 @@ use crate::render::rows::Row;
 use crate::render::text::count;
 use crate::render::{Role, findings};
 use crate::tui::actions::Action;
-use crate::tui::context::{Context, Edition};
+use crate::tui::context::{AnalysisVersion, Context};
 use crate::tui::effect::Location;
 use crate::tui::offers::Offers;
 use crate::tui::panes::list::spread;
@@ -48,13 +48,13 @@ impl Item for Group {
 
 #[derive(Default)]
 struct Check {
-    groups: Filtered<Group, Edition>,
+    groups: Filtered<Group, AnalysisVersion>,
 }
 
 impl Items for Check {
     type Item = Group;
     type Subject = &'static str;
-    type Version = Edition;
+    type Version = AnalysisVersion;
 
     const LOWER: Lower = Lower::FailureUntilListed;
 
@@ -75,7 +75,7 @@ impl Items for Check {
     }
 
     fn refresh(&mut self, selection: &mut Selection, cx: &Context) {
-        if self.groups.is_current(&cx.edition(), selection) {
+        if self.groups.is_current(&cx.version(), selection) {
             return;
         }
         let (mut items, mut start) = (Vec::new(), 0);
@@ -87,7 +87,7 @@ impl Items for Check {
             start += group.len();
         }
         self.groups
-            .set(cx.edition(), items, selection, Order::BestFirst, |group| {
+            .set(cx.version(), items, selection, Order::BestFirst, |group| {
                 group.name().to_owned()
             });
     }
@@ -127,13 +127,13 @@ impl Items for Check {
         )
     }
 
-    fn detail(&self, group: &Group, cx: &Context) -> Detail<&'static str, Edition> {
+    fn detail(&self, group: &Group, cx: &Context) -> Detail<&'static str, AnalysisVersion> {
         let aside = findings::tally(&cx.analysis.review.findings);
         Detail {
             title: "Findings".into(),
             aside,
             subject: group.name(),
-            version: cx.edition(),
+            version: cx.version(),
             bytes: 0,
         }
     }

@@ -15,7 +15,7 @@ use crate::render::rows::Row;
 use crate::render::text::{self, count, plural};
 use crate::render::{Role, cost};
 use crate::tui::actions::Action;
-use crate::tui::context::{Context, Edition};
+use crate::tui::context::{AnalysisVersion, Context};
 use crate::tui::effect::Effects;
 use crate::tui::job::Job;
 use crate::tui::offers::{Hint, Offers};
@@ -79,7 +79,7 @@ struct SavingsKey {
 
 #[derive(Clone, Copy, PartialEq)]
 struct Version {
-    edition: Edition,
+    version: AnalysisVersion,
     tools: u64,
     savings: u64,
     unticked: usize,
@@ -90,16 +90,16 @@ struct Cost {
     lines: Filtered<Line, Version>,
     unticked: BTreeSet<String>,
     savings: Option<Arc<[Saving]>>,
-    savings_edition: u64,
+    savings_version: u64,
     savings_job: Job<SavingsKey, Vec<Saving>>,
 }
 
 impl Cost {
     fn version(&self, cx: &Context) -> Version {
         Version {
-            edition: cx.edition(),
-            tools: cx.session().listing(ListKind::Tools).edition,
-            savings: self.savings_edition,
+            version: cx.version(),
+            tools: cx.session().listing(ListKind::Tools).version,
+            savings: self.savings_version,
             unticked: self.unticked.len(),
         }
     }
@@ -117,24 +117,19 @@ impl Cost {
     fn update_savings(&mut self, cx: &Context) {
         if let Some((_, savings)) = self.savings_job.take() {
             self.savings = Some(savings.into());
-            self.savings_edition += 1;
+            self.savings_version += 1;
         }
         let (tools, pricing) = (cx.session().listing(ListKind::Tools), cx.setup.pricing);
         self.savings_job.want(
             SavingsKey {
-                tools: tools.edition,
+                tools: tools.version,
                 pricing,
                 unticked: self.unticked.clone(),
             },
             || {
-                let ticked: Vec<_> = tools
-                    .entries
-                    .iter()
-                    .filter(|tool| !self.unticked.contains(&tool.key) && !tool.is_for_app_only())
-                    .cloned()
-                    .collect();
-                let instructions = cx.session().instructions().to_owned();
-                move || savings(&ticked, &instructions, pricing.family)
+                let mut view = cx.source.model_view();
+                view.tools.retain(|tool| !self.unticked.contains(&tool.key));
+                move || savings(&view.tools, &view.instructions, pricing.family)
             },
         );
     }
@@ -205,8 +200,7 @@ impl Items for Cost {
         }
         let mut lines = Vec::new();
         if cx.analysis.prices.is_some() && cx.has_listed_tools() {
-            let mut tools = cx.session().listing(ListKind::Tools).entries.to_vec();
-            tools.retain(|tool| !tool.is_for_app_only());
+            let mut tools = cx.source.model_view().tools;
             tools.sort_by_cached_key(|tool| Reverse(cx.price_of(tool)));
             lines.push(Line::Total);
             lines.extend(

@@ -14,7 +14,7 @@ use crate::render::text::count;
 use crate::render::{Role, definition, diff, findings};
 use crate::session::{Call, ListingState};
 use crate::tui::actions::Action;
-use crate::tui::context::{Context, Edition};
+use crate::tui::context::{AnalysisVersion, Context};
 use crate::tui::effect::{Effect, Effects, Location};
 use crate::tui::job::Same;
 use crate::tui::offers::{Hint, Offers};
@@ -71,7 +71,7 @@ impl Item for Listed {
 #[derive(PartialEq)]
 struct Key {
     listings: PerKind<u64>,
-    edition: Edition,
+    version: AnalysisVersion,
     is_sorted: bool,
 }
 
@@ -152,7 +152,7 @@ impl Listing {
 impl Items for Listing {
     type Item = Listed;
     type Subject = (ListKind, String);
-    type Version = (Edition, Same<Entry>);
+    type Version = (AnalysisVersion, Same<Entry>);
 
     const LOWER: Lower = Lower::Results;
     const FILTER_OPENS: bool = true;
@@ -184,8 +184,8 @@ impl Items for Listing {
 
     fn refresh(&mut self, selection: &mut Selection, cx: &Context) {
         let key = Key {
-            listings: cx.session().editions(),
-            edition: cx.edition(),
+            listings: cx.session().versions(),
+            version: cx.version(),
             is_sorted: self.is_sorted,
         };
         if self.items.is_current(&key, selection) {
@@ -271,7 +271,7 @@ impl Items for Listing {
             title: entry.key.clone(),
             aside: definition::traits(entry),
             subject: (entry.kind, entry.key.clone()),
-            version: (cx.edition(), Same(entry.clone())),
+            version: (cx.version(), Same(entry.clone())),
             bytes: 4 * entry.json.text().len(),
         }
     }

@@ -6,7 +6,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::browser::{Detail, Items, Layout, Lower, Style, browse};
 use super::tab::{Badge, Tab, TabState};
-use crate::recording::format::Kind;
+use crate::recording::format::LineKind;
 use crate::recording::log::Log;
 use crate::render::rows::Row;
 use crate::render::text::{self, count};
@@ -40,15 +40,15 @@ fn fits(log: &Log, index: usize, filter: &Regex) -> bool {
     let row = log.rows()[index];
     let has = |index: usize| log.body(index).is_ok_and(|body| filter.is_match(&body));
     let word = match row.kind {
-        Kind::Sent => "sent",
-        Kind::Received => "received",
-        Kind::Stderr => "stderr",
-        Kind::Note => "",
+        LineKind::Sent => "sent",
+        LineKind::Received => "received",
+        LineKind::Stderr => "stderr",
+        LineKind::Note => "",
     };
     let request = row
         .pair
         .map(|pair| pair as usize)
-        .filter(|pair| row.kind != Kind::Note && *pair < index);
+        .filter(|pair| row.kind != LineKind::Note && *pair < index);
     filter
         .find(word.as_bytes())
         .is_some_and(|found| found.len() == word.len())

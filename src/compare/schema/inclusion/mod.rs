@@ -9,7 +9,7 @@ use std::rc::Rc;
 use serde_json::{Map, Value};
 
 use super::bounds;
-use super::case::{Case, Kind, Share, cases, is_early_draft, label};
+use super::case::{Case, JsonType, Share, cases, is_early_draft, label};
 use super::digest::{Digests, EXPANDED};
 use super::gap::{Gap, Reason, Side};
 use crate::protocol::json::{each, pairs};
@@ -21,17 +21,17 @@ const MAX_DEPTH: usize = 200;
 /// For one schema; more would not be read.
 const MAX_GAPS: usize = 100;
 /// Groups of keywords that must stay as they are, and the kind of value that each concerns, if only one.
-const OPAQUE: [(&[&str], Option<Kind>); 7] = [
+const OPAQUE: [(&[&str], Option<JsonType>); 7] = [
     (&["not"], None),
     (&["if", "then", "else"], None),
     (&["nullable"], None),
     (
         &["contains", "minContains", "maxContains"],
-        Some(Kind::Array),
+        Some(JsonType::Array),
     ),
-    (&["propertyNames"], Some(Kind::Object)),
-    (&["dependentSchemas"], Some(Kind::Object)),
-    (&["dependencies"], Some(Kind::Object)),
+    (&["propertyNames"], Some(JsonType::Object)),
+    (&["dependentSchemas"], Some(JsonType::Object)),
+    (&["dependencies"], Some(JsonType::Object)),
 ];
 /// Draft 7 and 2020-12 read these differently.
 const OF_ONE_DIALECT: [&str; 7] = [
@@ -210,7 +210,7 @@ impl<'a> Inclusion<'a> {
                 let found = match best.filter(|gaps| gaps.is_empty() || !is_union || !is_new_tag())
                 {
                     Some(found) => found,
-                    None if share.kind() == Kind::Object
+                    None if share.kind() == JsonType::Object
                         && whole.iter().any(|other| other.admits(share)) =>
                     {
                         vec![Reason::Variant(case.tag().unwrap_or_else(|| "object".into())).into()]
@@ -270,7 +270,7 @@ impl<'a> Inclusion<'a> {
         let kind = share.kind();
         let mut reasons = self.opaque_reasons(part, whole, kind);
         match share {
-            Share::Only(value) if !matches!(kind, Kind::Object | Kind::Array) => {
+            Share::Only(value) if !matches!(kind, JsonType::Object | JsonType::Array) => {
                 let is_valid = whole
                     .parts
                     .iter()
@@ -291,8 +291,8 @@ impl<'a> Inclusion<'a> {
         }
         let mut gaps: Vec<Gap> = reasons.into_iter().map(Gap::from).collect();
         match kind {
-            Kind::Object => gaps.extend(self.of_objects(part, whole)),
-            Kind::Array => gaps.extend(self.of_arrays(part, whole)),
+            JsonType::Object => gaps.extend(self.of_objects(part, whole)),
+            JsonType::Array => gaps.extend(self.of_arrays(part, whole)),
             _ => {}
         }
         if gaps.is_empty()
@@ -325,7 +325,7 @@ impl<'a> Inclusion<'a> {
         checker.warnings.is_empty() && checker.problems(value).is_empty()
     }
 
-    fn opaque_reasons(&mut self, part: &Case<'a>, whole: &Case<'a>, kind: Kind) -> Vec<Reason> {
+    fn opaque_reasons(&mut self, part: &Case<'a>, whole: &Case<'a>, kind: JsonType) -> Vec<Reason> {
         let differing = |name: &str, whole: &Value| Reason::Opaque {
             name: name.into(),
             part: part.keyword(name).next().cloned().unwrap_or_default(),
@@ -350,10 +350,10 @@ impl<'a> Inclusion<'a> {
             }
             // What these allow depends on every keyword beside them.
             for (name, of) in [
-                ("unevaluatedProperties", Kind::Object),
-                ("unevaluatedItems", Kind::Array),
+                ("unevaluatedProperties", JsonType::Object),
+                ("unevaluatedItems", JsonType::Array),
             ] {
-                let is_plain = of == Kind::Object && objects::rest_of(schema).is_some();
+                let is_plain = of == JsonType::Object && objects::rest_of(schema).is_some();
                 if of == kind && !is_plain && schema.get(name).is_some() {
                     let wanted = self.digests.whole(schema);
                     if !part

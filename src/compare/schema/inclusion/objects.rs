@@ -6,7 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::Inclusion;
-use crate::compare::schema::case::{Case, Kind, Share, cases};
+use crate::compare::schema::case::{Case, JsonType, Share, cases};
 use crate::compare::schema::digest::EXPANDED;
 use crate::compare::schema::gap::{Gap, Reason, Side};
 use crate::protocol::json::{each, pairs};
@@ -190,7 +190,7 @@ impl<'a> Inclusion<'a> {
                     .all(|share| others.iter().all(|other| !other.overlaps(share)))
             })
         };
-        share.kind() == Kind::Object
+        share.kind() == JsonType::Object
             && part
                 .required()
                 .chain(whole.required())

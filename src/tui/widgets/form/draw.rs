@@ -10,7 +10,7 @@ use crate::render::rows::Row as Styled;
 use crate::render::text::{self, plural};
 use crate::render::{Doc, Role, Theme, definition};
 use crate::schema::form::{Name, Node, Part, Row, State};
-use crate::schema::{Kind, Problem, format};
+use crate::schema::{FieldKind, Problem, format};
 use crate::tui::widgets::paint::{Focus, put_row, wrapped};
 
 const EDITOR_LINES: usize = 6;
@@ -49,7 +49,7 @@ fn unset(node: &Node) -> (Role, String) {
     let field = node.field();
     let kind = match field.schema["format"].as_str() {
         _ if !field.choices().is_empty() => String::new(),
-        Some(format) if matches!(field.kind, Kind::Text) => {
+        Some(format) if matches!(field.kind, FieldKind::Text) => {
             format!("  {}", field.label().replacen("string", format, 1))
         }
         _ => format!("  {}", field.label()),
@@ -93,7 +93,7 @@ impl FormView {
             .position(|choice| node.state == State::Literal(choice.value.clone()));
         match (row.part, &node.state) {
             (Part::Add, _) => {
-                let what = if matches!(node.field().kind, Kind::Array) {
+                let what = if matches!(node.field().kind, FieldKind::Array) {
                     "item"
                 } else {
                     "entry"
@@ -153,7 +153,7 @@ impl FormView {
                 )
             }
             _ if !node.has_value() => vec![unset(node)],
-            _ if matches!(node.field().kind, Kind::Array) => {
+            _ if matches!(node.field().kind, FieldKind::Array) => {
                 vec![(
                     Role::Dim,
                     format!("[{}]", plural(node.child_count(), "item")),
@@ -261,7 +261,7 @@ impl FormView {
             .filter(|(row, under)| row.part == Part::Value && under.is_empty())
         {
             let node = self.form.node(&row.place);
-            if let (State::Text(typed), Kind::Text, Some(format)) = (
+            if let (State::Text(typed), FieldKind::Text, Some(format)) = (
                 &node.state,
                 &node.field().kind,
                 node.field().schema["format"].as_str(),

@@ -91,7 +91,7 @@ impl FormView {
         let mut spellings = Spellings::default();
         for row in &self.rows {
             let node = self.form.node(&row.place);
-            if !matches!(node.field().kind, crate::schema::Kind::Text) {
+            if !matches!(node.field().kind, crate::schema::FieldKind::Text) {
                 spellings.learn(&node.text());
             }
         }

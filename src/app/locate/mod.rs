@@ -14,12 +14,12 @@ use crate::config::hosts;
 use crate::config::project::{Project, ProjectServer};
 use crate::config::server::Configured;
 use crate::config::settings::Loaded;
-use crate::event::secrets::Secrets;
 use crate::event::{Origin, Peer, Time, Transport, What};
 use crate::os::files;
 use crate::protocol::{Id, Json, ListKind, frame};
 use crate::recording::reader::{Reader, RecordingError};
 use crate::schema::suggestion;
+use crate::secrets::Secrets;
 use crate::session::Session;
 
 pub enum Target {

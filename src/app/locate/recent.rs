@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::server::ServerSpec;
 use crate::config::state;
-use crate::event::secrets::placeholder::{placeholder, replace_each};
-use crate::event::secrets::{Secrets, Source};
 use crate::os::files;
+use crate::secrets::placeholder::{placeholder, replace_each};
+use crate::secrets::{Secrets, Source};
 
 const KEPT: usize = 10;
 

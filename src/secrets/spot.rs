@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 
 use super::look::{is_expression, is_sample, is_stand_in, is_words, looks_random};
-use super::names::{Kind, is_variable, secret_kind};
+use super::names::{NameClass, is_variable, secret_kind};
 use super::placeholder::OPENING;
 use super::shapes;
 use crate::protocol::Json;
@@ -331,20 +331,21 @@ fn is_literal(name: &str, value: &str, syntax: Syntax) -> bool {
     };
     let is_code = may_be_code && is_expression(value) || value.contains("${");
     // Words with spaces between them are a label or a message.
-    let may_have_spaces = kind == Kind::Password && syntax == Syntax::Quoted && !is_words(value);
+    let may_have_spaces =
+        kind == NameClass::Password && syntax == Syntax::Quoted && !is_words(value);
     if is_code || is_sample(value) || value.contains(char::is_whitespace) && !may_have_spaces {
         return false;
     }
     match (kind, syntax) {
-        (Kind::KeyIfGenerated, _) => is_generated(value),
-        (Kind::Key, _) => {
+        (NameClass::KeyIfGenerated, _) => is_generated(value),
+        (NameClass::Key, _) => {
             value.len() >= SHORTEST_KEY && looks_random(value.trim_start_matches('/'))
         }
         // A word could be a variable or a type. With a digit in it and some length, it is hardly either.
-        (Kind::Password, Syntax::Bare) => {
+        (NameClass::Password, Syntax::Bare) => {
             value.len() >= 6 && (!is_words(value) || value.contains(char::is_numeric))
         }
-        (Kind::Password, _) => value.len() >= 3,
+        (NameClass::Password, _) => value.len() >= 3,
     }
 }
 
@@ -401,8 +402,8 @@ fn is_secret_member(scalar: &Scalar<'_>, value: &str, author: Author) -> bool {
         return is_session_cookie(name, value);
     };
     match (author, kind) {
-        _ if !scalar.is_string() => kind == Kind::Password && value.len() >= 4,
-        (_, Kind::KeyIfGenerated) if !has_scheme => is_generated(value) && !is_sample(value),
+        _ if !scalar.is_string() => kind == NameClass::Password && value.len() >= 4,
+        (_, NameClass::KeyIfGenerated) if !has_scheme => is_generated(value) && !is_sample(value),
         (Author::Client, _) => !is_stand_in(value),
         (Author::Server, _) if name.ends_with("phrase") => !is_sample(value),
         (Author::Server, _)
@@ -410,9 +411,9 @@ fn is_secret_member(scalar: &Scalar<'_>, value: &str, author: Author) -> bool {
         {
             false
         }
-        (Author::Server, Kind::Password) => true,
+        (Author::Server, NameClass::Password) => true,
         // `"api_key": "revoked"` is a status.
-        (Author::Server, Kind::Key | Kind::KeyIfGenerated) => {
+        (Author::Server, NameClass::Key | NameClass::KeyIfGenerated) => {
             !is_words(value) || value.contains(char::is_numeric)
         }
     }

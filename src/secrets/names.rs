@@ -58,7 +58,7 @@ const CREDENTIALS: [&str; 15] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum NameClass {
     /// Chosen by a person, so it may be short or a word.
     Password,
     /// Made by a machine.
@@ -83,7 +83,7 @@ pub(super) fn is_variable(name: &str) -> bool {
 }
 
 /// The kind of secret under a name that can mean nothing else. `token`, `pass` and `cookie` can.
-pub(super) fn secret_kind(name: &str) -> Option<Kind> {
+pub(super) fn secret_kind(name: &str) -> Option<NameClass> {
     let mut words = words_of(name);
     // `password_confirmation`, `SecretString` and `SECRET_KEY_BASE` hold the secret itself.
     words.pop_if(|last| ["confirmation", "string", "value", "base"].contains(&last.as_str()));
@@ -97,16 +97,16 @@ pub(super) fn secret_kind(name: &str) -> Option<Kind> {
     let before = words.last().map_or("", String::as_str);
     let is_qualified_variable = is_variable(name) && !before.is_empty();
     let is_key = match last.as_str() {
-        "authorization" => return Some(Kind::KeyIfGenerated),
+        "authorization" => return Some(NameClass::KeyIfGenerated),
         "key" if is_qualified_variable && !QUALIFIERS.contains(&before) => {
-            return (!OPEN_KEYS.contains(&before)).then_some(Kind::KeyIfGenerated);
+            return (!OPEN_KEYS.contains(&before)).then_some(NameClass::KeyIfGenerated);
         }
-        "pass" | "pwd" => return is_qualified_variable.then_some(Kind::Password),
+        "pass" | "pwd" => return is_qualified_variable.then_some(NameClass::Password),
         last if ["password", "passwd", "passphrase"]
             .iter()
             .any(|word| last.ends_with(word)) =>
         {
-            return Some(Kind::Password);
+            return Some(NameClass::Password);
         }
         "secret" => true,
         "key" | "keys" => QUALIFIERS.contains(&before) && !matches!(before, "id" | "session"),
@@ -120,15 +120,17 @@ pub(super) fn secret_kind(name: &str) -> Option<Kind> {
                 .is_some_and(|start| QUALIFIERS.contains(&start))
         }),
     };
-    is_key.then_some(Kind::Key)
+    is_key.then_some(NameClass::Key)
 }
 
 /// Whether the user means a credential by this name. They would not hand a server a coin as `--token`.
 pub(super) fn is_credential(name: &str) -> bool {
-    matches!(secret_kind(name), Some(Kind::Password | Kind::Key))
-        || words_of(name)
-            .last()
-            .is_some_and(|last| ["authorization", "token", "pass", "pin"].contains(&&**last))
+    matches!(
+        secret_kind(name),
+        Some(NameClass::Password | NameClass::Key)
+    ) || words_of(name)
+        .last()
+        .is_some_and(|last| ["authorization", "token", "pass", "pin"].contains(&&**last))
 }
 
 /// Whether the name has a word in it that often means a credential, as `GITHUB_TOKEN_RO` and `--stripe-key` do.

@@ -7,10 +7,11 @@ use http::{HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
 
 use crate::config::dialect::{Dialect, Inherited};
-use crate::config::server::{AskInput, Configured, Definition, ToolFilter};
-use crate::event::secrets::{GivenBy, Secrets, Source};
+use crate::config::server::{AskInput, Configured, Definition};
 use crate::event::{Peer, Transport};
+use crate::hosts::ToolFilter;
 use crate::os::files;
+use crate::secrets::{GivenBy, Secrets, Source};
 use crate::transport::{Endpoint, HttpTransport, Program, Remote, login};
 
 /// What the command line adds to any server.
