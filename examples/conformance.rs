@@ -3,7 +3,7 @@
 //! `interop/run` starts it. The suite passes the server's URL as the last argument, and the scenario in the environment.
 
 use anyhow::{Context, Result};
-use mcploupe::app::live::answers;
+use mcploupe::app::engine::answers;
 use mcploupe::client::{Client, Driver, Options};
 use mcploupe::protocol::json::each;
 use mcploupe::protocol::{ListKind, Request};

@@ -6,8 +6,8 @@ use super::locate::server::ServerSpec;
 use crate::protocol::json::{pairs, plain};
 use crate::protocol::text::{is_invisible, visible};
 use crate::protocol::{CALL_TOOL, GET_PROMPT, READ_RESOURCE, Request};
+use crate::schema::Signature;
 use crate::schema::arguments::{Assignment, build};
-use crate::schema::{Checker, Field};
 use crate::secrets::Secrets;
 use crate::session::Call;
 
@@ -90,10 +90,10 @@ fn request_words(request: &Request, schema: &Value) -> Vec<String> {
         ];
     }
     let mut words = vec![verb.to_owned(), request.subject().to_owned()];
-    let (arguments, root) = (request.arguments(), Field::root(schema.clone()));
+    let (arguments, signature) = (request.arguments(), Signature::of(schema.clone()));
     let means = |name: &str, value: &Value, word: &String| {
         let built = Assignment::parse(word, |_| Err(String::new()))
-            .and_then(|it| build(&root, Map::new(), &[it]));
+            .and_then(|it| build(&signature.root, Map::new(), &[it]));
         is_typable(word) && built.is_ok_and(|built| built.get(name) == Some(value))
     };
     let spell = |(name, value): (&String, &Value)| {
@@ -110,11 +110,7 @@ fn request_words(request: &Request, schema: &Value) -> Vec<String> {
             .collect::<Option<Vec<_>>>()
             .unwrap_or_else(|| vec!["--args".into(), visible(&arguments.to_string()).into()]),
     );
-    if verb != "read"
-        && !Checker::new(schema)
-            .argument_problems(&root, arguments)
-            .is_empty()
-    {
+    if verb != "read" && !signature.problems(arguments).is_empty() {
         words.push("--force".into());
     }
     words

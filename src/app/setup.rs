@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use heck::ToShoutySnakeCase;
 
-use super::live::sink::EventSink;
+use super::engine::sink::EventSink;
 use super::locate::Target;
 use super::locate::server::{Overrides, Server, ServerSpec};
 use crate::client::Options;

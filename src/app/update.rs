@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::replay::Replay;
+use super::work::replay::Replay;
 use crate::event::{Event, Note, What};
 use crate::protocol::ListKind;
 use crate::recording::log::Log;

@@ -339,7 +339,7 @@ pub struct ModelCalls {
     #[arg(long, conflicts_with = "allow")]
     pub dry: bool,
     /// The most turns that the model gets
-    #[arg(long, value_name = "N", default_value_t = crate::app::chat::TURN_LIMIT)]
+    #[arg(long, value_name = "N", default_value_t = crate::app::work::chat::TURN_LIMIT)]
     pub turns: NonZeroUsize,
 }
 
@@ -359,13 +359,13 @@ pub struct Eval {
     #[command(flatten)]
     pub selection: Selection,
     /// How often each test runs
-    #[arg(long, value_name = "N", default_value_t = crate::app::suite::eval::RUNS)]
+    #[arg(long, value_name = "N", default_value_t = crate::app::work::eval::RUNS)]
     pub runs: std::num::NonZeroU16,
     /// Compare with the output of an earlier `eval --json`
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
     /// How many runs go at once
-    #[arg(long, value_name = "N", default_value_t = crate::app::suite::eval::AT_ONCE)]
+    #[arg(long, value_name = "N", default_value_t = crate::app::work::eval::AT_ONCE)]
     pub jobs: NonZeroUsize,
     /// Print Markdown, for a pull request
     #[arg(long, conflicts_with = "json")]

@@ -29,9 +29,9 @@ use self::commands::{
     ask, call, check, cost, eval, find, init, list, manage, replay, serve, skills, test, trust,
 };
 use self::output::{Console, Format};
-use crate::app::live::watch::{Noticed, Watcher, saved_at};
 use crate::app::locate::Target;
 use crate::app::setup::Setup;
+use crate::app::watch::{Noticed, Watcher, saved_at};
 use crate::config::project;
 use crate::config::settings::{self, Loaded, Settings};
 use crate::event::{Cause, Failure};
@@ -114,7 +114,7 @@ pub fn main() -> u8 {
         .build()
     {
         Ok(runtime) => {
-            let code = runtime.block_on(run);
+            let code = tokio::task::LocalSet::new().block_on(&runtime, run);
             runtime.shutdown_background();
             code
         }
@@ -370,7 +370,6 @@ impl Context<'_> {
                 "the dashboard needs a terminal; `mcploupe --help` lists the commands for scripts"
             );
         }
-        crate::os::memory::return_large_blocks();
         let mut setup = self.setup.clone();
         setup.take_project(&project::find()?);
         if self.flags.llm.is_some() {

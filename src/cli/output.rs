@@ -28,6 +28,8 @@ pub(super) struct Console {
     pub secrets: Secrets,
     has_printed: Cell<bool>,
     shows_progress: Cell<bool>,
+    /// The user is being asked something, and no progress may be drawn over that.
+    pub is_asking: Cell<bool>,
 }
 
 fn is_styled(stream: &impl IsTerminal) -> bool {
@@ -145,6 +147,9 @@ impl Console {
 
     /// One line that each call replaces.
     pub(super) fn progress(&self, line: &str) {
+        if self.is_asking.get() {
+            return;
+        }
         self.shows_progress.set(true);
         let _ = write!(
             io::stderr(),

@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 
 use super::Context;
 use super::operands;
-use crate::app::live::answers::{self, Asked};
-use crate::app::live::server::LiveServer;
+use crate::app::engine::Engine;
+use crate::app::engine::answers::{self, Asked};
 use crate::client::Refusal;
 use crate::event::{Cause, Failure};
 use crate::os::desktop;
@@ -25,11 +25,7 @@ enum Reply {
 }
 
 /// The connection runs on while the user thinks, and the server may withdraw its question.
-pub(super) async fn answer(
-    cx: &Context<'_>,
-    live: &mut LiveServer,
-    question: &Question,
-) -> Result<()> {
+pub(super) async fn answer(cx: &Context<'_>, live: &mut Engine, question: &Question) -> Result<()> {
     let withdrawn = async {
         while live.client().unanswered(question.id).is_some() {
             live.step().await;
@@ -62,7 +58,7 @@ pub(super) async fn answer(
 /// Hands a sampling request to the model, if the user agrees. False leaves the question to the user.
 pub(super) async fn sample(
     cx: &Context<'_>,
-    live: &mut LiveServer,
+    live: &mut Engine,
     question: &Question,
     provider: &crate::llm::provider::Provider,
 ) -> Result<bool, Failure> {
@@ -73,16 +69,14 @@ pub(super) async fn sample(
     if !desktop::confirm(&format!("Hand it to {}?", provider.model)).await {
         return Ok(false);
     }
-    let Ok(sampling) = crate::app::chat::sampling::Sampling::start(provider, question, live)
+    let Ok(sampling) = crate::app::work::chat::sampling::Sampling::of(provider, question)
         .inspect_err(|why| cx.console.warn(why))
     else {
         return Ok(false);
     };
-    while live.client().unanswered(question.id).is_some()
-        && sampling.advance(live).transpose()?.is_none()
-    {
-        live.step().await;
-    }
+    let server = live.handle();
+    live.drive(sampling.run(&server)).await?;
+    live.serve();
     Ok(true)
 }
 

@@ -242,7 +242,7 @@ impl<'a> Context<'a> {
                     lists
                         .iter()
                         .try_for_each(|kind| answered(runner.session(), *kind))?;
-                    runner.let_go().await;
+                    runner.engine.let_go().await;
                     work(runner.session())
                 };
                 self.runner(*server, lists)?.run(listed).await

@@ -1,21 +1,24 @@
 //! Sees a command's connection through: progress, warnings, logins, time limits and Ctrl-C.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::{Context, questions};
-use crate::app::live::server::LiveServer;
-use crate::app::live::sink::EventSink;
+use crate::app::engine::sink::EventSink;
+use crate::app::engine::{Engine, Writes, out_of_time};
 use crate::app::locate::server::Server;
-use crate::client::{Client, Options};
+use crate::app::view::model_view;
+use crate::client::Options;
 use crate::event::{Cause, Failure, Time};
+use crate::hosts::ModelView;
 use crate::llm::provider::Provider;
 use crate::os::{clock, desktop};
 use crate::protocol::Request;
 use crate::render::{Doc, result, stderr};
-use crate::session::Session;
+use crate::session::{Call, Session};
 
 /// Anything quicker needs no progress line.
 const PROGRESS_AFTER: Duration = Duration::from_millis(250);
@@ -25,7 +28,7 @@ pub(super) const STDERR_LINES: usize = 40;
 #[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub(super) struct Runner<'a> {
     cx: &'a Context<'a>,
-    pub live: LiveServer,
+    pub engine: Engine,
     /// `check` reports faults as findings instead.
     pub warns_of_faults: bool,
     /// The user asked for a login, so its address is opened without asking again.
@@ -36,7 +39,6 @@ pub(super) struct Runner<'a> {
     /// The model that may answer a server's sampling request, after a yes.
     pub sampler: Option<Provider>,
     faults_told: usize,
-    deadline: Option<Time>,
 }
 
 impl<'a> Runner<'a> {
@@ -52,22 +54,27 @@ impl<'a> Runner<'a> {
             ..options
         };
         cx.watch_restarts_of(&server);
-        let live = LiveServer::start(server, options, sink, &cx.setup.secrets);
+        let mut engine = Engine::start(server, options, sink, &cx.setup.secrets);
+        engine.deadline = deadline;
         Self {
             cx,
-            live,
+            engine,
             warns_of_faults: true,
             opens_login: false,
             has_logged_in: false,
             hides_progress: false,
             sampler: None,
             faults_told: 0,
-            deadline,
         }
     }
 
     pub(super) fn session(&self) -> &Session {
-        self.live.client().session()
+        self.engine.session()
+    }
+
+    /// What a model sees of the server.
+    pub(super) fn model_view(&self) -> ModelView {
+        model_view(self.session(), Some(&self.engine.server))
     }
 
     /// Connects, does the work, and ends the server whatever came of it.
@@ -75,11 +82,12 @@ impl<'a> Runner<'a> {
         &mut self,
         work: impl AsyncFnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let outcome = match self.until(|client| Ok(client.has_listed())).await {
+        let server = self.engine.handle();
+        let outcome = match self.drive(server.listed()).await {
             Ok(()) => work(self).await,
             Err(error) => Err(error),
         };
-        self.live.close().await;
+        self.engine.close().await;
         self.report();
         if let Some(connection) = self
             .session()
@@ -100,104 +108,96 @@ impl<'a> Runner<'a> {
 
     /// Reads each resource, one after another.
     pub(super) async fn read_all(&mut self, addresses: BTreeSet<String>) -> Result<()> {
-        for uri in addresses {
-            let Ok(call) = self.live.client_mut().call(Request::read(&uri)) else {
-                break;
-            };
-            self.until(|client| Ok(client.session().calls[call].outcome().is_some()))
-                .await?;
-        }
-        Ok(())
+        let server = self.engine.handle();
+        self.drive(async {
+            for uri in addresses {
+                if server.call(Request::read(&uri)).await.is_err() {
+                    break;
+                }
+            }
+            Ok::<_, Failure>(())
+        })
+        .await
     }
 
-    /// Lets the server begin to exit while we print.
-    pub(super) async fn let_go(&mut self) {
-        self.live.client_mut().close();
-        self.live.driver.transmit();
-        for _ in 0..3 {
-            tokio::task::yield_now().await;
-        }
+    /// Sends one request that the user has asked for, and follows it to its outcome.
+    pub(super) async fn call(&mut self, request: Request) -> Result<Arc<Call>> {
+        let (server, id) = (
+            self.engine.handle().allowing(Writes::All),
+            self.session().calls.len(),
+        );
+        let called = self.drive(server.call(request)).await;
+        // A call that Ctrl-C or the deadline has ended has an outcome too.
+        self.session()
+            .calls
+            .get(id)
+            .filter(|call| call.outcome().is_some())
+            .cloned()
+            .map_or(called, Ok)
     }
 
-    /// Runs the connection until `is_done` says so. It may also drive the client, and answer its questions.
-    pub(super) async fn until(
+    /// Does some work on the engine, and meanwhile all that the connection needs of the user.
+    pub(super) async fn drive<T, E: Into<anyhow::Error>>(
         &mut self,
-        mut is_done: impl FnMut(&mut Client) -> Result<bool, Failure>,
-    ) -> Result<()> {
-        self.until_live(|live| is_done(live.client_mut())).await
-    }
-
-    pub(super) async fn until_live(
-        &mut self,
-        mut is_done: impl FnMut(&mut LiveServer) -> Result<bool, Failure>,
-    ) -> Result<()> {
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T> {
+        let mut work = std::pin::pin!(work);
         let mut next_progress = (super::output::wants_progress() && !self.hides_progress)
             .then(|| clock::now().after(PROGRESS_AFTER));
         loop {
             self.report();
-            if is_done(&mut self.live)? {
-                self.cx.console.clear_progress();
-                return Ok(());
-            }
-            if let Some(end) = self.live.client().end() {
-                return Err(end.clone().into());
+            if let Some(why) = self.engine.stopped() {
+                return Err(why.clone().into());
             }
             if next_progress.is_some_and(|time| time <= clock::now()) {
                 self.show_progress();
                 next_progress = Some(clock::now().after(PROGRESS_EVERY));
             }
-            let (stop, deadline) = (self.cx.stop.clone(), self.deadline);
-            let why = tokio::select! {
+            let (stop, deadline) = (self.cx.stop.clone(), self.engine.deadline);
+            tokio::select! {
                 biased;
-                () = stop.wait() => Failure::by_user(),
-                () = clock::until(deadline) => Failure::new(Cause::TimedOut, "the command took longer than --max-time"),
-                turn = self.turn(next_progress) => { turn?; continue }
-            };
-            self.give_up(&why);
-            return Err(why.into());
+                () = stop.wait() => self.engine.stop(Failure::by_user()),
+                // The engine cannot see to that while the user is being asked something.
+                () = clock::until(deadline) => self.engine.stop(out_of_time()),
+                done = &mut work => {
+                    self.report();
+                    self.cx.console.clear_progress();
+                    return done.map_err(Into::into);
+                }
+                turn = self.turn(next_progress) => turn?,
+            }
         }
     }
 
     async fn turn(&mut self, wake: Option<Time>) -> Result<(), Failure> {
-        self.live.flush();
-        let question = self.live.client().questions().next().cloned();
-        if let Some(address) = self.live.client().login.clone() {
+        self.engine.serve();
+        let question = self.engine.client().questions().next().cloned();
+        if let Some(address) = self.engine.client().login.clone() {
             self.has_logged_in = true;
             self.log_in(&address).await;
         } else if let Some(question) = question {
             if let Some(provider) = &self.sampler
-                && questions::sample(self.cx, &mut self.live, &question, provider).await?
+                && questions::sample(self.cx, &mut self.engine, &question, provider).await?
             {
                 return Ok(());
             }
             // A call is under way, so an answer that cannot be made is no mere refusal.
-            let answered = questions::answer(self.cx, &mut self.live, &question).await;
+            let answered = questions::answer(self.cx, &mut self.engine, &question).await;
             answered.map_err(|error| Failure::new(Cause::Unusable, format!("{error:#}")))?;
         } else {
             tokio::select! {
                 biased;
-                () = self.live.step() => {}
+                () = self.engine.step() => {}
                 () = clock::until(wake) => {}
             }
         }
         Ok(())
     }
 
-    fn give_up(&mut self, why: &Failure) {
-        for call in self
-            .session()
-            .running()
-            .map(|call| call.id)
-            .collect::<Vec<_>>()
-        {
-            self.live.client_mut().abandon(call, why.clone());
-        }
-    }
-
     fn report(&mut self) {
-        if let Some(trouble) = self.live.sink.take_trouble() {
+        if let Some(trouble) = self.engine.sink.take_trouble() {
             self.cx.console.warn(trouble);
-            self.cx.is_recording_lost.set(self.live.sink.has_failed());
+            self.cx.is_recording_lost.set(self.engine.sink.has_failed());
         }
         for sighting in self
             .session()
@@ -217,14 +217,14 @@ impl<'a> Runner<'a> {
 
     fn show_progress(&self) {
         let running = self.session().running().next();
-        let line = match (self.live.client().awaited(), running) {
+        let line = match (self.engine.client().awaited(), running) {
             (Some(awaited), _) => format!("waiting for {awaited}"),
             (None, Some(call)) => format!(
                 "{}  {}",
                 call.request.subject(),
                 result::activity(call, clock::now())
             ),
-            (None, None) if self.sampler.is_some() && self.live.client().has_listed() => {
+            (None, None) if self.sampler.is_some() && self.engine.client().has_listed() => {
                 "waiting for the model".into()
             }
             (None, None) => "listing".into(),
@@ -244,10 +244,10 @@ impl<'a> Runner<'a> {
             browse();
         }
         let mut can_paste = true;
-        while self.live.client().login.as_deref() == Some(address) {
+        while self.engine.client().login.as_deref() == Some(address) {
             let login = async {
-                while self.live.client().login.as_deref() == Some(address) {
-                    self.live.step().await;
+                while self.engine.client().login.as_deref() == Some(address) {
+                    self.engine.step().await;
                 }
             };
             let prompt = if self.opens_login {
@@ -265,7 +265,7 @@ impl<'a> Runner<'a> {
                     console.error("that address has no state in it; paste the whole of it");
                 }
                 Ok(pasted) => {
-                    self.live.client_mut().paste_redirect(pasted);
+                    self.engine.client_mut().paste_redirect(pasted);
                     can_paste = false;
                 }
                 Err(_) => can_paste = false,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{BuiltRequest, Client, Phase};
+use super::{Client, Phase};
 use crate::event::{Cause, Failure, Note, Origin, Time};
 use crate::protocol::frame::Frame;
 use crate::protocol::task::{TaskStatus, TaskSupport};
@@ -31,12 +31,6 @@ pub(super) struct Run {
     was_relisted: bool,
 }
 
-/// A call that is ready to be sent on the connection that it was prepared for.
-pub struct PreparedCall {
-    run: Run,
-    request: BuiltRequest,
-}
-
 /// Why nothing was sent.
 #[derive(Debug, thiserror::Error)]
 pub enum NotSent {
@@ -61,13 +55,6 @@ impl Client {
     }
 
     pub fn call_as(&mut self, origin: Origin, request: Request) -> Result<CallId, NotSent> {
-        let prepared = self.prepare(origin, request)?;
-        self.send(&prepared);
-        Ok(self.begin(prepared))
-    }
-
-    /// Sends nothing, so the call may still be dropped.
-    pub fn prepare(&mut self, origin: Origin, request: Request) -> Result<PreparedCall, NotSent> {
         match self.phase {
             Phase::Ready => {}
             Phase::Opening(_) | Phase::Reopening => {
@@ -104,7 +91,7 @@ impl Client {
         let run = Run {
             origin,
             params: params.clone(),
-            ends: None,
+            ends: self.options.max_time.map(|limit| self.now.after(limit)),
             next_poll: None,
             next_round: None,
             lost_polls: 0,
@@ -113,28 +100,10 @@ impl Client {
             awaits_repeat: false,
             was_relisted: false,
         };
-        let request = self.build(&method, params, true);
-        Ok(PreparedCall { run, request })
-    }
-
-    /// [`Client::begin`] must follow before anything more is handled, or the answer would match no request.
-    pub fn send(&mut self, call: &PreparedCall) {
-        self.transmit_request(&call.request);
-    }
-
-    /// Follows a call that has been sent.
-    pub fn begin(&mut self, prepared: PreparedCall) -> CallId {
         let call = self.session().calls.len();
-        let ends = self.options.max_time.map(|limit| self.now.after(limit));
-        self.runs.insert(
-            call,
-            Run {
-                ends,
-                ..prepared.run
-            },
-        );
-        self.await_answer(Some(call), prepared.request);
-        call
+        self.runs.insert(call, run);
+        self.request(Some(call), &method, params);
+        Ok(call)
     }
 
     pub fn cancel(&mut self, call: CallId) {

@@ -22,7 +22,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-pub use self::calls::{NotSent, PreparedCall};
+pub use self::calls::NotSent;
 pub use self::driver::{Driver, random_id};
 pub use self::journal::Journal;
 pub use self::options::{Capabilities, Options};
@@ -87,13 +87,6 @@ enum Phase {
     /// The link is closing, for this reason.
     Ending(Failure),
     Closed,
-}
-
-/// A request as it will cross the wire.
-struct BuiltRequest {
-    id: Id,
-    bytes: bytes::Bytes,
-    headers: Vec<(String, String)>,
 }
 
 struct Wait {
@@ -172,8 +165,12 @@ impl Client {
 
     /// Begins to close; step until [`Client::end`] says that it is done.
     pub fn close(&mut self) {
+        self.close_because(crate::transport::quit());
+    }
+
+    pub fn close_because(&mut self, why: Failure) {
         self.stop_listening();
-        self.finish(crate::transport::quit(), GRACE);
+        self.finish(why, GRACE);
     }
 
     pub fn paste_redirect(&mut self, address: &str) {
@@ -248,15 +245,8 @@ impl Client {
         self.emit(call, What::Sent(bytes));
     }
 
-    /// Sends a request, and waits for it as long as the timeout allows.
-    fn request(&mut self, call: Option<CallId>, method: &str, params: Value) -> Id {
-        let built = self.build(method, params, call.is_some());
-        self.transmit_request(&built);
-        self.await_answer(call, built)
-    }
-
-    /// Gives a request its id and the era's envelope.
-    fn build(&mut self, method: &str, mut params: Value, is_for_call: bool) -> BuiltRequest {
+    /// Sends a request in the era's envelope, and waits for it as long as the timeout allows.
+    fn request(&mut self, call: Option<CallId>, method: &str, mut params: Value) -> Id {
         self.last_id += 1;
         let id = Id::of(&self.last_id.into());
         let mut envelope = Map::new();
@@ -274,7 +264,7 @@ impl Client {
                     .map(|level| (meta::LOG_LEVEL.into(), level.into())),
             );
         }
-        if is_for_call && !method.starts_with("tasks/") {
+        if call.is_some() && !method.starts_with("tasks/") {
             envelope.insert("progressToken".into(), self.last_id.into());
         }
         envelope.extend(self.options.meta.clone());
@@ -300,24 +290,11 @@ impl Client {
         } else {
             Vec::new()
         };
-        let text = self.spellings.write(&frame::request(&id, method, params));
-        BuiltRequest {
-            id,
-            bytes: text.into(),
-            headers,
-        }
-    }
-
-    fn transmit_request(&mut self, request: &BuiltRequest) {
+        let bytes = bytes::Bytes::from(self.spellings.write(&frame::request(&id, method, params)));
         self.transmits.push_back(Transmit::Frame {
-            bytes: request.bytes.clone(),
-            headers: request.headers.clone(),
+            bytes: bytes.clone(),
+            headers,
         });
-    }
-
-    /// Tells the session of a request that has been sent, and starts its clock.
-    fn await_answer(&mut self, call: Option<CallId>, request: BuiltRequest) -> Id {
-        let BuiltRequest { id, bytes, .. } = request;
         self.emit(call, What::Sent(bytes));
         self.waits.insert(
             id.clone(),

@@ -4,6 +4,5 @@ pub(crate) mod clock;
 pub(crate) mod desktop;
 pub mod files;
 pub(crate) mod job_control;
-pub(crate) mod memory;
 pub(crate) mod output;
 pub(crate) mod signals;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::text::{self, count};
 use super::{Doc, Role, result};
-use crate::app::chat::{CallState, End, Item, ModelCall};
+use crate::app::work::chat::{CallState, End, Item, ModelCall};
 use crate::llm::Usage;
 use crate::protocol::text::quotation;
 

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use super::junit::{Case, Verdict};
 use super::text::{self, count, plural};
 use super::{Doc, Role, chat, suite};
-use crate::app::chat::{calls, spent};
-use crate::app::suite::eval::Score;
-use crate::app::suite::grade::{self, Grade};
+use crate::app::work::chat::{calls, spent};
+use crate::app::work::eval::Score;
+use crate::app::work::eval::grade::{self, Grade};
 use crate::os::files;
 use crate::protocol::text::excerpt;
 use crate::suite::statistics::{self, Change, Tally};
@@ -131,7 +131,7 @@ fn patterns(scores: &[Scored]) -> Patterns {
             let last_turn = run
                 .items
                 .iter()
-                .rposition(|item| matches!(item, crate::app::chat::Item::Turn { .. }))
+                .rposition(|item| matches!(item, crate::app::work::chat::Item::Turn { .. }))
                 .unwrap_or(0);
             if grade::met_tool_error(&run.items[..last_turn]) {
                 found.recovered.runs += 1;

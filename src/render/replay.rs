@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::junit::{Case, Verdict};
 use super::text::{self, plural};
 use super::{Doc, Role, diff, stderr};
-use crate::app::replay::{Replay, Replayed};
+use crate::app::work::replay::{Replay, Replayed};
 use crate::compare::answer::Remedy;
 use crate::protocol::Request;
 use crate::protocol::text::excerpt;

@@ -8,7 +8,7 @@ use super::junit::{Case, Verdict};
 use super::text::{self, plural};
 use super::{Doc, Role, diff, stderr};
 use crate::app::suite::files::TestRef;
-use crate::app::suite::run::{State, TestResult};
+use crate::app::work::test::{State, TestResult};
 use crate::compare::answer::{Difference, Remedy};
 use crate::os::files;
 use crate::suite::write::toml;

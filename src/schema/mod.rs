@@ -6,6 +6,7 @@ pub mod form;
 pub(crate) mod format;
 pub(crate) mod js_pattern;
 pub mod reference;
+mod signature;
 pub(crate) mod validate;
 
 use serde_json::Value;
@@ -13,6 +14,7 @@ use serde_json::Value;
 use crate::protocol::json::each;
 
 pub use field::{Field, FieldKind};
+pub use signature::Signature;
 pub use validate::{Checker, Problem};
 
 /// The names that a schema itself lists as required.

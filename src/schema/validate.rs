@@ -183,8 +183,7 @@ impl Checker {
         problems
     }
 
-    /// Stricter than JSON Schema, which lets unlisted names pass: here they are most likely typing mistakes.
-    pub fn argument_problems(&self, root: &Field, value: &Value) -> Vec<Problem> {
+    pub(super) fn argument_problems(&self, root: &Field, value: &Value) -> Vec<Problem> {
         let mut problems = Vec::new();
         unknown_names(root, value, &mut Vec::new(), &mut problems);
         let rest: Vec<Problem> = self

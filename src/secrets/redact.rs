@@ -39,6 +39,14 @@ impl Secrets {
         self.snapshot().in_text(text)
     }
 
+    /// Redacts lines together, since a secret may span several.
+    pub fn lines(&self, lines: &[String]) -> Vec<String> {
+        self.text(&lines.join("\n"))
+            .lines()
+            .map(str::to_owned)
+            .collect()
+    }
+
     /// Redacts what a server said in JSON. It stays JSON.
     pub fn json<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.json_by(text, Author::Server)

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::schemas::Schemas;
 use super::tail::Tail;
 use crate::event::{Failure, Origin, Time};
 use crate::protocol::task::TaskState;
 use crate::protocol::{CALL_TOOL, Entry, Id, Json, Request, content};
-use crate::schema::{Checker, Field, Problem};
+use crate::schema::Problem;
 
 pub type CallId = usize;
 pub type QuestionId = usize;
@@ -25,6 +26,7 @@ pub struct Call {
     pub request: Arc<Request>,
     /// The definition as it was when the call was sent.
     pub entry: Option<Arc<Entry>>,
+    pub schemas: Option<Arc<Schemas>>,
     pub started: Time,
     pub ended: Option<Time>,
     pub stage: Stage,
@@ -105,13 +107,25 @@ pub struct OutputCheck {
 }
 
 impl Outcome {
-    pub fn label(&self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         match self {
-            Self::Ok(_) => "✓ ok",
-            Self::ToolError(_) => "✗ tool error",
-            Self::ProtocolError(_) => "✗ protocol error",
-            Self::NoAnswer(_) => "✗ no answer",
+            Self::Ok(_) => "ok",
+            Self::ToolError(_) => "tool error",
+            Self::ProtocolError(_) => "protocol error",
+            Self::NoAnswer(_) => "no answer",
         }
+    }
+
+    pub fn label(&self) -> String {
+        format!(
+            "{} {}",
+            if matches!(self, Self::Ok(_)) {
+                '✓'
+            } else {
+                '✗'
+            },
+            self.name()
+        )
     }
 
     /// The result or the error, as sent.
@@ -213,14 +227,10 @@ impl Call {
 
     /// What the tool's schema, as it was listed then, has against the arguments.
     pub fn argument_problems(&self) -> Vec<Problem> {
-        let Some(schema) = self.entry.as_ref().map(|entry| entry.input_schema()) else {
-            return Vec::new();
-        };
-        let none = serde_json::json!({});
-        let arguments = Some(self.request.arguments())
-            .filter(|arguments| !arguments.is_null())
-            .unwrap_or(&none);
-        Checker::new(&schema).argument_problems(&Field::root(schema), arguments)
+        self.schemas
+            .as_ref()
+            .map(|it| it.input().problems(self.request.arguments()))
+            .unwrap_or_default()
     }
 
     pub fn took(&self, now: Time) -> Duration {
@@ -229,31 +239,14 @@ impl Call {
 
     /// Only a successful result is checked: an `isError` result need not fit the schema.
     pub fn output_check(&self) -> Option<&OutputCheck> {
-        let (Some(Outcome::Ok(result)), Some(schema)) =
-            (self.outcome(), self.entry.as_ref()?.output_schema())
-        else {
+        let (Outcome::Ok(result), schemas) = (self.outcome()?, self.schemas.as_ref()?) else {
             return None;
         };
-        Some(
-            self.output_check
-                .get_or_init(|| match result.members().get("structuredContent") {
-                    None => OutputCheck {
-                        problems: vec!["structuredContent is missing".into()],
-                        warnings: Vec::new(),
-                    },
-                    Some(data) => {
-                        let checker = Checker::new(schema);
-                        let problems = checker
-                            .problems(data.value())
-                            .iter()
-                            .map(ToString::to_string)
-                            .collect();
-                        OutputCheck {
-                            problems,
-                            warnings: checker.warnings,
-                        }
-                    }
-                }),
-        )
+        let checker = schemas.output()?;
+        Some(self.output_check.get_or_init(|| OutputCheck {
+            problems:
+                schemas.output_problems(result.members().get("structuredContent").map(Json::value)),
+            warnings: checker.warnings.clone(),
+        }))
     }
 }

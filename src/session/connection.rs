@@ -13,6 +13,8 @@ use crate::protocol::{Era, Id, Json, Revision, meta};
 pub struct Connection {
     pub peer: Peer,
     pub opened: Time,
+    /// When the handshake succeeded.
+    pub greeted: Option<Time>,
     /// Known once the handshake has succeeded.
     pub revision: Option<Revision>,
     /// The result of `initialize` or `server/discover`.
@@ -57,6 +59,7 @@ impl Connection {
         Self {
             peer,
             opened,
+            greeted: None,
             revision: None,
             greeting: Value::Null.into(),
             client_capabilities: Value::Null,

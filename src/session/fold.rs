@@ -466,6 +466,7 @@ impl Fold<'_> {
             }
         };
         if revision.is_some() {
+            self.connection().greeted = Some(self.event.at);
             (self.connection().revision, self.connection().greeting) = (revision, result.clone());
             self.session.version += 1;
         }

@@ -51,7 +51,9 @@ impl Fold<'_> {
         {
             self.session.last_calls[kind].insert(request.subject().to_owned(), id);
         }
+        let schemas = entry.as_ref().map(|entry| self.session.schemas(entry));
         self.session.calls.push(Arc::new(Call {
+            schemas,
             id,
             connection: self.at,
             origin: self.event.origin,

@@ -8,6 +8,7 @@ mod fold_call;
 mod fold_types;
 pub(crate) mod leads;
 pub(crate) mod safety;
+mod schemas;
 pub(crate) mod tail;
 
 use std::collections::HashMap;
@@ -17,9 +18,10 @@ pub use call::{Call, CallId, Outcome, Question, QuestionId, Stage, Via};
 pub use catalog::{Listing, ListingState};
 pub use connection::{Connection, Pending};
 pub use fold::log_line;
+pub use schemas::Schemas;
 
 use crate::event::{ConnectionId, Origin, Time};
-use crate::protocol::{Fault, ListKind, Message, PerKind};
+use crate::protocol::{Entry, Fault, ListKind, Message, PerKind};
 
 /// A server that invents a new fault in every message must not fill the memory.
 const MAX_FAULTS: usize = 200;
@@ -30,6 +32,7 @@ pub struct Session {
     by_id: HashMap<ConnectionId, usize>,
     pub calls: Vec<Arc<Call>>,
     skips_calls: bool,
+    schemas: schemas::Cache,
 
     /// By kind, then by name or address.
     last_calls: PerKind<HashMap<String, CallId>>,
@@ -105,6 +108,10 @@ impl Session {
 
     pub fn listing(&self, kind: ListKind) -> &Listing {
         &self.listings[kind]
+    }
+
+    pub fn schemas(&self, entry: &Arc<Entry>) -> Arc<Schemas> {
+        self.schemas.of(entry)
     }
 
     /// The calls that a person or a host made, without our housekeeping.

@@ -14,6 +14,7 @@ use crate::protocol::json::pairs;
 use crate::protocol::{ListKind, Request};
 
 use crate::schema::{reference, suggestion};
+use crate::session::Outcome;
 
 #[rustfmt::skip]
 const KEYWORDS: [&str; 24] = [
@@ -107,6 +108,15 @@ impl RawCapture {
     }
 }
 
+/// What a step's answer must be, beside its outcome.
+#[derive(Debug)]
+pub(crate) enum Check {
+    Expect(Value),
+    Contains(String),
+    Match { path: String, schema: Value },
+    Snapshot,
+}
+
 /// Each value that a failure can be about comes with its line.
 #[derive(Debug)]
 pub(crate) struct Step {
@@ -116,11 +126,8 @@ pub(crate) struct Step {
     pub is_forced: bool,
     pub answer: Option<(usize, Value)>,
     pub outcome: Expected,
-    pub expect: Option<(usize, Value)>,
-    pub contains: Option<(usize, Vec<String>)>,
-    pub matches: Vec<(usize, String, Value)>,
+    pub checks: Vec<(usize, Check)>,
     pub captures: Vec<(usize, String, Capture)>,
-    pub snapshot: Option<usize>,
     pub ignore: Vec<String>,
     pub unordered: Vec<String>,
 }
@@ -169,6 +176,17 @@ struct Raw {
 
 /// A line, and what is wrong on it.
 pub(crate) type Mistake = (usize, String);
+
+impl Expected {
+    pub(crate) fn is(self, outcome: &Outcome) -> bool {
+        matches!(
+            (self, outcome),
+            (Self::Ok, Outcome::Ok(_))
+                | (Self::ToolError, Outcome::ToolError(_))
+                | (Self::ProtocolError, Outcome::ProtocolError(_))
+        )
+    }
+}
 
 impl Texts {
     fn into_vec(self) -> Vec<String> {
@@ -350,13 +368,15 @@ impl Reader {
         &self,
         key: &str,
         texts: Option<Spanned<Texts>>,
-    ) -> Result<Option<(usize, Vec<String>)>, Mistake> {
-        let Some(texts) = texts else { return Ok(None) };
+    ) -> Result<Vec<(usize, String)>, Mistake> {
+        let Some(texts) = texts else {
+            return Ok(Vec::new());
+        };
         let (line, texts) = (self.line(texts.span()), texts.into_inner().into_vec());
         if texts.is_empty() || texts.iter().any(String::is_empty) {
             return Err((line, format!("{key} is empty, so it checks nothing")));
         }
-        Ok(Some((line, texts)))
+        Ok(texts.into_iter().map(|text| (line, text)).collect())
     }
 
     fn action(&self, raw: &mut Raw, line: usize) -> Result<Action, Mistake> {
@@ -395,6 +415,27 @@ impl Reader {
         for path in raw.ignore.iter().chain(&raw.unordered) {
             PathSet::new(std::slice::from_ref(path)).map_err(|error| (line, error.to_string()))?;
         }
+        let mut checks = Vec::new();
+        checks.extend(
+            self.json("expect", raw.expect.take())?
+                .map(|(line, wanted)| (line, Check::Expect(wanted))),
+        );
+        checks.extend(
+            self.texts("contains", raw.contains.take())?
+                .into_iter()
+                .map(|(line, text)| (line, Check::Contains(text))),
+        );
+        checks.extend(
+            self.matches(raw.matches.take())?
+                .into_iter()
+                .map(|(line, path, schema)| (line, Check::Match { path, schema })),
+        );
+        checks.extend(
+            raw.snapshot
+                .take()
+                .filter(|flag| *flag.get_ref())
+                .map(|flag| (self.line(flag.span()), Check::Snapshot)),
+        );
         Ok(Step {
             line,
             action: self.action(&mut raw, line)?,
@@ -404,9 +445,7 @@ impl Reader {
             is_forced: raw.force == Some(true),
             answer: self.json("answer", raw.answer)?,
             outcome: raw.outcome.unwrap_or_default(),
-            expect: self.json("expect", raw.expect)?,
-            contains: self.texts("contains", raw.contains)?,
-            matches: self.matches(raw.matches)?,
+            checks,
             captures: raw
                 .capture
                 .into_iter()
@@ -419,10 +458,6 @@ impl Reader {
                     ))
                 })
                 .collect::<Result<_, Mistake>>()?,
-            snapshot: raw
-                .snapshot
-                .filter(|flag| *flag.get_ref())
-                .map(|flag| self.line(flag.span())),
             ignore: raw.ignore,
             unordered: raw.unordered,
         })
@@ -516,6 +551,12 @@ impl Raw {
 }
 
 impl Step {
+    pub(crate) fn has_snapshot(&self) -> bool {
+        self.checks
+            .iter()
+            .any(|(_, check)| matches!(check, Check::Snapshot))
+    }
+
     /// Each with the line that uses it.
     pub(crate) fn used_captures(&self) -> Vec<(usize, &str)> {
         let mut used = Vec::new();
@@ -525,20 +566,17 @@ impl Step {
         if let Action::Read(uri) = &self.action {
             add(self.line, template::captures_in_text(uri));
         }
-        for (line, value) in [&self.args]
-            .into_iter()
-            .chain(&self.answer)
-            .chain(&self.expect)
-        {
+        for (line, value) in [&self.args].into_iter().chain(&self.answer) {
             add(*line, template::captures_in(value));
         }
-        if let Some((line, texts)) = &self.contains {
-            for text in texts {
-                add(*line, template::captures_in_text(text));
+        for (line, check) in &self.checks {
+            match check {
+                Check::Expect(value) | Check::Match { schema: value, .. } => {
+                    add(*line, template::captures_in(value))
+                }
+                Check::Contains(text) => add(*line, template::captures_in_text(text)),
+                Check::Snapshot => {}
             }
-        }
-        for (line, _, schema) in &self.matches {
-            add(*line, template::captures_in(schema));
         }
         used
     }
@@ -566,7 +604,8 @@ impl TestFile {
                 Some(phrasings) => Body::Ask(reader.ask(raw, phrasings.into_vec(), line)?),
                 None => Body::Steps(reader.steps(raw, line)?),
             };
-            let has_snapshot = matches!(&body, Body::Steps(steps) if steps.iter().any(|step| step.snapshot.is_some()));
+            let has_snapshot =
+                matches!(&body, Body::Steps(steps) if steps.iter().any(Step::has_snapshot));
             // Names such as "limit 1" and "limit -1" have one slug, and must not share a snapshot.
             if has_snapshot && !stems.insert(stem.clone()) {
                 stem = format!("{stem}--{:.8x}", Sha256::digest(&name));

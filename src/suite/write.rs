@@ -14,7 +14,7 @@ use crate::compare::answer::snapshot::Marker;
 use crate::compare::answer::{Rules, is_id_name};
 use crate::protocol::json::{pairs, plain, walk, walk_mut};
 use crate::protocol::{ELICIT, ListKind, path};
-use crate::schema::Field;
+
 use crate::secrets::placeholder::replace_each;
 use crate::session::{Call, Outcome, Session};
 
@@ -372,12 +372,11 @@ pub(crate) fn test(
 
 /// Whether a run would refuse to send this call.
 fn needs_force(call: &Call) -> bool {
-    let Some(entry) = &call.entry else {
-        return call.is_tool();
-    };
-    let has_arguments = pairs(call.request.arguments()).next().is_some();
-    has_arguments && Field::root(entry.input_schema()).lists_none()
-        || !call.argument_problems().is_empty()
+    call.schemas.as_ref().map_or(call.is_tool(), |it| {
+        it.input()
+            .problem_of_saved(call.request.arguments())
+            .is_some()
+    })
 }
 
 /// All that the user answered during a call, as one table.

@@ -85,10 +85,6 @@ pub(super) async fn read_frames(
             tokio::task::yield_now().await;
         }
         let _ = inbox.send(Incoming::Frame(line, None)).await;
-        // The pipe is most likely empty now, so the client gets to answer before we try it again.
-        if buffered == 0 {
-            tokio::task::yield_now().await;
-        }
     }
     Ok(())
 }

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::job::Job;
 use super::source::Source;
-use crate::app::live::edit_loop;
 use crate::app::view::name_of;
+use crate::app::work::rerun;
 use crate::audit::hosts::HostVerdict;
 use crate::audit::{Finding, ReviewInput, Reviewer, Severity};
 use crate::compare::catalog::{self, Change};
@@ -113,8 +113,7 @@ fn facts(call: &Call, earlier: Option<&Call>, pricing: Pricing) -> Option<(CallI
         is_off_schema: call
             .output_check()
             .is_some_and(|check| !check.problems.is_empty()),
-        is_changed: earlier
-            .is_some_and(|earlier| !edit_loop::differences(earlier, call).is_empty()),
+        is_changed: earlier.is_some_and(|earlier| !rerun::differences(earlier, call).is_empty()),
     };
     Some((call.id, facts))
 }
@@ -204,7 +203,7 @@ impl Analysis {
     fn want_prices(&mut self, source: &Source, pricing: Pricing) {
         let (session, server) = (
             source.session(),
-            source.live().map(|live| &live.connection.server),
+            source.live().map(|live| &live.engine.server),
         );
         let (name, instructions) = (
             name_of(session, server).to_owned(),

@@ -30,6 +30,8 @@ pub(super) struct Context {
     pub view: View,
     pub images: Images,
     pub has_overlay: bool,
+    /// A tab runs tests, or waits for a model.
+    pub are_tabs_working: bool,
     pub source: Source,
     pub analysis: Analysis,
     pub typed: Typed,
@@ -73,6 +75,7 @@ impl Context {
             view: View::default(),
             images: Images::default(),
             has_overlay: false,
+            are_tabs_working: false,
             source: Source::default(),
             analysis: Analysis::default(),
             typed: Typed::default(),
@@ -91,11 +94,12 @@ impl Context {
     pub(super) fn can_probe(&self) -> bool {
         self.source
             .live()
-            .is_some_and(|live| live.prober.is_none() && live.connection.client().has_listed())
+            .is_some_and(|live| !live.is_probing() && live.engine.client().has_listed())
     }
 
-    pub(super) fn testing(&self) -> Option<&super::testing::Testing> {
-        self.source.live().map(|live| &live.testing)
+    /// Whether the server or a tab is at work, so that a spinner turns.
+    pub(super) fn is_busy(&self) -> bool {
+        self.are_tabs_working || self.source.is_busy()
     }
 
     pub(super) fn session(&self) -> &Session {

@@ -10,19 +10,19 @@ use ratatui::layout::{Position, Rect};
 use serde_json::Value;
 
 use super::actions::Action;
-pub(super) use super::chatting::ModelEffect;
+
 use super::context::Context;
 use super::widgets::form::FormState;
-use crate::app::live::prober::Prober;
 use crate::app::locate::server::Server;
 use crate::app::suite::files::TestRef;
 use crate::app::suite::keep::Kept;
-use crate::app::suite::run::TestResult;
+use crate::app::work::probe;
+
 use crate::client::Refusal;
 use crate::protocol::json::Spellings;
 use crate::protocol::{Entry, ListKind, Request};
 use crate::render::{Role, Theme};
-use crate::session::{Call, CallId, QuestionId};
+use crate::session::{Call, CallId, Question, QuestionId};
 
 pub(super) enum Input {
     /// A key that is no action here.
@@ -95,12 +95,13 @@ pub(super) enum Effect {
     ToggleSubscription(String),
     SetLogLevel(&'static str),
     FinishLogin(String),
-    Probe(Box<Prober>),
+    Probe(probe::Plan),
     /// Shows a recording as it was after this many events.
     Seek(usize),
 
-    Test(TestEffect),
-    Model(ModelEffect),
+    /// For whichever tab it concerns.
+    Post(Message),
+    Keep(Keep),
 
     KeepDraft(Arc<Entry>, FormState),
     /// Keeps the draft among the earlier arguments, since these values take its place.
@@ -127,16 +128,24 @@ pub(super) enum Effect {
     Terminal(TerminalRequest),
 }
 
-pub(super) enum TestEffect {
-    Run(Vec<TestRef>),
-    Evaluate(Vec<TestRef>),
-    Stop,
+/// What a tab is told by an overlay, a pane or the app, whether or not it is in view.
+pub(super) enum Message {
+    RunTests(Vec<TestRef>),
+    /// The user agrees to tests that may write, from now on.
     AgreeToWrites,
-    /// Writes the snapshots that would let it pass.
-    Accept(Arc<TestResult>),
+    TestsWereAdded,
+    /// Begins a conversation.
+    Ask(String),
+    Reply(String),
+    /// Sends the model's call that the user was asked about.
+    SendModelCall,
+    Sample(Box<Question>),
+}
+
+pub(super) enum Keep {
     /// Adds a test to the file of this name.
-    Keep(String, Kept),
-    KeepAsk {
+    Test(String, Kept),
+    Ask {
         name: String,
         request: String,
         call: Option<(String, Value)>,

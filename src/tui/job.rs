@@ -1,13 +1,32 @@
 //! Work on another thread, so that no key waits for it. Its end wakes the dashboard.
 
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::thread::JoinHandle;
 
 use tokio::sync::Notify;
 
 static FINISHED: Notify = Notify::const_new();
+static AWAITED: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 
 pub(super) async fn finished() {
     FINISHED.notified().await;
+}
+
+pub(super) fn wake() {
+    FINISHED.notify_one();
+}
+
+/// Starts a thread that has processes to end, so that the program must not exit before it.
+pub(super) fn spawn_awaited(work: impl FnOnce() + Send + 'static) {
+    let mut threads = AWAITED.lock().unwrap_or_else(PoisonError::into_inner);
+    threads.retain(|thread| !thread.is_finished());
+    threads.push(std::thread::spawn(work));
+}
+
+pub(super) fn join_awaited() {
+    for thread in std::mem::take(&mut *AWAITED.lock().unwrap_or_else(PoisonError::into_inner)) {
+        let _ = thread.join();
+    }
 }
 
 /// In a key, stands for this very value and not for an equal one, so that comparing it costs nothing.
@@ -54,7 +73,7 @@ impl<Key: PartialEq + Clone, T: Send + 'static> Job<Key, T> {
         (self.started, self.running) = (Some(key), Some(receiver));
         let run = move || {
             let _ = sender.send(work());
-            FINISHED.notify_one();
+            wake();
         };
         // A screen in a test must not depend on how threads are scheduled.
         if cfg!(test) {

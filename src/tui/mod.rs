@@ -3,7 +3,6 @@
 mod actions;
 mod analysis;
 mod app;
-mod chatting;
 mod chrome;
 mod context;
 mod effect;
@@ -17,7 +16,8 @@ mod panes;
 mod source;
 mod tabs;
 mod terminal;
-mod testing;
+mod work;
+
 #[cfg(test)]
 mod tests;
 mod widgets;
@@ -82,6 +82,7 @@ pub async fn run(
     };
     let outcome = main_loop::run(&mut app, mouse, stop).await;
     let ending = app.leave().await;
+    job::join_awaited();
     // A terminal that has hung up fails every write.
     if stop.code().is_some() {
         Ok(ending)

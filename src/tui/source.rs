@@ -3,16 +3,16 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::chatting::Chatting;
-use super::testing::Testing;
-use crate::app::live::edit_loop::EditLoop;
-use crate::app::live::prober::Prober;
-use crate::app::live::server::LiveServer;
-use crate::app::live::watch::{Noticed, Watcher, saved_at};
+use super::work::{Work, take_events};
+use crate::app::engine::Engine;
 use crate::app::player::Player;
 use crate::app::view::model_view;
+use crate::app::watch::{Noticed, Watcher, saved_at};
+use crate::app::work::probe;
+use crate::app::work::rerun::{self, EditLoop, RerunEvent};
 use crate::audit::mistakes::Probe;
 use crate::client::Client;
+use crate::compare::answer::Rules;
 use crate::event::Time;
 use crate::hosts::ModelView;
 use crate::os::clock;
@@ -33,15 +33,20 @@ pub(super) enum Source {
 }
 
 pub(super) struct Live {
-    pub connection: LiveServer,
+    pub engine: Engine,
     pub watcher: Option<Watcher>,
     pub watched: Vec<std::path::PathBuf>,
     pub edit_loop: EditLoop,
-    pub testing: Testing,
-    pub chatting: Chatting,
-    /// While probes are being sent.
-    pub prober: Option<Prober>,
+    /// The project's rules for comparing answers.
+    pub rules: Rules,
+    /// While the calls of a save are being run again.
+    rerunning: Option<Work<RerunEvent>>,
+    /// While probes are being sent: those sent so far, and how many tools are left alone.
+    probing: Option<Work<Probe>>,
+    probed: (Vec<Probe>, usize),
     pub finished_probes: Vec<Probe>,
+    /// How many times a save has restarted the server.
+    pub saves: usize,
     /// The first connection since the last save or restart. The earlier ones ran code that may be gone.
     first_connection: usize,
     /// Under `--watch`, for a server that something else restarts.
@@ -72,8 +77,8 @@ async fn noticed(watcher: &mut Option<Watcher>) -> Noticed {
 }
 
 impl Live {
-    pub(super) fn new(connection: LiveServer, watcher: Option<Watcher>) -> Self {
-        let restarts = connection
+    pub(super) fn new(engine: Engine, watcher: Option<Watcher>) -> Self {
+        let restarts = engine
             .server
             .url()
             .filter(|_| watcher.is_some())
@@ -82,13 +87,15 @@ impl Live {
         Self {
             restarts,
             awaited_save: None,
-            connection,
+            engine,
             watcher,
             watched: Vec::new(),
             edit_loop: EditLoop::default(),
-            testing: Testing::default(),
-            chatting: Chatting::default(),
-            prober: None,
+            rules: Rules::default(),
+            rerunning: None,
+            probing: None,
+            probed: Default::default(),
+            saves: 0,
             finished_probes: Vec::new(),
             first_connection: 0,
         }
@@ -100,7 +107,7 @@ impl Live {
             return;
         }
         self.forget_findings();
-        self.connection.client_mut().restart();
+        self.engine.client_mut().restart();
     }
 
     pub(crate) fn saved(&mut self, path: &Path) {
@@ -120,12 +127,9 @@ impl Live {
         };
         tokio::select! {
             noticed = noticed(&mut self.watcher) => return News::Watched(noticed),
-                        _ = noticed(&mut self.testing.watcher) => {
-                self.testing.reload();
-                self.testing.is_due = self.watcher.is_some();
-            }
+
             () = restarted => self.restart_after_save(),
-            () = self.connection.step() => {}
+            () = self.engine.step() => {}
         }
         News::Events
     }
@@ -133,32 +137,78 @@ impl Live {
     fn restart_after_save(&mut self) {
         self.awaited_save = None;
         self.forget_findings();
-        self.testing.stop();
-        self.testing.is_due = true;
-        self.edit_loop.saved(self.connection.client_mut());
+        self.saves += 1;
+        self.take_reruns();
+        let (pins, rules, server) = (
+            self.edit_loop.saved(self.engine.session()),
+            self.rules.clone(),
+            self.engine.handle(),
+        );
+        let client = self.engine.client_mut();
+        client.options.awaits_reload = true;
+        client.restart();
+        self.rerunning = Some(Work::spawn(async move |events| {
+            // The status line tells of a server that does not start.
+            let _ = rerun::run(pins, rules, &server, &mut |event| events.send(event)).await;
+        }));
+    }
+
+    fn take_reruns(&mut self) {
+        for event in take_events(&mut self.rerunning) {
+            self.edit_loop.fold(event);
+        }
+    }
+
+    pub(super) fn probe(&mut self, plan: probe::Plan) {
+        let server = self.engine.handle();
+        self.probed = (Vec::new(), plan.skipped.len());
+        self.probing = Some(Work::spawn(async move |events| {
+            probe::run(plan, &server, &mut |probe| events.send(probe)).await
+        }));
+    }
+
+    pub(super) fn is_probing(&self) -> bool {
+        self.probing.is_some()
+    }
+
+    /// Whether the server has come up or failed to, and a save's calls have been run again.
+    pub(super) fn is_settled(&self) -> bool {
+        let client = self.engine.client();
+        self.rerunning.is_none()
+            && self.awaited_save.is_none()
+            && (client.has_listed() || client.end().is_some())
     }
 
     fn forget_findings(&mut self) {
-        self.first_connection = self.connection.client().session().connections.len();
+        self.first_connection = self.engine.client().session().connections.len();
     }
 
-    /// Sends the reruns and probes that are due. Gives the prober once it has finished.
-    pub(super) fn advance(&mut self) -> Option<Prober> {
-        let client = self.connection.client_mut();
-        self.edit_loop.advance(client);
-        let finished = self.prober.take_if(|prober| prober.advance(client));
-        if let Some(prober) = &finished {
-            self.finished_probes.clone_from(&prober.done);
-        }
+    /// Takes in the events of reruns and probes. When probing ends, gives how many calls it sent and tools it skipped.
+    pub(super) fn react(&mut self, are_tabs_working: bool) -> Option<(usize, usize)> {
+        self.engine.serve();
+        self.take_reruns();
+        let was_probing = self.is_probing();
+        self.probed.0.extend(take_events(&mut self.probing));
+        let finished = (was_probing && !self.is_probing()).then(|| {
+            self.finished_probes = std::mem::take(&mut self.probed.0);
+            (
+                self.finished_probes
+                    .iter()
+                    .map(|probe| probe.calls.len())
+                    .sum(),
+                self.probed.1,
+            )
+        });
+        let client = self.engine.client();
         if let Some(watcher) = &mut self.watcher {
             let is_busy = !client.has_listed() || client.session().running().next().is_some();
-            if (is_busy && client.end().is_none()) || self.testing.is_running() {
+            if (is_busy && client.end().is_none()) || are_tabs_working {
                 watcher.begin_work();
             } else {
                 watcher.end_work();
             }
         }
-        self.connection.flush();
+
         finished
     }
 }
@@ -230,22 +280,19 @@ impl Source {
     pub(super) fn session(&self) -> &Session {
         match self {
             Self::Nothing(session) => session,
-            Self::Live(live) => live.connection.client().session(),
+            Self::Live(live) => live.engine.client().session(),
             Self::Recording(playback) => playback.player.session(),
         }
     }
 
     pub(super) fn model_view(&self) -> ModelView {
-        model_view(
-            self.session(),
-            self.live().map(|live| &live.connection.server),
-        )
+        model_view(self.session(), self.live().map(|live| &live.engine.server))
     }
 
     pub(super) fn log(&self) -> Option<&Log> {
         match self {
             Self::Nothing(_) => None,
-            Self::Live(live) => live.connection.sink.log.as_ref(),
+            Self::Live(live) => live.engine.sink.log.as_ref(),
             Self::Recording(playback) => Some(&playback.player.log),
         }
     }
@@ -308,11 +355,11 @@ impl Source {
     }
 
     pub(super) fn client(&self) -> Option<&Client> {
-        self.live().map(|live| live.connection.client())
+        self.live().map(|live| live.engine.client())
     }
 
     pub(super) fn client_mut(&mut self) -> Option<&mut Client> {
-        self.live_mut().map(|live| live.connection.client_mut())
+        self.live_mut().map(|live| live.engine.client_mut())
     }
 
     /// HTTP has no connection to lose, so only the latest request tells.
@@ -334,11 +381,6 @@ impl Source {
                 .questions()
                 .any(|question| question.call == Some(call))
         };
-        let works_aside = self
-            .live()
-            .is_some_and(|live| live.testing.is_running() || live.chatting.is_busy());
-        works_aside
-            || client.awaited().is_some()
-            || self.session().running().any(|call| !is_asking(call.id))
+        client.awaited().is_some() || self.session().running().any(|call| !is_asking(call.id))
     }
 }

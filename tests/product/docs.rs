@@ -299,7 +299,7 @@ fn the_page_of_hosts_is_the_table_of_refusals() {
             } else {
                 "loses the tool"
             };
-            format!("[{}]({}) {harm} ({})", it.who, it.source, it.date)
+            format!("[{}]({}) {harm} ({})", it.who.title(), it.source, it.date)
         });
         writeln!(
             page,

@@ -10,7 +10,7 @@ use mcploupe::recording::format;
 use mcploupe::render::{Doc, definition, result, wire};
 use mcploupe::schema::arguments::{Assignment, build};
 use mcploupe::schema::form::{Direction, Form, Part};
-use mcploupe::schema::{Checker, Field};
+use mcploupe::schema::{Field, Signature};
 use mcploupe::secrets::Secrets;
 use mcploupe::session::Session;
 use serde_json::{Map, Value};
@@ -122,7 +122,7 @@ pub(crate) fn arguments(schema: &Value, words: &[&str]) {
         .and_then(|given| build(&root, Map::new(), &given))
     {
         assert!(built.is_object());
-        Checker::new(schema).argument_problems(&root, &built);
+        Signature::of(schema.clone()).problems(&built);
     }
 }
 
@@ -175,7 +175,7 @@ pub(crate) fn form(schema: &Value, edits: &[u8]) {
     let mut again = Form::new(Field::root(schema.clone()));
     again.load(&sent);
     assert_eq!(again.value(), sent);
-    Checker::new(schema).argument_problems(form.field(), &sent);
+    Signature::of(schema.clone()).problems(&sent);
 }
 
 /// Any text is a test file or a project file, or else gets an error that names the file.

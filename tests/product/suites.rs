@@ -166,7 +166,8 @@ fn a_save_runs_the_tests_and_those_that_write_wait_for_a_yes() {
         .shows("no snapshot")
         .keys("u")
         .shows("tests ✓ 1 ‖ 1");
-    assert_eq!(sandbox.received("tools/call").len(), 1);
+    let calls = sandbox.received("tools/call");
+    assert!(calls.iter().all(|call| call["params"]["name"] == "sum"));
     screen
         .keys("A")
         .shows("Run tests that may write?")

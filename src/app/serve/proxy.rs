@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::app::live::sink::EventSink;
+use crate::app::engine::sink::EventSink;
 use crate::client::Journal;
 use crate::client::Options;
 use crate::event::{Cause, Failure, Note, Origin, Time, What};

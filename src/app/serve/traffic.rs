@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 
-use crate::app::live::sink::EventSink;
+use crate::app::engine::sink::EventSink;
 use crate::client::Journal;
 use crate::event::{Origin, Peer, What};
 use crate::os::clock;

@@ -30,10 +30,6 @@ impl TestRef {
         &self.suite.file.tests[self.index]
     }
 
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        self.index == other.index && Arc::ptr_eq(&self.suite, &other.suite)
-    }
-
     /// The same when its file is read again.
     pub(crate) fn id(&self) -> (PathBuf, String) {
         (self.suite.path.clone(), self.test().name.clone())
@@ -154,7 +150,7 @@ pub(crate) fn write_snapshot(path: &Path, snapshot: &Value) -> io::Result<()> {
 pub(crate) fn unused_snapshots(suites: &[Arc<Suite>]) -> Vec<PathBuf> {
     let used_by = |test: &TestRef| {
         (0..test.test().steps().len())
-            .filter(|step| test.test().steps()[*step].snapshot.is_some())
+            .filter(|step| test.test().steps()[*step].has_snapshot())
             .map(|step| test.snapshot_path(step))
             .collect::<Vec<_>>()
     };

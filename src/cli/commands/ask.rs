@@ -3,37 +3,38 @@
 use anyhow::{Result, anyhow};
 use serde_json::json;
 
-use crate::app::chat::offer::Offer;
-use crate::app::chat::{CallState, Chat, End, Item, spent};
-use crate::app::live::allow;
+use crate::app::engine::{Handle, Writes};
+use crate::app::work::chat::{
+    CallState, Chat, Decision, End, Item, Model, ModelCall, Overseer, spent,
+};
 use crate::cli::output::Format;
 use crate::cli::runner::Runner;
 use crate::cli::{Context, Exit, args, reach};
+use crate::event::Failure;
 use crate::os::desktop;
 use crate::protocol::ListKind;
 use crate::render::{Doc, Role, chat, text};
-use crate::session::Session;
-use crate::session::safety::Safety;
 
-/// Prints a conversation as it grows.
-#[derive(Default)]
-struct Printer {
+/// Prints a conversation as it grows, and asks about the calls that may write.
+struct Terminal<'a> {
+    cx: &'a Context<'a>,
+    is_dry: bool,
     item: usize,
     /// How much of that item is out: bytes of a turn's words, or 1 for a call's first line.
     part: usize,
+    /// The tool that needed a yes, when there was nobody to give it.
+    unasked: Option<String>,
+    unwritten: Option<Failure>,
 }
 
-impl Printer {
-    fn print(
-        &mut self,
-        cx: &Context<'_>,
-        conversation: &Chat,
-    ) -> Result<(), crate::event::Failure> {
-        if cx.console.format == Format::Json {
-            return Ok(());
-        }
-        let (mut doc, has_ended) = (Doc::default(), conversation.end().is_some());
-        while let Some(item) = conversation.items.get(self.item) {
+impl Terminal<'_> {
+    /// Prints all that will not change any more. `end` is given once nothing will.
+    fn print(&mut self, items: &[Item], end: Option<&End>) {
+        let mut doc = Doc::default();
+        while let Some(item) = items
+            .get(self.item)
+            .filter(|_| self.cx.console.format != Format::Json)
+        {
             match item {
                 Item::Request(_) => {}
                 Item::Turn {
@@ -41,7 +42,7 @@ impl Printer {
                     usage,
                     estimate,
                 } => {
-                    let is_whole = has_ended || self.item + 1 < conversation.items.len();
+                    let is_whole = end.is_some() || self.item + 1 < items.len();
                     let ready = if is_whole {
                         words.len()
                     } else {
@@ -60,7 +61,8 @@ impl Printer {
                     if std::mem::replace(&mut self.part, 1) == 0 {
                         chat::call(&mut doc, call);
                     }
-                    if !has_ended && matches!(call.state, CallState::Undecided | CallState::Running)
+                    if end.is_none()
+                        && matches!(call.state, CallState::Undecided | CallState::Running)
                     {
                         break;
                     }
@@ -69,68 +71,52 @@ impl Printer {
             }
             (self.item, self.part) = (self.item + 1, 0);
         }
-        if doc.is_empty() {
-            Ok(())
-        } else {
-            cx.console.print(&doc)
+        if !doc.is_empty() {
+            self.unwritten = self.unwritten.take().or(self.cx.console.print(&doc).err());
         }
     }
 }
 
-pub(super) fn allowed(model: &args::ModelCalls, session: &Session) -> Result<globset::GlobSet> {
-    reach::answered(session, ListKind::Tools)?;
-    let names: Vec<&str> = session
-        .listing(ListKind::Tools)
-        .entries
-        .iter()
-        .map(|tool| tool.key.as_str())
-        .collect();
-    allow::matcher(&model.allow, &names).map_err(|why| anyhow!(why))
-}
+impl Overseer for Terminal<'_> {
+    fn see(&mut self, items: &[Item], _: usize) {
+        self.print(items, None);
+    }
 
-async fn converse(
-    cx: &Context<'_>,
-    args: &args::Ask,
-    conversation: &mut Chat,
-    runner: &mut Runner<'_>,
-) -> Result<bool> {
-    let (allowed, mut printer) = (allowed(&args.model, runner.session())?, Printer::default());
-    conversation.turn_limit = args.model.turns.get();
-    conversation.say(&args.request, &runner.live);
-    loop {
-        runner
-            .until_live(|live| {
-                conversation.advance(live);
-                printer.print(cx, conversation)?;
-                Ok(conversation.end().is_some() || conversation.undecided().is_some())
-            })
-            .await?;
-        let Some(tool) = conversation.undecided().map(|call| call.tool.clone()) else {
-            return Ok(true);
-        };
-        let shown = text::inline(&tool);
-        if args.model.dry {
-            conversation.stop(&mut runner.live);
-        } else if allowed.is_match(&tool) || Safety::of(runner.session()).allows_tool(&tool) {
-            conversation.send(&mut runner.live);
+    async fn decide(&mut self, _: &[Item], call: &ModelCall) -> Decision {
+        let (tool, console) = (text::inline(&call.tool), &self.cx.console);
+        if self.is_dry || self.unwritten.is_some() {
+            return Decision::Stop;
+        } else if !call.is_held_back {
+            return Decision::Send;
         } else if !desktop::can_ask() {
-            conversation.stop(&mut runner.live);
-            printer.print(cx, conversation)?;
-            cx.console.error(format!(
-                "{shown} may write, and there is no terminal to ask on; --allow {shown} sends it"
-            ));
-            return Ok(false);
-        } else if cx
-            .stoppable(async {
-                Ok(desktop::confirm(&format!("{shown} may write. Send the call?")).await)
-            })
-            .await?
-        {
-            conversation.send(&mut runner.live);
+            self.unasked = Some(tool.into_owned());
+            return Decision::Stop;
+        }
+        console.clear_progress();
+        console.is_asking.set(true);
+        let agrees = desktop::confirm(&format!("{tool} may write. Send the call?")).await;
+        console.is_asking.set(false);
+        if agrees {
+            Decision::Send
         } else {
-            conversation.refuse("The user declined this call.");
+            Decision::Decline
         }
     }
+}
+
+/// The model, and the server with the calls that the flags allow it.
+pub(super) fn prepare(
+    cx: &Context<'_>,
+    flags: &args::ModelCalls,
+    runner: &Runner<'_>,
+) -> Result<(Model, Handle)> {
+    reach::answered(runner.session(), ListKind::Tools)?;
+    let writes = Writes::to(&flags.allow, runner.session()).map_err(|why| anyhow!(why))?;
+    let model = Model {
+        turn_limit: flags.turns.get(),
+        ..Model::new(&cx.setup, &runner.model_view())?
+    };
+    Ok((model, runner.engine.handle().allowing(writes)))
 }
 
 pub(crate) async fn run(cx: &Context<'_>, args: &args::Ask) -> Result<Exit> {
@@ -140,34 +126,48 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Ask) -> Result<Exit> {
         &[ListKind::Tools],
     )?;
     runner.sampler = Some(provider.clone());
-    let (conversation, was_allowed) = runner
-        .run(async |runner| {
-            let offer = Offer::of(
-                &crate::app::view::model_view(runner.session(), Some(&runner.live.server)),
-                cx.setup.pricing,
-            );
-            let mut conversation = Chat::new(provider.clone(), cx.setup.pricing, offer.into(), 0);
-            let was_allowed = converse(cx, args, &mut conversation, runner).await?;
-            Ok((conversation, was_allowed))
-        })
-        .await?;
-    let end = match conversation.end() {
-        Some(End::Failed(failure)) => return Err(failure.clone().into()),
-        end => end.unwrap_or(&End::Stopped),
+    let mut terminal = Terminal {
+        cx,
+        is_dry: args.model.dry,
+        item: 0,
+        part: 0,
+        unasked: None,
+        unwritten: None,
     };
+    let converse = async |runner: &mut Runner<'_>| {
+        let (model, server) = prepare(cx, &args.model, runner)?;
+        let mut conversation = Chat::new(model, 0);
+        let end = runner
+            .drive(async {
+                anyhow::Ok(
+                    conversation
+                        .say(&args.request, &server, &mut terminal)
+                        .await,
+                )
+            })
+            .await?;
+        terminal.print(&conversation.items, Some(&end));
+        match (terminal.unwritten.take(), end) {
+            (Some(failure), _) | (_, End::Failed(failure)) => Err(failure.into()),
+            (None, end) => Ok((conversation.items, end)),
+        }
+    };
+    let (items, end) = runner.run(converse).await?;
     if cx.console.format == Format::Json {
-        let (turns, usage) = spent(&conversation.items);
-        cx.console.print_json(&json!({ "model": provider.model, "finished": *end == End::Finished, "turns": turns, "input_tokens": usage.input, "output_tokens": usage.output, "conversation": chat::json(&conversation.items) }))?;
+        let (turns, usage) = spent(&items);
+        cx.console.print_json(&json!({ "model": provider.model, "finished": end == End::Finished, "turns": turns, "input_tokens": usage.input, "output_tokens": usage.output, "conversation": chat::json(&items) }))?;
     }
-    if *end == End::TurnLimit {
+    if let Some(tool) = terminal.unasked {
         cx.console.error(format!(
-            "the model has not finished after {}; --turns allows more",
-            text::plural(args.model.turns.get(), "turn")
+            "{tool} may write, and there is no terminal to ask on; --allow {tool} sends it"
+        ));
+        return Ok(Exit::Refused);
+    }
+    if end == End::TurnLimit {
+        let turns = text::plural(args.model.turns.get(), "turn");
+        cx.console.error(format!(
+            "the model has not finished after {turns}; --turns allows more"
         ));
     }
-    Ok(if was_allowed {
-        Exit::good_if(*end != End::TurnLimit)
-    } else {
-        Exit::Refused
-    })
+    Ok(Exit::good_if(end != End::TurnLimit))
 }

@@ -3,6 +3,7 @@
 use anyhow::{Context as _, Result, bail};
 use serde_json::{Map, Value, json};
 
+use crate::app::engine::NotCalled;
 use crate::cli::args::{self, ServerArgs};
 use crate::cli::operands::{assignments, json_operand};
 use crate::cli::output::{self, Format};
@@ -14,7 +15,7 @@ use crate::protocol::{CALL_TOOL, ListKind, Request};
 use crate::render::result::Style;
 use crate::render::{Doc, Role, result, text};
 use crate::schema::arguments::{self};
-use crate::schema::{Checker, Field, suggestion};
+use crate::schema::{Checker, Signature, suggestion};
 use crate::session::{Call, Outcome, Session};
 
 pub(crate) async fn named(cx: &Context<'_>, args: &args::Call, kind: ListKind) -> Result<Exit> {
@@ -52,16 +53,15 @@ pub(crate) async fn named(cx: &Context<'_>, args: &args::Call, kind: ListKind) -
                 suggestion(&args.name, &names)
             );
         }
-        let schema = entry.map_or_else(|| json!({}), |entry| entry.input_schema());
-        let root = Field::root(schema.clone());
-        let arguments = arguments::build(&root, base, &given)?;
+        let signature =
+            Signature::of(entry.map_or_else(|| json!({}), |entry| entry.input_schema()));
+        let arguments = arguments::build(&signature.root, base, &given)?;
         if !args.force {
-            let checker = Checker::new(&schema);
-            for warning in &checker.warnings {
+            for warning in signature.warnings() {
                 cx.console.warn(warning);
             }
-            let problems: String = checker
-                .argument_problems(&root, &arguments)
+            let problems: String = signature
+                .problems(&arguments)
                 .iter()
                 .map(|problem| format!("\n  {problem}"))
                 .collect();
@@ -115,25 +115,31 @@ async fn run(
 ) -> Result<Exit> {
     assignments(&cx.flags.answer).context("--answer")?;
     let mut runner = cx.runner(cx.live(server.server.as_deref(), &server.words)?, lists)?;
-    runner.live.client_mut().spellings = spellings;
+    runner.engine.client_mut().spellings = spellings;
     if !lists.is_empty() {
         std::thread::spawn(Checker::warm_up);
     }
     let follow = async |runner: &mut Runner<'_>| {
         let request = request(runner.session())?;
-        let id = runner.live.client_mut().call(request)?;
-        let followed = runner
-            .until(|client| Ok(client.session().calls[id].outcome().is_some()))
-            .await;
-        runner.let_go().await;
-        match runner.session().calls[id].outcome() {
-            Some(outcome) => Ok(print(cx, outcome).map(|()| id)?),
-            None => followed.map(|()| id),
-        }
+        let call = runner.call(request).await.map_err(refusal_or_failure)?;
+        runner.engine.let_go().await;
+        call.outcome()
+            .map(|outcome| print(cx, outcome))
+            .transpose()?;
+        Ok(call.id)
     };
     let id = runner.run(follow).await?;
     // Only now is the last of the server's stderr in.
     Ok(conclude(cx, &runner.session().calls[id]))
+}
+
+/// A call that could not be sent is a refusal, unless the connection was gone.
+fn refusal_or_failure(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast() {
+        Ok(NotCalled::Ended(failure)) => failure.into(),
+        Ok(other) => other.into(),
+        Err(error) => error,
+    }
 }
 
 fn print(cx: &Context<'_>, outcome: &Outcome) -> Result<(), crate::event::Failure> {

@@ -6,10 +6,11 @@ use anyhow::{Result, anyhow, bail};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
-use crate::app::live::prober::Prober;
+use crate::app::engine::Writes;
 use crate::app::locate::Target;
 use crate::app::locate::server::Server;
 use crate::app::review;
+use crate::app::work::probe::{self, Plan};
 use crate::audit::hosts::HostVerdict;
 use crate::audit::{Finding, ReviewInput};
 use crate::cli::args::Check;
@@ -133,28 +134,27 @@ async fn live(cx: &Context<'_>, args: &Check, server: Server) -> Result<Reviewed
     runner.warns_of_faults = false;
     let examine = async |runner: &mut Runner<'_>| {
         reach::answered(runner.session(), ListKind::Tools)?;
+        let server = runner.engine.handle();
         if runner
             .session()
             .connection()
             .is_some_and(crate::session::Connection::is_modern)
         {
-            runner.live.client_mut().restart();
-            runner.until(|client| Ok(client.has_listed())).await?;
+            runner.drive(server.restart()).await?;
         }
-        let mut prober = args
-            .probe
-            .then(|| Prober::new(runner.live.client(), &args.allow))
-            .transpose()
-            .map_err(|why| anyhow!(why))?;
+        let writes = Writes::to(&args.allow, runner.session()).map_err(|why| anyhow!(why))?;
         read_extensions(runner).await?;
-        if let Some(prober) = &mut prober {
-            prober.recorded = recorded;
-            runner.until(|client| Ok(prober.advance(client))).await?;
+        let (mut probes, mut skipped) = (Vec::new(), Vec::new());
+        if args.probe {
+            let mut plan = Plan::new(runner.session(), writes);
+            (plan.recorded, skipped) = (recorded.map(Into::into), plan.skipped.clone());
+            let probing = async {
+                anyhow::Ok(probe::run(plan, &server, &mut |probe| probes.push(probe)).await)
+            };
+            runner.drive(probing).await?;
         }
         relist(runner).await?;
-        Ok(prober
-            .map(|prober| (prober.done, prober.skipped))
-            .unwrap_or_default())
+        Ok((probes, skipped))
     };
     let (probes, skipped) = runner.run(examine).await?;
     if args.probe {
@@ -195,13 +195,12 @@ async fn relist(runner: &mut Runner<'_>) -> Result<()> {
             FaultKind::IgnoredDiscover | FaultKind::ExitedOnDiscover
         )
     });
-    for kind in ListKind::ALL {
-        if !ignores_unknown || runner.session().listing(kind).is_settled() {
-            runner.live.client_mut().refresh(kind);
-        }
-    }
+    let mut kinds = ListKind::ALL.to_vec();
+    kinds.retain(|kind| !ignores_unknown || runner.session().listing(*kind).is_settled());
+    let server = runner.engine.handle();
+    // The review tells of a server that is gone.
     runner
-        .until(|client| Ok(client.has_listed() || client.end().is_some()))
+        .drive(async { anyhow::Ok(drop(server.refresh(&kinds).await)) })
         .await
 }
 

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use super::ask::allowed;
+use super::ask::prepare;
 use super::test::select;
-use crate::app::chat::{CallState, Item};
 use crate::app::locate::server::Server;
 use crate::app::setup::Setup;
-use crate::app::suite::eval::{Evaluation, Plan, Score};
 use crate::app::suite::files::TestRef;
-use crate::app::suite::start::run_setup;
+use crate::app::work::chat::{CallState, Item};
+use crate::app::work::eval::{Evaluation, Plan, Score};
+use crate::app::work::test::stage::run_setup;
 use crate::cli::output::{self, Format};
 use crate::cli::{Context, Exit, args, reports};
 use crate::llm::provider::Provider;
@@ -120,18 +120,12 @@ async fn run_file(
             let plan = Plan {
                 runs: args.runs.get().into(),
                 at_once: args.jobs.get(),
-                turn_limit: args.model.turns.get(),
-                allowed: allowed(&args.model, runner.session())?,
+
                 is_dry: args.model.dry,
             };
-            let mut evaluation = Evaluation::new(
-                tests,
-                provider.clone(),
-                cx.setup.pricing,
-                plan,
-                runner.session(),
-            )
-            .map_err(|why| anyhow!(why))?;
+            let (model, server) = prepare(cx, &args.model, runner)?;
+            let evaluation = Evaluation::new(tests, model, plan, runner.session())
+                .map_err(|why| anyhow!(why))?;
             cx.console.note(format!(
                 "{}: {} with {}, which read about {} tokens for each turn that they take",
                 files::short(&suite.path),
@@ -140,19 +134,14 @@ async fn run_file(
                 count(evaluation.tokens())
             ));
             runner.hides_progress = true;
-            runner
-                .until_live(|live| {
-                    if output::wants_progress() {
-                        cx.console.progress(&format!(
-                            "{} of {}",
-                            evaluation.done(),
-                            plural(evaluation.total(), "run")
-                        ));
-                    }
-                    evaluation.advance(live)
-                })
-                .await?;
-            Ok(evaluation.scores)
+            let mut show = |done: usize| {
+                if output::wants_progress() {
+                    cx.console
+                        .progress(&format!("{done} of {}", plural(evaluation.total(), "run")));
+                }
+            };
+            show(0);
+            runner.drive(evaluation.run(&server, &mut show)).await
         })
         .await
 }

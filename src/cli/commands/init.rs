@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::app::locate::server::Server;
 use crate::app::suite::files::{self as suites, tests_in};
-use crate::app::suite::run::{Mode, Run, TestResult};
+use crate::app::work::test::{Mode, Run, TestResult};
 use crate::cli::args::Subject;
 use crate::cli::output::Format;
 use crate::cli::{Context, Exit};
@@ -152,14 +152,13 @@ async fn write_first_test(cx: &Context<'_>, server: &Server) -> Result<Vec<&'sta
     }
     let mut failure = None;
     let report = &mut |result: TestResult| failure = result.failures.into_iter().next();
-    Run {
-        server,
-        setup: &cx.setup,
+    let run = Run {
+        server: server.clone(),
+        setup: cx.setup.clone(),
         mode: Mode::Update,
-        report,
-    }
-    .all(&tests)
-    .await;
+        deadline: None,
+    };
+    run.all(&tests, report).await;
     match failure {
         Some(failure) => Err(Failure::new(
             Cause::Unusable,

@@ -114,13 +114,9 @@ pub(crate) async fn login(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
             reach::answered(runner.session(), ListKind::Tools)?;
             if !runner.has_logged_in && token() == before && !is_forced {
                 let call = runner
-                    .live
-                    .client_mut()
-                    .call(Request::tool("mcploupe_login_no_such_tool", json!({})))?;
-                runner
-                    .until(|client| Ok(client.session().calls[call].outcome().is_some()))
+                    .call(Request::tool("mcploupe_login_no_such_tool", json!({})))
                     .await?;
-                if let Some(Outcome::NoAnswer(failure)) = runner.session().calls[call].outcome()
+                if let Some(Outcome::NoAnswer(failure)) = call.outcome()
                     && failure.cause == Cause::Unauthorized
                 {
                     return Err(failure.clone().into());

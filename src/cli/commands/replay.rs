@@ -9,8 +9,8 @@ use anyhow::{Context as _, Result, bail};
 
 use crate::app::locate::Recording;
 use crate::app::locate::server::{Server, ServerSpec};
-use crate::app::replay::{Replay, Replayed};
 use crate::app::update;
+use crate::app::work::replay::{Replay, Replayed};
 use crate::cli::output::Format;
 use crate::cli::output::unwritten;
 use crate::cli::runner::Runner;
@@ -85,19 +85,16 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
         note_other_revision(cx, &replay.recording.session, runner.session());
         confirm_writes(cx, &replay, runner.session()).await?;
         has_begun = true;
-        let mut shown = 0;
-        let advance = |client: &mut _| {
-            let is_done = replay.advance(client);
-            let mut doc = Doc::default();
-            for result in &replay.results[std::mem::replace(&mut shown, replay.results.len())..] {
+        let server = runner.engine.handle();
+        let mut show = |result: &Replayed| {
+            if cx.console.format != Format::Json {
+                let mut doc = Doc::default();
                 replay::call(&mut doc, result);
+                // The summary fails the same way, and reports it.
+                let _ = cx.console.print(&doc);
             }
-            if cx.console.format != Format::Json && !doc.is_empty() {
-                cx.console.print(&doc)?;
-            }
-            is_done
         };
-        runner.until(advance).await
+        runner.drive(replay.run(&server, &mut show)).await
     };
     let outcome = runner.run(send).await;
     if has_begun || outcome.as_ref().is_err_and(anyhow::Error::is::<Failure>) {
@@ -114,7 +111,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
         );
         return Ok(Exit::Bad);
     }
-    if let Some(log) = &runner.live.sink.log
+    if let Some(log) = &runner.engine.sink.log
         && (!is_same
             || update::has_surface_changed(
                 &replay.recording.session,

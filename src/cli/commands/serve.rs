@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result};
 
-use crate::app::live::sink::EventSink;
+use crate::app::engine::sink::EventSink;
 use crate::app::locate;
 use crate::app::locate::server::Server;
 use crate::app::serve::mock;

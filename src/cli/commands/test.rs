@@ -1,26 +1,22 @@
 //! `test`: runs the project's tests, or makes tests of a recording.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use tokio::sync::{Notify, mpsc};
-use tokio::task::JoinSet;
 
-use crate::app::live::watch::Watcher;
 use crate::app::locate::Recording;
 use crate::app::review;
 use crate::app::suite::files::{self as suites, Suite, TestRef};
 use crate::app::suite::keep;
-use crate::app::suite::run::{Mode, Run, State, TestResult};
+use crate::app::watch::Watcher;
+use crate::app::work::test::{Mode, Run, State, TestResult};
 use crate::audit::{Severity, groups};
 use crate::cli::args::{self, Selection};
 use crate::cli::output::{self, Format};
 use crate::cli::{Context, Exit, reports};
 use crate::config::project;
-use crate::os::files;
+use crate::os::{clock, files};
 use crate::render::text::{self, plural};
 use crate::render::{Doc, Role, findings, suite};
 use crate::suite::file::Action;
@@ -94,55 +90,31 @@ fn keep_recording(cx: &Context<'_>, recording: &Path, paths: &[PathBuf]) -> Resu
     Ok(Exit::Good)
 }
 
-/// Prints each result as it comes, and gives them all.
-async fn follow(
-    cx: &Context<'_>,
-    mut arriving: mpsc::UnboundedReceiver<TestResult>,
-    total: usize,
-    print_now: &Notify,
-) -> Result<Vec<TestResult>> {
-    let (mut results, mut places, mut batch) =
-        (Vec::<TestResult>::new(), HashMap::new(), Vec::new());
-    while arriving.recv_many(&mut batch, total).await > 0 {
+/// Prints a result as it comes, under its file's name.
+fn show(cx: &Context<'_>, result: &TestResult, earlier: &[TestResult], total: usize) {
+    if cx.console.format != Format::Json {
         let mut doc = Doc::default();
-        for result in batch.drain(..) {
-            let place = *places
-                .entry((Arc::as_ptr(&result.test.suite), result.test.index))
-                .or_insert(results.len());
-            if place < results.len() {
-                results[place] = result;
-                continue;
-            }
-            if results
-                .last()
-                .is_none_or(|last| !Arc::ptr_eq(&last.test.suite, &result.test.suite))
-            {
-                doc.line(Role::Strong, files::near(&result.test.suite.path));
-            }
-            doc.indented(2, |doc| suite::line(doc, &result));
-            results.push(result);
+        if earlier
+            .last()
+            .is_none_or(|last| !Arc::ptr_eq(&last.test.suite, &result.test.suite))
+        {
+            doc.line(Role::Strong, files::near(&result.test.suite.path));
         }
-        if cx.console.format != Format::Json {
-            cx.console.print(&doc)?;
-        }
-        if output::wants_progress() {
-            cx.console
-                .progress(&format!("{} of {total}", results.len()));
-        }
-        // Printing after every test would take longer than the tests.
-        if !arriving.is_closed() {
-            let _ = tokio::time::timeout(Duration::from_millis(50), print_now.notified()).await;
-        }
+        // The summary fails the same way, and reports it.
+        let _ = cx
+            .console
+            .print(doc.indented(2, |doc| suite::line(doc, result)));
     }
-    Ok(results)
+    if output::wants_progress() {
+        cx.console
+            .progress(&format!("{} of {total}", earlier.len() + 1));
+    }
 }
 
 pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
     if let Some(recording) = &args.from {
         return keep_recording(cx, recording, &args.selection.paths);
     }
-    // The parser's buffers then come from the heap, and the run uses their memory again.
-    crate::os::memory::return_large_blocks();
     let (suites, chosen) = select(&args.selection)?;
     let (skipped, tests): (Vec<TestRef>, Vec<TestRef>) = chosen
         .into_iter()
@@ -162,41 +134,30 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
         review::failing_severity(args.fail_on.as_deref())?,
     );
     let (server, setup) = cx.for_tests(&args.server)?;
-    let (sender, arriving) = mpsc::unbounded_channel();
-    let print_now = Arc::new(Notify::new());
-    let all_told = print_now.clone();
     let mode = if args.update {
         Mode::Update
     } else {
         Mode::Check
     };
-    // As a task, it is woken without the system calls that waking the main future takes. Dropping the set ends it.
-    let (mut task, to_run) = (JoinSet::new(), tests.clone());
-    task.spawn(async move {
-        let run = Run {
-            server: &server,
-            setup: &setup,
+    let deadline = setup
+        .options
+        .max_time
+        .map(|limit| clock::now().after(limit));
+    let (run, mut results) = (
+        Run {
+            server,
+            setup,
             mode,
-            report: &mut |result| {
-                // The last results are printed while the server exits.
-                if to_run.last().is_some_and(|last| last.is(&result.test)) {
-                    all_told.notify_one();
-                }
-                drop(sender.send(result));
-            },
-        };
-        run.all(&to_run).await
-    });
-    let print_now = &*print_now;
-    let running = async move {
-        let summary = task.join_all().await.pop().unwrap_or_default();
-        print_now.notify_one();
-        Ok(summary)
+            deadline,
+        },
+        Vec::new(),
+    );
+    let mut report = |result| {
+        show(cx, &result, &results, tests.len());
+        results.push(result);
     };
-    let (mut summary, results) = cx
-        .stoppable(async {
-            tokio::try_join!(running, follow(cx, arriving, tests.len(), print_now))
-        })
+    let mut summary = cx
+        .stoppable(async { Ok(run.all(&tests, &mut report).await) })
         .await?;
     let mut found = reviewer.arrange(std::mem::take(&mut summary.findings));
     for finding in &mut found {
@@ -257,9 +218,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
         })?;
         // A setup or a server that does not start fails a whole file, and is told once.
         for same in failed.chunk_by(|one, other| {
-            one.last_request.is_none()
-                && other.last_request.is_none()
-                && one.failures[0].message == other.failures[0].message
+            !one.has_run && !other.has_run && one.failures[0].message == other.failures[0].message
         }) {
             let others = if same.len() > 1 {
                 format!(", and {} more", same.len() - 1)
@@ -323,14 +282,11 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
         cx.console.warn(trouble);
         cx.is_recording_lost.set(true);
     }
-    let exit = if summary.unreachable.is_some() {
+    Ok(if summary.unreachable.is_some() {
         Exit::NoAnswer
     } else {
         Exit::good_if(
             failing.is_empty() && results.iter().all(|result| result.state == State::Passed),
         )
-    };
-    // The program exits without waiting for this.
-    tokio::task::spawn_blocking(move || drop((suites, all, tests, results)));
-    Ok(exit)
+    })
 }

@@ -143,7 +143,7 @@ impl App {
             Action::Save => Effect::open(save::recording(cx)),
             Action::Find => Effect::open(find::prompt()),
             Action::Window => Effect::open(dialogs::window()),
-            Action::Probe => Effect::open(dialogs::probe(cx)?),
+            Action::Probe => Effect::open(dialogs::probe(cx)),
             Action::LogLevel => Effect::open(dialogs::log_level()),
             Action::Connect => Effect::open(Picker::open(None, cx)),
             Action::Theme => Effect::open(dialogs::theme()),

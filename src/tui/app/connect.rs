@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::{App, Ending, fresh_tabs};
 use crate::app::drafts::Drafts;
-use crate::app::live::server::LiveServer;
-use crate::app::live::watch::Watcher;
+use crate::app::engine::Engine;
 use crate::app::locate::Target;
 use crate::app::locate::server::Server;
 use crate::app::review;
+use crate::app::watch::Watcher;
 use crate::client::Options;
 use crate::config::project;
 use crate::protocol::{ListKind, PerKind};
@@ -19,7 +19,6 @@ use crate::tui::chrome::status::StatusLine;
 use crate::tui::context::Typed;
 use crate::tui::effect::{Effect, Recent};
 use crate::tui::source::{Live, Playback, Source};
-use crate::tui::testing::Testing;
 
 /// The project's paths to watch, if this is the project's server.
 fn project_watch(server: &Server) -> Result<Vec<PathBuf>> {
@@ -63,7 +62,7 @@ impl App {
             log_level,
             ..setup.options.clone()
         };
-        let connection = LiveServer::start(
+        let connection = Engine::start(
             server,
             options,
             setup.recording_sink()?.with_log(),
@@ -78,7 +77,7 @@ impl App {
             .cx
             .source
             .live()
-            .is_some_and(|live| live.connection.server.drafts_key() == server.drafts_key());
+            .is_some_and(|live| live.engine.server.drafts_key() == server.drafts_key());
         let open_form = self.tab_state().open_form.filter(|_| is_same);
         self.leave_tab();
         // The file may not have the latest drafts yet, so the same server keeps those in memory.
@@ -95,8 +94,8 @@ impl App {
             })
         };
         let mut live = Live::new(connection, watcher);
-        live.edit_loop.rules = self.cx.setup.rules(&[], &[])?;
-        (live.watched, live.testing) = (watched, Testing::of(self.cx.setup.tests_folder.clone()));
+        live.rules = self.cx.setup.rules(&[], &[])?;
+        live.watched = watched;
         self.replace_source(Source::Live(live.into()));
         match typed {
             Ok(typed) => self.cx.typed = typed,
@@ -120,11 +119,12 @@ impl App {
         );
         if let Source::Live(live) = old {
             self.storage
-                .close(live.connection, typed.drafts, self.cx.setup.secrets.clone());
+                .close(live.engine, typed.drafts, self.cx.setup.secrets.clone());
         }
         (self.tabs, self.status, self.cx.seen_versions) =
             (fresh_tabs(), StatusLine::default(), PerKind::default());
         (self.pending_location, self.login) = (None, None);
+        self.unsent = None;
         let reviewer =
             review::reviewer().inspect_err(|error| self.apply([Effect::complain(error)]));
         self.cx.analysis = Analysis::new(reviewer.unwrap_or_default());

@@ -78,7 +78,8 @@ impl App {
             Constraint::Length(status_lines.len() as u16),
             line,
         ]));
-        header::draw(buffer, top, &state, cx);
+        let tallies = self.tabs.iter().flat_map(|tab| tab.headline(cx)).collect();
+        header::draw(buffer, top, &state, tallies, cx);
         self.tab_bar.draw(
             buffer,
             tab_bar,

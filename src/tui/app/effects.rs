@@ -43,7 +43,7 @@ impl App {
     }
 
     fn client(&mut self) -> Result<&mut Client> {
-        Ok(self.live()?.connection.client_mut())
+        Ok(self.live()?.engine.client_mut())
     }
 
     fn apply_one(&mut self, effect: Effect) -> Result<()> {
@@ -81,14 +81,13 @@ impl App {
             Effect::Refuse(question, refusal) => self.client()?.decline(question, refusal),
             Effect::Pin(call) => {
                 let live = self.live()?;
-                live.edit_loop
-                    .pin(&call, live.connection.client().session());
+                live.edit_loop.pin(&call, live.engine.client().session());
             }
             Effect::Unpin(call) => self.live()?.edit_loop.unpin(&call),
             Effect::ToggleSubscription(uri) => self.toggle_subscription(&uri)?,
             Effect::SetLogLevel(level) => self.client()?.set_log_level(Some(level.into())),
             Effect::FinishLogin(address) => self.client()?.paste_redirect(&address),
-            Effect::Probe(prober) => self.live()?.prober = Some(*prober),
+            Effect::Probe(plan) => self.live()?.probe(plan),
             Effect::Seek(position) => {
                 let playback = self
                     .cx
@@ -99,16 +98,15 @@ impl App {
                 playback.player.seek(position);
             }
 
-            Effect::Test(effect) => self.apply_to_tests(effect)?,
-            Effect::Model(effect) => {
-                let live = self
-                    .cx
-                    .source
-                    .live_mut()
-                    .context("there is no running server")?;
-                live.chatting
-                    .apply(effect, &mut live.connection, &self.cx.setup)?;
+            Effect::Post(message) => {
+                let effects: Vec<Effect> = self
+                    .tabs
+                    .iter_mut()
+                    .flat_map(|tab| tab.receive(&message, &self.cx))
+                    .collect();
+                self.apply(effects);
             }
+            Effect::Keep(what) => self.keep(what)?,
 
             Effect::KeepDraft(entry, state) => self.cx.typed.keep_draft(&entry, state),
             Effect::ReplaceDraft(entry, values) => self.cx.typed.drafts.make_way(&entry, &values),
@@ -203,6 +201,11 @@ impl App {
     }
 
     fn send(&mut self, request: Request) -> Result<()> {
+        if self.is_starting() {
+            self.unsent = Some(request);
+            self.notify(Role::Plain, "It is sent as soon as the server is ready.");
+            return Ok(());
+        }
         let restart = self
             .cx
             .keymap

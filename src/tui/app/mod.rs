@@ -5,8 +5,8 @@ mod connect;
 mod draw;
 mod effects;
 mod input;
+mod keep;
 mod storage;
-mod testing;
 
 use anyhow::Result;
 
@@ -19,16 +19,17 @@ use super::context::Context;
 use super::effect::{Effect, Location, Outcome, Overlay, TerminalRequest};
 use super::keymap::Keymap;
 use super::overlays::dialogs;
-use super::source::{Live, News};
+use super::source::News;
 use super::tabs::{self, Tab, TabState};
 use super::widgets::paint::TICK;
 use super::widgets::picture::Images;
-use crate::app::live::watch::Noticed;
 use crate::app::review;
 use crate::app::setup::Setup;
+use crate::app::watch::Noticed;
 use crate::client::Client;
 use crate::event::Time;
 use crate::os::{clock, files};
+use crate::protocol::Request;
 use crate::render::Theme;
 use crate::render::text::plural;
 
@@ -44,6 +45,8 @@ pub(super) struct App {
     terminal_request: Option<TerminalRequest>,
     /// To be shown once the server has listed.
     pending_location: Option<Location>,
+    /// Sent while the server was starting. It goes out once the server is ready.
+    unsent: Option<Request>,
     /// The address of the login that the user has been told of.
     login: Option<String>,
     is_leaving: bool,
@@ -68,6 +71,7 @@ impl App {
             emoji_lines: EmojiLines::default(),
             terminal_request: None,
             pending_location: None,
+            unsent: None,
             login: None,
             is_leaving: false,
         })
@@ -138,10 +142,22 @@ impl App {
         }
     }
 
+    fn is_starting(&self) -> bool {
+        let client = self.cx.source.client();
+        client.is_some_and(|client| !client.is_ready() && client.end().is_none())
+    }
+
     /// Does what the latest events call for. It runs for every batch of them, so it must be cheap.
     pub(super) fn react(&mut self) {
         let mut effects = self.storage.update(&self.cx);
-        effects.extend(self.advance_tests_and_chat());
+        let probed = self
+            .cx
+            .source
+            .live_mut()
+            .and_then(|live| live.react(self.cx.are_tabs_working));
+        for tab in &mut self.tabs {
+            effects.extend(tab.react(&self.cx));
+        }
         if let Some(playback) = self
             .cx
             .source
@@ -150,11 +166,8 @@ impl App {
         {
             effects.push(Effect::OpenRecording(playback.player.path.clone()));
         }
-        if let Some(prober) = self.cx.source.live_mut().and_then(Live::advance) {
-            let (sent, skipped) = (
-                plural(prober.calls_sent(), "call"),
-                plural(prober.skipped.len(), "tool"),
-            );
+        if let Some((sent, skipped)) = probed {
+            let (sent, skipped) = (plural(sent, "call"), plural(skipped, "tool"));
             effects.push(Effect::tell(format!(
                 "Sent {sent}; skipped {skipped} that may write."
             )));
@@ -163,11 +176,15 @@ impl App {
             self.cx
                 .source
                 .live_mut()
-                .and_then(|live| live.connection.sink.take_trouble())
+                .and_then(|live| live.engine.sink.take_trouble())
                 .map(Effect::complain),
         );
         if self.cx.source.client().is_some_and(Client::has_listed) {
             effects.extend(self.pending_location.take().map(Effect::Show));
+        }
+        if !self.is_starting() && self.unsent.is_some() {
+            self.status.notice = None;
+            effects.extend(self.unsent.take().map(Effect::Send));
         }
         let login = self
             .cx
@@ -180,6 +197,7 @@ impl App {
             self.login = login;
         }
         self.apply(effects);
+        self.cx.are_tabs_working = self.tabs.iter().any(|tab| tab.is_working());
     }
 
     /// Brings everything that is drawn up to date.
@@ -204,6 +222,6 @@ impl App {
         if self.tab_state().is_busy {
             return Some(clock::now());
         }
-        self.cx.source.is_busy().then(|| clock::now().after(TICK))
+        self.cx.is_busy().then(|| clock::now().after(TICK))
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::app::drafts::Drafts;
-use crate::app::live::server::LiveServer;
+use crate::app::engine::Engine;
 use crate::app::locate::recent;
 use crate::app::locate::server::ServerSpec;
 use crate::os::files;
@@ -90,7 +90,7 @@ impl Storage {
     }
 
     /// Ends a server, and stores the last of its drafts and its recording.
-    pub(super) fn close(&mut self, mut connection: LiveServer, drafts: Drafts, secrets: Secrets) {
+    pub(super) fn close(&mut self, mut connection: Engine, drafts: Drafts, secrets: Secrets) {
         let mut earlier = std::mem::take(&mut self.drafts);
         let saving = spawn_blocking(move || {
             earlier.wait();

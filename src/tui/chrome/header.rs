@@ -3,12 +3,11 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use crate::app::suite::run::State;
 use crate::event::Cause;
 use crate::os::{clock, files};
+use crate::render::Role;
 use crate::render::rows::Row;
 use crate::render::text::{self, count};
-use crate::render::{Role, suite};
 use crate::tui::context::Context;
 use crate::tui::source::Source;
 use crate::tui::tabs::TabState;
@@ -69,30 +68,6 @@ fn price(tab: &TabState, width: u16, cx: &Context) -> Row {
     row
 }
 
-fn tally(cx: &Context) -> Row {
-    let Some(testing) = cx.testing() else {
-        return Row::new();
-    };
-    let counted = [State::Passed, State::Failed, State::HeldBack]
-        .map(|state| (suite::mark(state), testing.count(state)));
-    let mut row: Row = counted
-        .into_iter()
-        .filter(|(_, number)| *number > 0)
-        .map(|((role, sign), number)| (role, format!(" {sign} {}", count(number))))
-        .collect();
-    if !testing.problems.is_empty() {
-        let files = text::plural(testing.problems.len(), "file");
-        row.push((Role::Bad, format!(" ✗ {files}")));
-    }
-    if testing.is_running() {
-        row.push((Role::Dim, format!(" {}", spinner(cx.source.now()))));
-    }
-    if !row.is_empty() {
-        row.insert(0, (Role::Dim, "  tests".into()));
-    }
-    row
-}
-
 /// The files being watched, or the recording and the moment in it.
 fn files_note(cx: &Context) -> Option<String> {
     if let Some(playback) = cx.source.playback() {
@@ -112,7 +87,7 @@ fn files_note(cx: &Context) -> Option<String> {
     ))
 }
 
-pub(crate) fn draw(buffer: &mut Buffer, line: Rect, tab: &TabState, cx: &Context) {
+pub(crate) fn draw(buffer: &mut Buffer, line: Rect, tab: &TabState, headlines: Row, cx: &Context) {
     let (server, note) = (cx.session().server(), files_note(cx));
     let transport = cx
         .session()
@@ -133,7 +108,7 @@ pub(crate) fn draw(buffer: &mut Buffer, line: Rect, tab: &TabState, cx: &Context
         vec![(Role::Dim, way), connection_state(&cx.source)],
         price(tab, line.width, cx),
     );
-    left.extend(tally(cx));
+    left.extend(headlines);
     let title = server.map_or("mcploupe".into(), |server| {
         format!("{} {}", server.name(), server.version())
     });

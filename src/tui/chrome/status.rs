@@ -1,6 +1,6 @@
 //! The status line: the one thing that most needs saying, and what has changed.
 
-use crate::app::live::edit_loop::HeldBack;
+use crate::app::work::rerun::HeldBack;
 use crate::compare::catalog::Change;
 use crate::protocol::{FaultKind, ListKind, PerKind};
 use crate::render::rows::Row;
@@ -238,7 +238,7 @@ impl StatusLine {
     /// One line, or two where that is what it takes: each with its left and right end.
     pub(crate) fn lines(&self, width: u16, tab: &TabState, cx: &Context) -> Vec<(Row, Row)> {
         // What changes with every tick keeps to one line, or the panes would jump.
-        let is_ticking = self.notice.is_none() && (tab.is_busy || cx.source.is_busy());
+        let is_ticking = self.notice.is_none() && (tab.is_busy || cx.is_busy());
         let message = self.message(tab, cx);
         let rows = if is_ticking {
             vec![message]

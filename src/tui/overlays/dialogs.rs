@@ -4,7 +4,8 @@ use super::confirm::Confirm;
 use super::menu::{Choice, Menu};
 use super::page::Page;
 use super::prompt::Prompt;
-use crate::app::live::prober::Prober;
+use crate::app::engine::Writes;
+use crate::app::work::probe::Plan;
 use crate::cost::window_size;
 use crate::protocol::LOG_LEVELS;
 use crate::render::{Doc, Role, Theme, definition, text};
@@ -29,26 +30,23 @@ pub(crate) fn window() -> Prompt {
     )
 }
 
-pub(crate) fn probe(cx: &Context) -> Option<Confirm> {
-    let prober = Prober::new(cx.source.client()?, &[]).ok()?;
+pub(crate) fn probe(cx: &Context) -> Confirm {
+    let plan = Plan::new(cx.session(), Writes::none());
     let mut doc = Doc::of(
         Role::Plain,
         "Each tool marked read-only is called several times, with the mistakes that a model makes.",
     );
-    if !prober.skipped.is_empty() {
+    if !plan.skipped.is_empty() {
         doc.line(
             Role::Dim,
-            format!("Skipped, as they may write: {}", prober.skipped.join(", ")),
+            format!("Skipped, as they may write: {}", plan.skipped.join(", ")),
         );
     }
-    Some(Confirm::new(
+    Confirm::new(
         "Probe the server?",
         doc,
-        vec![
-            Effect::Show(Location::Findings),
-            Effect::Probe(prober.into()),
-        ],
-    ))
+        vec![Effect::Show(Location::Findings), Effect::Probe(plan)],
+    )
 }
 
 pub(crate) fn log_level() -> Menu {

@@ -4,18 +4,18 @@ use heck::ToSnakeCase;
 
 use super::menu::{Choice, Menu};
 use super::prompt::Prompt;
-use crate::app::chat::{self, Item, ModelCall};
 use crate::app::suite::keep::{self, Kept};
+use crate::app::work::chat::{self, Item, ModelCall};
 use crate::protocol::text::excerpt;
 use crate::render::text::plural;
 use crate::render::{Doc, Role};
 use crate::session::{Call, CallId};
 use crate::suite::write::{Check, DataField, can_be_a_step, fields};
 use crate::tui::context::Context;
-use crate::tui::effect::{Effect, Effects, TestEffect};
+use crate::tui::effect::{Effect, Effects, Keep};
 use crate::tui::widgets::text_field::TextField;
 
-fn name_prompt(file: &str, name: &str, then: impl Fn(String) -> TestEffect + 'static) -> Effects {
+fn name_prompt(file: &str, name: &str, then: impl Fn(String) -> Keep + 'static) -> Effects {
     let about = Doc::of(Role::Dim, format!("It is added to tests/mcp/{file}."));
     vec![Effect::open(Prompt::new(
         "Name the test",
@@ -25,7 +25,7 @@ fn name_prompt(file: &str, name: &str, then: impl Fn(String) -> TestEffect + 'st
             vec![if name.trim().is_empty() {
                 Effect::complain("a test needs a name")
             } else {
-                Effect::Test(then(name.trim().to_owned()))
+                Effect::Keep(then(name.trim().to_owned()))
             }]
         },
     ))]
@@ -43,7 +43,7 @@ fn name_calls(chosen: &[CallId], check: Check, cx: &Context) -> Effects {
             .unwrap_or("kept".into())
     );
     name_prompt(&file.clone(), &keep::name_for(&calls), move |name| {
-        TestEffect::Keep(
+        Keep::Test(
             file.clone(),
             Kept {
                 name,
@@ -197,7 +197,7 @@ pub(crate) fn conversation(request: &str, items: &[Item]) -> Effects {
                     .map(|call| (call.tool.clone(), call.arguments.clone())),
             );
             name_prompt(keep::ASK_FILE, &excerpt(&request, 60), move |name| {
-                TestEffect::KeepAsk {
+                Keep::Ask {
                     name,
                     request: request.clone(),
                     call: call.clone(),

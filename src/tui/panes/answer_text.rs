@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::text::Write;
-use crate::app::live::edit_loop;
+use crate::app::work::rerun;
 use crate::audit::Finding;
 use crate::protocol::ListKind;
 use crate::protocol::json::{pairs, plain};
@@ -79,10 +79,7 @@ pub(super) fn findings_on<'a>(call: &Call, cx: &'a Context) -> impl Iterator<Ite
 pub(super) fn compared_with<'a>(call: &Call, cx: &'a Context) -> Option<&'a Arc<Call>> {
     let live = cx.source.live().filter(|_| call.answer().is_some())?;
     let is_update = call.request.list() == Some(ListKind::Resources)
-        && live
-            .connection
-            .client()
-            .is_subscribed(call.request.subject());
+        && live.engine.client().is_subscribed(call.request.subject());
     (is_update || live.edit_loop.is_rerun(call))
         .then(|| live.edit_loop.previous(cx.session(), call))
         .flatten()
@@ -203,7 +200,7 @@ fn changes_since(doc: &mut Doc, earlier: &Call, call: &Call) {
         .gap();
         return;
     }
-    let differences = edit_loop::differences(earlier, call);
+    let differences = rerun::differences(earlier, call);
     if differences.is_empty() {
         doc.line(Role::Good, "= the same as the previous answer");
     } else {

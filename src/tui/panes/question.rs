@@ -5,7 +5,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::editor::Editor;
-use crate::app::live::answers::{self, Asked};
+use crate::app::engine::answers::{self, Asked};
 use crate::client::Refusal;
 use crate::render::{Role, result};
 use crate::session::Question;
@@ -82,9 +82,9 @@ impl QuestionPane {
                 }
             })),
             Action::Sample => {
-                let handed = then_show_result(Effect::Model(
-                    crate::tui::effect::ModelEffect::Sample(question.clone().into()),
-                ));
+                let handed = then_show_result(Effect::Post(crate::tui::effect::Message::Sample(
+                    question.clone().into(),
+                )));
                 Some(vec![Effect::open(Confirm::new(
                     "Hand this to the model?",
                     result::question(question),

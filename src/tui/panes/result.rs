@@ -71,7 +71,7 @@ pub(crate) fn offer(call: &Call, cx: &Context, offers: &mut Offers) {
         return offer_edit(call, offers);
     };
     offers.add(&[Action::Repeat]);
-    if live.testing.folder.is_some() && crate::suite::write::can_be_a_step(call) {
+    if cx.setup.tests_folder.is_some() && crate::suite::write::can_be_a_step(call) {
         offers.add(&[Action::Keep]);
     }
     if call.outcome().is_none() {
@@ -146,7 +146,7 @@ fn pin(call: &Arc<Call>, cx: &Context) -> Effects {
 }
 
 fn copy_command(call: &Call, cx: &Context) -> Effects {
-    let server = cx.source.live().map(|live| &live.connection.server);
+    let server = cx.source.live().map(|live| &live.engine.server);
     let spec = server.map_or_else(
         || ServerSpec::of_peer(&cx.session().connections[call.connection].peer),
         |server| server.spec.clone(),

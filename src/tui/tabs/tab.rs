@@ -6,10 +6,11 @@ use ratatui::layout::Rect;
 
 use crate::protocol::ListKind;
 use crate::render::Role;
+use crate::render::rows::Row;
 use crate::session::CallId;
 use crate::tui::actions::Action;
 use crate::tui::context::Context;
-use crate::tui::effect::{Effects, Input, Location};
+use crate::tui::effect::{Effects, Input, Location, Message};
 use crate::tui::keymap::Letters;
 use crate::tui::offers::Offers;
 
@@ -17,6 +18,16 @@ pub(crate) trait Tab {
     fn badge(&self, cx: &Context) -> Option<Badge>;
 
     fn state(&self, cx: &Context) -> TabState;
+
+    /// What it adds to the header, whichever tab is in view.
+    fn headline(&self, cx: &Context) -> Row;
+
+    /// Takes in the events of its work, whether or not it is in view. It runs for every batch of events, so it must be cheap.
+    fn react(&mut self, cx: &Context) -> Effects;
+
+    fn receive(&mut self, message: &Message, cx: &Context) -> Effects;
+
+    fn is_working(&self) -> bool;
 
     /// Brings up to date what the next key may act on. It runs after every key, so it must be cheap.
     fn refresh(&mut self, cx: &Context);

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::harness::Harness;
 use super::server::Build;
-use crate::app::live::watch::Noticed;
+use crate::app::watch::Noticed;
 use crate::tui::source::News;
 
 impl Harness {
@@ -75,7 +75,7 @@ fn a_save_does_not_send_an_argument_that_the_tool_has_lost() {
     harness
         .keys("\r40\t2\r")
         .save_as(Build::Second)
-        .shows("add was not run again: it no longer has the argument b");
+        .shows("add was not run again: b: unknown argument");
     assert_eq!(harness.calls_received().len(), 1);
 }
 

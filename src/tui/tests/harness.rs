@@ -6,8 +6,8 @@ use ratatui::backend::TestBackend;
 use serde_json::Value;
 
 use super::server::{Build, respond};
-use crate::app::live::server::LiveServer;
-use crate::app::live::sink::EventSink;
+use crate::app::engine::Engine;
+use crate::app::engine::sink::EventSink;
 use crate::app::locate::server::ServerSpec;
 use crate::app::setup::Setup;
 use crate::client::{Client, Driver, Journal, Options, Transmit};
@@ -24,7 +24,7 @@ use crate::tui::source::{Live, Source};
 /// 2026-07-28 at noon.
 const START: Time = Time(1_785_240_000_000_000);
 /// Work that one round starts, the next takes in. No chain of it is longer than this.
-const ROUNDS: usize = 6;
+const ROUNDS: usize = 16;
 
 pub(super) struct Harness {
     pub app: App,
@@ -33,6 +33,14 @@ pub(super) struct Harness {
     pub build: Build,
     /// Every message that the server has received.
     pub received: Vec<Value>,
+    /// Where the dashboard's work runs.
+    tasks: Tasks,
+}
+
+struct Tasks {
+    runtime: tokio::runtime::Runtime,
+    _entered: tokio::task::LocalEnterGuard,
+    local: tokio::task::LocalSet,
 }
 
 impl Harness {
@@ -45,11 +53,19 @@ impl Harness {
         )
         .unwrap();
         let terminal = Terminal::new(TestBackend::new(80, 24)).unwrap();
+        let local = tokio::task::LocalSet::new();
         let mut harness = Self {
             app,
             terminal,
             build: Build::First,
             received: Vec::new(),
+            tasks: Tasks {
+                runtime: tokio::runtime::Builder::new_current_thread()
+                    .build()
+                    .unwrap(),
+                _entered: local.enter(),
+                local,
+            },
         };
         harness.settle();
         harness
@@ -78,12 +94,7 @@ impl Harness {
             Journal::new(setup.secrets, 1),
             START,
         );
-        let server = LiveServer {
-            wake: std::sync::Arc::default(),
-            server,
-            driver: Driver::of(client),
-            sink: EventSink::default().with_log(),
-        };
+        let server = Engine::of(server, Driver::of(client), EventSink::default().with_log());
         harness.app.context_mut().source = Source::Live(Box::new(Live::new(server, None)));
         harness.settle();
         harness
@@ -146,6 +157,9 @@ impl Harness {
     pub(super) fn settle(&mut self) {
         for _ in 0..ROUNDS {
             self.exchange();
+            self.tasks
+                .local
+                .block_on(&self.tasks.runtime, tokio::task::yield_now());
             self.app.react();
             self.app.update();
             self.terminal.draw(|frame| self.app.draw(frame)).unwrap();

@@ -7,7 +7,7 @@ use crate::render::rows::Row;
 use crate::session::Call;
 use crate::tui::actions::Action;
 use crate::tui::context::Context;
-use crate::tui::effect::{Effects, Location};
+use crate::tui::effect::{Effects, Location, Message};
 use crate::tui::offers::Offers;
 use crate::tui::panes::text::Write;
 use crate::tui::tabs::tab::{Badge, TabState};
@@ -94,6 +94,22 @@ pub(crate) trait Items {
     /// For the list's bottom border.
     fn foot(&self, _cx: &Context) -> Option<String> {
         None
+    }
+
+    fn headline(&self, _cx: &Context) -> Row {
+        Row::new()
+    }
+
+    fn react(&mut self, _cx: &Context) -> Effects {
+        Effects::new()
+    }
+
+    fn receive(&mut self, _message: &Message, _cx: &Context) -> Effects {
+        Effects::new()
+    }
+
+    fn is_working(&self) -> bool {
+        false
     }
 
     fn add_state(&self, _state: &mut TabState, _cx: &Context) {}

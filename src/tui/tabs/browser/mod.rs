@@ -15,10 +15,12 @@ use super::tab::{Badge, Search, Tab, TabState};
 use crate::client::Client;
 use crate::event::Cause;
 use crate::render::Role;
+use crate::render::rows::Row;
 use crate::render::text::count;
 use crate::session::{Call, CallId, Question};
 use crate::tui::actions::Action;
 use crate::tui::context::Context;
+use crate::tui::effect::Message;
 use crate::tui::effect::{Effect, Effects, Input, Location};
 use crate::tui::keymap::Letters;
 use crate::tui::offers::Offers;
@@ -300,6 +302,22 @@ impl<I: Items> Browser<I> {
 impl<I: Items> Tab for Browser<I> {
     fn badge(&self, cx: &Context) -> Option<Badge> {
         self.items.badge(cx)
+    }
+
+    fn headline(&self, cx: &Context) -> Row {
+        self.items.headline(cx)
+    }
+
+    fn react(&mut self, cx: &Context) -> Effects {
+        self.items.react(cx)
+    }
+
+    fn receive(&mut self, message: &Message, cx: &Context) -> Effects {
+        self.items.receive(message, cx)
+    }
+
+    fn is_working(&self) -> bool {
+        self.items.is_working()
     }
 
     fn state(&self, cx: &Context) -> TabState {

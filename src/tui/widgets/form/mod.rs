@@ -11,7 +11,7 @@ use crate::protocol::Json;
 use crate::protocol::json::{MAX_DEPTH, Spellings};
 use crate::protocol::text::visible;
 use crate::schema::form::{Form, Name, Node, Part, Row};
-use crate::schema::{Checker, Field, Problem};
+use crate::schema::{Problem, Signature};
 
 /// What is kept of a form while it is closed.
 #[derive(Clone)]
@@ -23,7 +23,7 @@ pub(crate) struct FormState {
 
 pub(crate) struct FormView {
     form: Form,
-    checker: Checker,
+    signature: Signature,
     rows: Vec<Row>,
     cursor: usize,
     editor: TextField,
@@ -43,11 +43,12 @@ pub(crate) struct FormView {
 
 impl FormView {
     pub(crate) fn new(schema: Value) -> Self {
-        let (checker, form) = (Checker::new(&schema), Form::new(Field::root(schema)));
+        let signature = Signature::of(schema);
+        let form = Form::new(signature.root.clone());
         let (rows, editor, problems, typed, drawn) = Default::default();
         let mut view = Self {
             form,
-            checker,
+            signature,
             rows,
             cursor: 0,
             editor,
@@ -141,7 +142,7 @@ impl FormView {
     }
 
     pub(crate) fn warnings(&self) -> &[String] {
-        &self.checker.warnings
+        self.signature.warnings()
     }
 
     pub(crate) fn row(&self) -> Option<&Row> {
@@ -223,9 +224,7 @@ impl FormView {
         // An edit in the form replaces text that never parsed.
         self.json_error.take_if(|_| !self.is_json);
         self.rows = self.form.rows();
-        self.problems = self
-            .checker
-            .argument_problems(self.form.field(), &self.value());
+        self.problems = self.signature.problems(&self.value());
         self.form
             .blame_chosen_variants(&self.rows, &mut self.problems);
         let repeated = self.form.repeated_keys(&self.rows).into_iter();
