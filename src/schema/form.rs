@@ -135,7 +135,7 @@ impl Form {
             let node = self.node(&row.place);
             let is_stray = |problem: &Problem| match problem.path.strip_prefix(row.path.as_slice())
             {
-                Some([name]) => problem.is_absence() && !node.field().lists(name),
+                Some([name]) => problem.is_absence && !node.field().lists(name),
                 _ => false,
             };
             let missing = node

@@ -23,21 +23,24 @@ pub struct Problem {
     /// Member names and array indexes, from the root.
     pub path: Vec<String>,
     pub message: String,
+    /// It is only that something required has not been given.
+    pub is_absence: bool,
 }
 
-const ABSENT: &str = "is required";
-
 impl Problem {
-    pub(super) fn absence(path: Vec<String>) -> Self {
+    pub fn new(path: Vec<String>, message: String) -> Self {
         Self {
             path,
-            message: ABSENT.into(),
+            message,
+            is_absence: false,
         }
     }
 
-    /// Whether it is only that something required has not been given.
-    pub fn is_absence(&self) -> bool {
-        self.message == ABSENT
+    pub(super) fn absence(path: Vec<String>) -> Self {
+        Self {
+            is_absence: true,
+            ..Self::new(path, "is required".into())
+        }
     }
 }
 
@@ -171,10 +174,7 @@ impl Checker {
         if !is_affordable(&self.schema, &self.schema.root, value, &mut budget) {
             let message =
                 "it does not fit the schema, whose unions nest too deeply to say where".into();
-            return vec![Problem {
-                path: Vec::new(),
-                message,
-            }];
+            return vec![Problem::new(Vec::new(), message)];
         }
         let mut problems = Vec::new();
         for error in validator.iter_errors(value).take(MAX_PROBLEMS) {
@@ -308,10 +308,10 @@ fn unknown_names(
         path.push(name.clone());
         match field.member(name) {
             Some(known) => unknown_names(&known, member, path, problems),
-            None => problems.push(Problem {
-                path: path.clone(),
-                message: format!("unknown argument; {}", suggestion(name, &field.names())),
-            }),
+            None => problems.push(Problem::new(
+                path.clone(),
+                format!("unknown argument; {}", suggestion(name, &field.names())),
+            )),
         }
         path.pop();
     }
@@ -336,10 +336,7 @@ fn word(error: &ValidationError<'_>, root: &Value, problems: &mut Vec<Problem>) 
         }
         ValidationErrorKind::AdditionalProperties { unexpected }
         | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
-            let refuse = |name: &String| Problem {
-                path: below(name),
-                message: "is not a known name".into(),
-            };
+            let refuse = |name: &String| Problem::new(below(name), "is not a known name".into());
             return problems.extend(unexpected.iter().map(refuse));
         }
         ValidationErrorKind::Enum { options } => {
@@ -384,10 +381,10 @@ fn word(error: &ValidationError<'_>, root: &Value, problems: &mut Vec<Problem>) 
                 .filter(|tags| tags.len() > 1 && tags.iter().all(|tag| tag.0 == tags[0].0))
             {
                 let values: Vec<&str> = tags.iter().map(|(_, value)| value.as_str()).collect();
-                return problems.push(Problem {
-                    path: parts_of(&tags[0].0),
-                    message: format!("must be one of {}", excerpt(&values.join(", "), 400)),
-                });
+                return problems.push(Problem::new(
+                    parts_of(&tags[0].0),
+                    format!("must be one of {}", excerpt(&values.join(", "), 400)),
+                ));
             }
             if let Some(branch) =
                 meant.min_by_key(|branch| (branch.iter().any(is_constant), branch.len()))
@@ -423,7 +420,7 @@ fn word(error: &ValidationError<'_>, root: &Value, problems: &mut Vec<Problem>) 
         }
         _ => error.masked_with(shown()).to_string(),
     };
-    problems.push(Problem { path, message });
+    problems.push(Problem::new(path, message));
 }
 
 fn parts_of(pointer: &str) -> Vec<String> {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::compare::answer::{Difference, Remedy, Rules};
 use crate::protocol::json::{each, is_same, pairs};
-use crate::protocol::path;
+use crate::protocol::path::{Path, Step};
 use crate::protocol::text::excerpt;
 use crate::schema::{Checker, reference, suggestion};
 use crate::secrets::Secrets;
@@ -29,12 +29,12 @@ pub(crate) fn quoted(text: &str, secrets: &Secrets) -> String {
 /// Where `found` lacks what `wanted` has. Members that `wanted` does not name may be anything.
 pub(crate) fn lacking(wanted: &Value, found: Option<&Value>, rules: &Rules) -> Vec<Difference> {
     let mut differences = Vec::new();
-    compare("", wanted, found, rules, &mut differences);
+    compare(&Path::default(), wanted, found, rules, &mut differences);
     differences
 }
 
 fn compare(
-    at: &str,
+    at: &Path,
     wanted: &Value,
     found: Option<&Value>,
     rules: &Rules,
@@ -42,16 +42,11 @@ fn compare(
 ) {
     // The rules' paths are written against a whole answer.
     let in_answer = || {
-        let dot = if at.starts_with('[') || at.is_empty() {
-            ""
-        } else {
-            "."
-        };
-        format!("structuredContent{dot}{at}")
+        Path([&[Step::Member("structuredContent".into())], at.0.as_slice()].concat()).to_string()
     };
-    let difference = |path: String, old: Option<&Value>, new: Option<&Value>| Difference {
-        remedy: Remedy::Ignore(path.clone()),
-        path,
+    let difference = |path: &Path, old: Option<&Value>, new: Option<&Value>| Difference {
+        remedy: Remedy::Ignore(path.to_string()),
+        path: path.to_string(),
         old: old.cloned(),
         new: new.cloned(),
     };
@@ -60,7 +55,7 @@ fn compare(
         (Value::Object(members), Some(found @ Value::Object(_))) => {
             for (name, member) in members {
                 compare(
-                    &path::member(at, name),
+                    &at.with(Step::Member(name.clone())),
                     member,
                     found.get(name),
                     rules,
@@ -73,7 +68,7 @@ fn compare(
         {
             for (index, item) in items.iter().enumerate() {
                 compare(
-                    &format!("{at}[{index}]"),
+                    &at.with(Step::Index(index)),
                     item,
                     found.get(index),
                     rules,
@@ -81,23 +76,19 @@ fn compare(
                 );
             }
             for (index, extra) in found.iter().enumerate().skip(items.len()) {
-                differences.push(difference(format!("{at}[{index}]"), None, Some(extra)));
+                differences.push(difference(&at.with(Step::Index(index)), None, Some(extra)));
             }
         }
         (Value::Array(items), Some(Value::Array(found)))
             if items.len() == found.len() && pair_up(at, items, found, rules) => {}
         (_, Some(found)) if is_same(wanted, found) => {}
-        _ => differences.push(difference(
-            if at.is_empty() { "$" } else { at }.into(),
-            Some(wanted),
-            found,
-        )),
+        _ => differences.push(difference(at, Some(wanted), found)),
     }
 }
 
 /// Whether each wanted item can have a found item of its own that fits it: a bipartite matching, by Kuhn's algorithm.
-fn pair_up(at: &str, wanted: &[Value], found: &[Value], rules: &Rules) -> bool {
-    let item_path = format!("{at}[0]");
+fn pair_up(at: &Path, wanted: &[Value], found: &[Value], rules: &Rules) -> bool {
+    let item_path = at.with(Step::Index(0));
     let fits = |wanted_at: usize, found_at: usize| {
         let mut differences = Vec::new();
         compare(
@@ -194,20 +185,29 @@ pub(crate) fn mismatch(
     schema: &Value,
     secrets: &Secrets,
 ) -> Option<String> {
-    let Some(found) = path::find(data, at) else {
-        return Some(absent(data, at, secrets));
-    };
-    let problem = match compile(schema) {
-        Ok(checker) => checker.problems(found).first()?.to_string(),
+    let checker = match compile(schema) {
+        Ok(checker) => checker,
         Err(why) => return Some(format!("{at}: {why}")),
     };
-    // The validator cuts the value that it quotes.
-    Some(match path::find(&secrets.masked_answer(data), at) {
-        Some(masked) if masked != found => format!(
-            "{at}: {} does not fit {schema}",
-            excerpt(&masked.to_string(), 200)
-        ),
-        _ => format!("{at}: {problem}"),
+    let places = Path::parse(at).find_all(data);
+    if places.is_empty() {
+        return Some(format!(
+            "{at}: the list is empty, so there is nothing to match"
+        ));
+    }
+    places.into_iter().find_map(|(at, found)| {
+        let Some(found) = found else {
+            return Some(absent(data, &at.to_string(), secrets));
+        };
+        let problem = checker.problems(found).first()?.to_string();
+        // The validator cuts the value that it quotes.
+        Some(match at.find(&secrets.masked_answer(data)) {
+            Some(masked) if masked != found => format!(
+                "{at}: {} does not fit {schema}",
+                excerpt(&masked.to_string(), 200)
+            ),
+            _ => format!("{at}: {problem}"),
+        })
     })
 }
 

@@ -13,7 +13,8 @@ use crate::compare::answer::links::{Link, Links, is_distinctive};
 use crate::compare::answer::snapshot::Marker;
 use crate::compare::answer::{Rules, is_id_name};
 use crate::protocol::json::{pairs, plain, walk, walk_mut};
-use crate::protocol::{ELICIT, ListKind, path};
+use crate::protocol::path::Path;
+use crate::protocol::{ELICIT, ListKind};
 
 use crate::secrets::placeholder::replace_each;
 use crate::session::{Call, Outcome, Session};
@@ -112,9 +113,10 @@ fn captures_of<'a>(
 fn numbered_ids(call: &Call) -> Vec<(String, u64)> {
     let mut ids = Vec::new();
     if let Some(data) = call.outcome().and_then(Outcome::data) {
-        path::leaves("", "", data.value(), &mut |at, key, value| {
+        Path::leaves(data.value(), &mut |at, value| {
+            let key = at.last_name();
             let number = value.as_u64().filter(|_| is_id_name(key));
-            ids.extend(number.map(|number| (at.to_owned(), number)));
+            ids.extend(number.map(|number| (at.to_string(), number)));
         });
     }
     ids
@@ -149,18 +151,19 @@ pub(crate) fn fields(call: &Call, local_zone: TimeZone) -> Vec<DataField> {
         return Vec::new();
     };
     let mut leaves = Vec::new();
-    path::leaves("", "", data.value(), &mut |at, key, value| {
-        leaves.push((at.to_owned(), key, value));
+    Path::leaves(data.value(), &mut |at, value| {
+        if !at.0.is_empty() {
+            leaves.push((at.to_string(), at.last_name().to_owned(), value));
+        }
     });
-    leaves.retain(|(at, ..)| !at.is_empty());
     leaves.sort_by_key(|(at, key, _)| at != key);
     let rules = Rules {
         local_zone: Some(local_zone),
         ..Rules::default()
     };
     let row = new_row(call).map(|(at, _)| at);
-    let field = |(path, key, value): (String, &str, &Value)| {
-        let alone = Outcome::Ok(json!({ "structuredContent": { key: value } }).into());
+    let field = |(path, key, value): (String, String, &Value)| {
+        let alone = Outcome::Ok(json!({ "structuredContent": { &key: value } }).into());
         let mut marker = Marker::new(call.started);
         marker.keep_words_of(call.request.arguments());
         let marked = marker.snapshot(&alone, call.ended.unwrap_or(call.started), None, &rules);

@@ -10,8 +10,9 @@ use serde_json::Value;
 use super::ids::is_id_name;
 use super::renames::text_of;
 use super::words::is_in_word;
+use crate::protocol::Request;
 use crate::protocol::json::walk;
-use crate::protocol::{Request, path};
+use crate::protocol::path::Path;
 use crate::secrets::look::looks_random;
 use crate::session::Outcome;
 use crate::session::leads::continuation;
@@ -98,14 +99,15 @@ pub(super) fn ids_in(outcome: &Outcome) -> Vec<GivenId> {
         ids_in_prose(&format!(" {}", outcome.text()), &mut ids);
         return ids;
     };
-    path::leaves("", "", data.value(), &mut |at, key, value| {
+    Path::leaves(data.value(), &mut |at, value| {
+        let key = at.last_name();
         let Some(text) = text_of(value) else { return };
         let name = key.to_snake_case();
         if is_handle_name(&name) || is_distinctive(text) {
             ids.push(GivenId {
                 text: text.to_owned(),
                 name,
-                path: Some(at.to_owned()),
+                path: Some(at.to_string()),
             });
         }
         if value.is_string() {

@@ -3,6 +3,7 @@
 use globset::{GlobBuilder, GlobSet};
 
 use super::words::{WordKind, split};
+use crate::protocol::path::{Path, Step};
 
 /// The places where an answer's data starts.
 const DATA: &str = "{,structuredContent/,content/*/text/,contents/*/text/}";
@@ -73,11 +74,20 @@ impl PathSet {
 
 /// `a[0].b` as `a/0/b`, for a glob.
 fn slashed(path: &str) -> String {
-    path.replace("[]", "/*")
-        .replace(['[', '.'], "/")
+    let step = |step: Step| match step {
+        // The paths of differences do not quote a name with a dot in it.
+        Step::Member(name) => name.replace('.', "/"),
+        Step::Index(index) => index.to_string(),
+        Step::Every => "*".into(),
+    };
+    Path::parse(path)
+        .0
+        .into_iter()
+        .map(step)
+        .collect::<Vec<_>>()
+        .join("/")
+        .replace('[', "/")
         .replace(']', "")
-        .trim_start_matches('/')
-        .to_owned()
 }
 
 /// A path that names this value and its like: with `*` for each index and id, and starting at the data.

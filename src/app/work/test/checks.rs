@@ -12,8 +12,9 @@ use crate::compare::answer::snapshot::{self, Marker};
 use crate::compare::answer::{PathSet, Rules};
 use crate::event::Time;
 use crate::os::{clock, files};
+use crate::protocol::Json;
 use crate::protocol::json::plain;
-use crate::protocol::{Json, path};
+use crate::protocol::path::Path;
 use crate::session::Outcome;
 use crate::suite::file::{Capture, Check, Expected, Step};
 use crate::suite::{matchers, template};
@@ -204,7 +205,8 @@ impl<'a> Checks<'a> {
             let value = match place {
                 Capture::Path(at) => {
                     let data = data()?;
-                    path::find(data, at)
+                    Path::parse(at)
+                        .find(data)
                         .cloned()
                         .ok_or_else(|| matchers::absent(data, at, secrets))
                 }

@@ -166,7 +166,7 @@ impl FormView {
     fn visible_problems(&self) -> impl Iterator<Item = &Problem> {
         self.problems
             .iter()
-            .filter(|problem| self.was_refused || self.is_json || !problem.is_absence())
+            .filter(|problem| self.was_refused || self.is_json || !problem.is_absence)
     }
 
     /// `offered` are values from earlier results that fit the cursor's field.

@@ -228,10 +228,9 @@ impl FormView {
         self.form
             .blame_chosen_variants(&self.rows, &mut self.problems);
         let repeated = self.form.repeated_keys(&self.rows).into_iter();
-        self.problems.extend(repeated.map(|row| Problem {
-            path: row.path.clone(),
-            message: "this key is used twice".into(),
-        }));
+        self.problems.extend(
+            repeated.map(|row| Problem::new(row.path.clone(), "this key is used twice".into())),
+        );
     }
 
     /// Why the form cannot be sent as it is. The cursor goes to the field at fault.
