@@ -19,6 +19,7 @@ pub(crate) struct Index {
     words: HashSet<String>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Hit {
     pub name: String,
     pub score: f32,

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 
-use super::args::Common;
+use super::shared::Common;
 use crate::app::locate::server::Overrides;
 use crate::app::setup::Setup;
 use crate::client::Options;

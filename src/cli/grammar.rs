@@ -6,8 +6,11 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{Arg, CommandFactory, FromArgMatches};
 
-use super::args::Cli;
+use super::args::{Cli, Command};
+use super::command::Run;
+use super::commands::dashboard::Dashboard;
 use super::habits;
+use super::shared::Shared;
 
 /// Of the flags that commands share, `-h` shows only these, and `--help` all.
 const EVERYDAY: [&str; 12] = [
@@ -15,47 +18,19 @@ const EVERYDAY: [&str; 12] = [
     "record", "yes",
 ];
 
-/// `command` is empty for the dashboard.
-fn is_used(command: &str, flag: &Arg) -> bool {
-    let is_dashboard = matches!(command, "" | "demo" | "open");
-    let is_login = matches!(command, "login" | "logout");
-    match (flag.get_id().as_str(), flag.get_help_heading()) {
-        ("json", _) => !is_dashboard && command != "proxy",
-        ("theme", _) | (_, None) if flag.get_id() != "yes" => true,
-        _ if command == "logout" => false,
-        ("yes", _) => !matches!(command, "test" | "eval"),
-        (_, Some("Model")) => matches!(command, "" | "demo" | "ask" | "eval"),
-        ("host", _) if command == "check" => true,
-        ("no_record", _) => is_dashboard || command == "proxy",
-        ("watch", _) => !is_login && command != "proxy",
-        ("answer", _) => !is_dashboard && !is_login && !matches!(command, "proxy" | "test"),
-        ("timeout" | "max_message", _) => true,
-        // The host behind a proxy decides what is said.
-        (_, Some("Protocol")) => command != "proxy",
-        (_, Some("Process")) => !is_login,
-        (_, Some("Tokens")) => {
-            !is_login
-                && !matches!(
-                    command,
-                    "replay" | "proxy" | "check" | "test" | "init" | "find"
-                )
-        }
-        _ => true,
-    }
-}
-
 pub fn grammar() -> clap::Command {
-    let hide_unused = |name: &str, command: clap::Command| {
+    let hide_unused = |uses: fn(Shared) -> bool, command: clap::Command| {
         command.mut_args(|flag| {
-            let is_hidden = !is_used(name, &flag);
+            let is_hidden = Shared::of(&flag).is_some_and(|flags| !uses(flags));
             let is_rare =
                 flag.get_help_heading().is_some() && !EVERYDAY.contains(&flag.get_id().as_str());
             flag.hide(is_hidden).hide_short_help(is_rare)
         })
     };
-    hide_unused("", Cli::command()).mut_subcommands(|command| {
-        let name = command.get_name().to_owned();
-        hide_unused(&name, command)
+    let mut uses = Command::USES.iter();
+    hide_unused(Dashboard::uses, Cli::command()).mut_subcommands(|command| match uses.next() {
+        Some(uses) => hide_unused(*uses, command),
+        None => command,
     })
 }
 

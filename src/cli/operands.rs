@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use super::args::{Cli, Command};
 use crate::os::files;
 use crate::protocol::Json;
 use crate::protocol::json::{MAX_DEPTH, Spellings};
@@ -16,23 +15,19 @@ static STDIN: LazyLock<Result<String, String>> = LazyLock::new(|| {
     files::read_all(std::io::stdin()).map_err(|error| format!("standard input: {error}"))
 });
 
-/// Reads standard input if an operand names it. Before signals are caught, Ctrl-C ends the wait.
-pub(super) fn read_ahead(cli: &Cli) {
-    let (whole, assigned) = match &cli.command {
-        Some(Command::Call(call) | Command::Prompt(call)) => {
-            (call.args.as_deref(), call.assignments.as_slice())
-        }
-        Some(Command::Send(send)) => (send.params.as_deref(), &[][..]),
-        _ => (None, &[][..]),
-    };
-    let mut words = assigned
+pub(super) fn is_stdin(operand: &str) -> bool {
+    matches!(operand, "-" | "@-")
+}
+
+pub(super) fn assigns_stdin(words: &[String]) -> bool {
+    words
         .iter()
-        .chain(cli.common().into_iter().flat_map(|flags| &flags.answer));
-    if matches!(whole, Some("-" | "@-"))
-        || words.any(|word| word.split_once('=').is_some_and(|(_, it)| it == "@-"))
-    {
-        LazyLock::force(&STDIN);
-    }
+        .any(|word| word.split_once('=').is_some_and(|(_, value)| value == "@-"))
+}
+
+/// Reads standard input before signals are caught, so that Ctrl-C ends the wait.
+pub(super) fn read_ahead() {
+    LazyLock::force(&STDIN);
 }
 
 pub(super) fn assignments(words: &[String]) -> Result<Vec<Assignment>> {
@@ -52,7 +47,7 @@ pub(super) fn assignments(words: &[String]) -> Result<Vec<Assignment>> {
 /// `JSON`, `@FILE` or `-`.
 pub(super) fn json_operand(word: &str, spellings: &mut Spellings) -> Result<Value> {
     let text = match word.strip_prefix('@') {
-        _ if word == "-" || word == "@-" => STDIN.clone().map_err(anyhow::Error::msg)?,
+        _ if is_stdin(word) => STDIN.clone().map_err(anyhow::Error::msg)?,
         Some(file) => files::read_text(file).with_context(|| file.to_owned())?,
         None => word.to_owned(),
     };

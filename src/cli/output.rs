@@ -1,5 +1,6 @@
 //! Standard output for the result alone, standard error for everything else.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
@@ -13,7 +14,7 @@ use crate::secrets::Secrets;
 
 /// What standard output holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Format {
+pub(super) enum Format {
     #[default]
     Text,
     Json,
@@ -98,24 +99,31 @@ impl Console {
     }
 
     pub(super) fn print_json(&self, value: &Value) -> Result<(), Failure> {
+        self.print_json_lines(&format!("{value:#}"))
+    }
+
+    pub(super) fn print_json_lines(&self, json: &str) -> Result<(), Failure> {
         self.write(|out| {
-            format!("{value:#}")
-                .lines()
+            json.lines()
                 .try_for_each(|line| writeln!(out, "{}", visible(line)))
         })
+    }
+
+    /// A document with a secret in it loses its colours.
+    pub(super) fn masked<'a>(&self, doc: &'a Doc) -> Cow<'a, Doc> {
+        match self.secrets.text(doc.text()) {
+            text if text == doc.text() => Cow::Borrowed(doc),
+            text => Cow::Owned(Doc::of(Role::Plain, text)),
+        }
     }
 
     /// Diagnostics are where a secret could slip into a CI log, so they go through the redactor.
     pub(super) fn tell(&self, doc: &Doc) {
         self.clear_progress();
-        let masked = match self.secrets.text(doc.text()) {
-            std::borrow::Cow::Owned(text) => Some(Doc::of(Role::Plain, text)),
-            std::borrow::Cow::Borrowed(_) => None,
-        };
+
         let look = is_styled(&io::stderr()).then(|| (&self.theme, width()));
-        let _ = masked
-            .as_ref()
-            .unwrap_or(doc)
+        let _ = self
+            .masked(doc)
             .write(&mut BufWriter::new(output::stderr()), look);
     }
 

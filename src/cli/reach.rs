@@ -2,8 +2,8 @@
 
 use anyhow::{Result, anyhow, bail};
 
-use super::args::{ServerArgs, Subject};
 use super::runner::Runner;
+use super::shared::{ServerArgs, Subject};
 use super::{Context, habits};
 use crate::app::locate::Target;
 use crate::app::locate::server::{self, Server, ServerSpec};

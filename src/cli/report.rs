@@ -1,4 +1,4 @@
-//! The JUnit file that `--junit` names.
+//! A command's report: a type that is written in the chosen format, masked here, and that gives the exit status.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -6,12 +6,49 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::output::unwritten;
+use serde_json::Value;
+
+use super::Exit;
+use super::output::{Console, Format, unwritten};
 use crate::event::Failure;
 use crate::os::files;
+use crate::render::Doc;
 use crate::render::junit::{self, Case};
 
-/// A report replaces an earlier report, and no other file.
+pub(super) trait Report {
+    fn text(&self) -> Doc;
+    fn json(&self) -> Value;
+    fn exit(&self) -> Exit;
+
+    /// Only a command with `--markdown` is asked for it.
+    fn markdown(&self) -> String {
+        self.text().text().to_owned()
+    }
+
+    /// Only a command with `--sarif` is asked for it.
+    fn sarif(&self) -> Value {
+        self.json()
+    }
+}
+
+impl Console {
+    /// Reports end up in CI logs, so secrets are masked. A value that a report cuts must be masked before it is cut.
+    pub(super) fn report(&self, report: &impl Report) -> Result<Exit> {
+        let print_json =
+            |json: Value| self.print_json_lines(&self.secrets.json(&format!("{json:#}")));
+        match self.format {
+            Format::Text => self.print(&self.masked(&report.text())),
+            Format::Json => print_json(report.json()),
+            Format::Sarif => print_json(report.sarif()),
+            Format::Markdown => self.write(|out| {
+                io::Write::write_all(out, self.secrets.text(&report.markdown()).as_bytes())
+            }),
+        }?;
+        Ok(report.exit())
+    }
+}
+
+/// A JUnit report replaces an earlier report, and no other file.
 pub(super) fn check_junit_path(path: Option<&Path>) -> Result<()> {
     let Some(path) = path else { return Ok(()) };
     if !path

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 use serde_json::{Value, json};
 
+use super::cost::escaped;
 use super::text::{self, plural};
 use super::{Doc, Role};
 use crate::compare::answer::Difference;
@@ -203,6 +204,59 @@ pub(crate) fn catalogs(changes: &[Change]) -> Doc {
             detail(doc.put(Role::Plain, "    "), each);
         }
     }
+    let (role, verdict) = verdict(&own, &shared);
+    doc.gap()
+        .put(role, verdict)
+        .line(Role::Plain, format!("  {}", tally(changes)));
+    doc
+}
+
+/// A comment for a pull request.
+pub(crate) fn catalogs_markdown(changes: &[Change]) -> String {
+    if changes.is_empty() {
+        return "### ✓ nothing changed\n".into();
+    }
+    let mut own = changes.to_vec();
+    let shared = take_shared(&mut own);
+    let said = |detail: &Detail| match detail.impact {
+        Impact::Breaking => format!("**breaking:** {}", escaped(&detail.text)),
+        Impact::Unknown => format!("**cannot tell:** {}", escaped(&detail.text)),
+        Impact::Harmless => escaped(&detail.text),
+    };
+    let mut rows = vec![format!(
+        "### {}\n\n{}\n\n| | what | tokens | changes |\n|---|---|--:|---|",
+        verdict(&own, &shared).1,
+        tally(changes)
+    )];
+    for change in &own {
+        let details = match (&change.old, &change.new) {
+            (None, _) => "added".into(),
+            (_, None) => "**breaking:** removed".into(),
+            _ => change
+                .details
+                .iter()
+                .map(said)
+                .collect::<Vec<_>>()
+                .join("<br>"),
+        };
+        let (noun, tokens) = (change.kind.noun(), text::signed(change.tokens));
+        rows.push(format!(
+            "| {} | {noun} {} | {tokens} | {details} |",
+            mark(change).1,
+            escaped(&change.key)
+        ));
+    }
+    for (detail, keys) in &shared {
+        rows.push(format!(
+            "| ~ | {} | | {} |",
+            escaped(&excerpt(&keys.join(", "), 200)),
+            said(detail)
+        ));
+    }
+    rows.join("\n") + "\n"
+}
+
+fn verdict(own: &[Change], shared: &[(Detail, Vec<String>)]) -> (Role, String) {
     let count = |impact: Impact| {
         // One for each line that says so. An entry that was removed has no such lines.
         let lines = |change: &Change| {
@@ -219,15 +273,13 @@ pub(crate) fn catalogs(changes: &[Change]) -> Doc {
         )
     };
     match (count(Impact::Breaking), count(Impact::Unknown)) {
-        (0, 0) => doc.gap().put(Role::Good, "✓ nothing breaks"),
-        (0, unknown) => doc
-            .gap()
-            .put(Role::Warn, format!("? {}", undecided(unknown))),
-        (breaking, 0) => doc.gap().put(
+        (0, 0) => (Role::Good, "✓ nothing breaks".into()),
+        (0, unknown) => (Role::Warn, format!("? {}", undecided(unknown))),
+        (breaking, 0) => (
             Role::Bad,
             format!("✗ {}", plural(breaking, "breaking change")),
         ),
-        (breaking, unknown) => doc.gap().put(
+        (breaking, unknown) => (
             Role::Bad,
             format!(
                 "✗ {}; {}",
@@ -235,9 +287,7 @@ pub(crate) fn catalogs(changes: &[Change]) -> Doc {
                 undecided(unknown)
             ),
         ),
-    };
-    doc.line(Role::Plain, format!("  {}", tally(changes)));
-    doc
+    }
 }
 
 pub(crate) fn catalogs_json(changes: &[Change]) -> Value {

@@ -17,6 +17,7 @@ pub(crate) mod rows;
 pub(crate) mod search;
 pub(crate) mod stderr;
 pub(crate) mod suite;
+pub(crate) mod test_run;
 pub(crate) mod text;
 pub(crate) mod theme;
 mod traceback;

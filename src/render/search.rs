@@ -6,7 +6,7 @@ use super::{Doc, Role, text};
 use crate::app::search::{Hit, Ranking, SHOWN};
 
 pub(crate) const CAVEAT: &str = "This is Codex's search, of this server alone. A real query is written by the model, and other hosts' searches are not public.";
-const LISTED: usize = 20;
+pub(crate) const LISTED: usize = 20;
 
 pub(crate) fn place(hit: &Hit) -> String {
     if hit.rank == hit.last_rank {

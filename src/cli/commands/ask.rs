@@ -1,19 +1,65 @@
 //! `ask`: one conversation between a model and the server.
 
 use anyhow::{Result, anyhow};
+use clap::Args;
 use serde_json::json;
 
 use crate::app::engine::{Handle, Writes};
 use crate::app::work::chat::{
     CallState, Chat, Decision, End, Item, Model, ModelCall, Overseer, spent,
 };
+use crate::cli::command::Run;
 use crate::cli::output::Format;
 use crate::cli::runner::Runner;
-use crate::cli::{Context, Exit, args, reach};
+use crate::cli::shared::{Common, ServerArgs, Shared};
+use crate::cli::{Context, Exit, reach};
 use crate::event::Failure;
 use crate::os::desktop;
 use crate::protocol::ListKind;
 use crate::render::{Doc, Role, chat, text};
+use std::num::NonZeroUsize;
+
+/// Let a model use the server, and show what it does
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  mcploupe ask 'Which tickets are urgent?' --llm ollama:MODEL -- node server.js"
+)]
+pub struct Ask {
+    /// What a user would ask for
+    #[arg(value_name = "WORDS")]
+    pub request: String,
+    #[command(flatten)]
+    pub model: ModelCalls,
+    #[command(flatten)]
+    pub server: ServerArgs,
+}
+
+/// What a model may do.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct ModelCalls {
+    /// Send the model's calls of these tools, although they may write
+    #[arg(long, value_name = "GLOB")]
+    pub allow: Vec<globset::Glob>,
+    /// Send none of the model's calls
+    #[arg(long, conflicts_with = "allow")]
+    pub dry: bool,
+    /// The most turns that the model gets
+    #[arg(long, value_name = "N", default_value_t = crate::app::work::chat::TURN_LIMIT)]
+    pub turns: NonZeroUsize,
+}
+
+impl Run for Ask {
+    const ALSO_USES: &[Shared] = &[Shared::Tokens, Shared::Host, Shared::Model];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.server.common)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        run(cx, self).await
+    }
+}
 
 /// Prints a conversation as it grows, and asks about the calls that may write.
 struct Terminal<'a> {
@@ -107,7 +153,7 @@ impl Overseer for Terminal<'_> {
 /// The model, and the server with the calls that the flags allow it.
 pub(super) fn prepare(
     cx: &Context<'_>,
-    flags: &args::ModelCalls,
+    flags: &ModelCalls,
     runner: &Runner<'_>,
 ) -> Result<(Model, Handle)> {
     reach::answered(runner.session(), ListKind::Tools)?;
@@ -119,7 +165,7 @@ pub(super) fn prepare(
     Ok((model, runner.engine.handle().allowing(writes)))
 }
 
-pub(crate) async fn run(cx: &Context<'_>, args: &args::Ask) -> Result<Exit> {
+async fn run(cx: &Context<'_>, args: &Ask) -> Result<Exit> {
     let provider = cx.setup.provider()?;
     let mut runner = cx.runner(
         cx.live(args.server.server.as_deref(), &args.server.words)?,

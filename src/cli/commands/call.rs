@@ -1,13 +1,16 @@
 //! `call`, `prompt`, `read` and `send`: one request, followed to its end.
 
 use anyhow::{Context as _, Result, bail};
+use clap::Args;
 use serde_json::{Map, Value, json};
 
 use crate::app::engine::NotCalled;
-use crate::cli::args::{self, ServerArgs};
+use crate::cli::command::Run;
+use crate::cli::operands;
 use crate::cli::operands::{assignments, json_operand};
 use crate::cli::output::{self, Format};
 use crate::cli::runner::{Runner, STDERR_LINES};
+use crate::cli::shared::{Common, ServerArgs, Shared};
 use crate::cli::{Context, Exit, reach};
 use crate::cost::result::price;
 use crate::protocol::json::Spellings;
@@ -16,9 +19,146 @@ use crate::render::result::Style;
 use crate::render::{Doc, Role, result, text};
 use crate::schema::arguments::{self};
 use crate::schema::{Checker, Signature, suggestion};
-use crate::session::{Call, Outcome, Session};
+use crate::session::{self, Outcome, Session};
 
-pub(crate) async fn named(cx: &Context<'_>, args: &args::Call, kind: ListKind) -> Result<Exit> {
+const ARGUMENTS: &str = "Arguments:
+  k=v          the schema decides the type        k:=JSON      a literal
+  k=@FILE      the file's text (k=@@x is \"@x\")    a.b=v        nests
+  k=1 k=2      a repeated name appends
+
+Examples:
+  mcploupe call find_tickets status=open limit=3 -- mcploupe demo --serve
+  mcploupe call search --args @query.json --json -s http://localhost:8000/mcp";
+
+/// A tool or a prompt, with its arguments.
+#[derive(Args)]
+pub struct Named {
+    /// The tool's or prompt's name
+    pub name: String,
+    /// k=v, k:=JSON or k=@FILE
+    #[arg(value_name = "ARG")]
+    pub assignments: Vec<String>,
+    /// All arguments at once; - reads standard input
+    #[arg(long, value_name = "JSON|@FILE|-")]
+    pub args: Option<String>,
+    /// Send what the schema rejects
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub server: ServerArgs,
+}
+
+impl Named {
+    fn reads_stdin(&self) -> bool {
+        self.args.as_deref().is_some_and(operands::is_stdin)
+            || operands::assigns_stdin(&self.assignments)
+    }
+}
+
+/// Call a tool, following progress, tasks and requests for input to the end
+#[derive(Args)]
+#[command(after_help = ARGUMENTS)]
+pub struct Call {
+    #[command(flatten)]
+    pub named: Named,
+}
+
+impl Run for Call {
+    const ALSO_USES: &[Shared] = &[Shared::Tokens, Shared::Host];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.named.server.common)
+    }
+
+    fn reads_stdin(&self) -> bool {
+        self.named.reads_stdin()
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        named(cx, &self.named, ListKind::Tools).await
+    }
+}
+
+/// Get a prompt
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  mcploupe prompt weekly_triage team=billing -- mcploupe demo --serve"
+)]
+pub struct Prompt {
+    #[command(flatten)]
+    pub named: Named,
+}
+
+impl Run for Prompt {
+    const ALSO_USES: &[Shared] = &[Shared::Tokens, Shared::Host];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.named.server.common)
+    }
+
+    fn reads_stdin(&self) -> bool {
+        self.named.reads_stdin()
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        named(cx, &self.named, ListKind::Prompts).await
+    }
+}
+
+/// Read a resource
+#[derive(Args)]
+#[command(after_help = "Example:\n  mcploupe read tickets://teams -- mcploupe demo --serve")]
+pub struct Read {
+    /// The resource's address
+    pub uri: String,
+    #[command(flatten)]
+    pub server: ServerArgs,
+}
+
+impl Run for Read {
+    const ALSO_USES: &[Shared] = &[Shared::Tokens, Shared::Host];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.server.common)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        read(cx, self).await
+    }
+}
+
+/// Send any request, unchecked
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  mcploupe send tools/list '{\"cursor\": \"nonsense\"}' -- node server.js"
+)]
+pub struct Send {
+    /// Such as tools/list
+    pub method: String,
+    /// The parameters; - reads standard input
+    #[arg(value_name = "JSON|@FILE|-")]
+    pub params: Option<String>,
+    #[command(flatten)]
+    pub server: ServerArgs,
+}
+
+impl Run for Send {
+    const ALSO_USES: &[Shared] = &[Shared::Tokens, Shared::Host];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.server.common)
+    }
+
+    fn reads_stdin(&self) -> bool {
+        self.params.as_deref().is_some_and(operands::is_stdin)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        send(cx, self).await
+    }
+}
+
+async fn named(cx: &Context<'_>, args: &Named, kind: ListKind) -> Result<Exit> {
     let mut spellings = Spellings::default();
     for (_, value) in args
         .assignments
@@ -81,14 +221,14 @@ pub(crate) async fn named(cx: &Context<'_>, args: &args::Call, kind: ListKind) -
     .await
 }
 
-pub(crate) async fn read(cx: &Context<'_>, args: &args::Read) -> Result<Exit> {
+async fn read(cx: &Context<'_>, args: &Read) -> Result<Exit> {
     run(cx, &args.server, &[], Spellings::default(), |_| {
         Ok(Request::read(&args.uri))
     })
     .await
 }
 
-pub(crate) async fn send(cx: &Context<'_>, args: &args::Send) -> Result<Exit> {
+async fn send(cx: &Context<'_>, args: &Send) -> Result<Exit> {
     let mut spellings = Spellings::default();
     let params = args
         .params
@@ -170,7 +310,7 @@ fn print(cx: &Context<'_>, outcome: &Outcome) -> Result<(), crate::event::Failur
     }
 }
 
-fn conclude(cx: &Context<'_>, call: &Call) -> Exit {
+fn conclude(cx: &Context<'_>, call: &session::Call) -> Exit {
     let Some(outcome) = call.outcome() else {
         return Exit::NoAnswer;
     };

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
+use clap::Args;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::app::engine::Writes;
 use crate::app::locate::Target;
@@ -13,17 +14,69 @@ use crate::app::review;
 use crate::app::work::probe::{self, Plan};
 use crate::audit::hosts::HostVerdict;
 use crate::audit::{Finding, ReviewInput};
-use crate::cli::args::Check;
 use crate::cli::output::Format;
 use crate::cli::reach::{self, Reached};
 use crate::cli::runner::Runner;
 use crate::cli::{Context, Exit};
 use crate::client::Options;
 
+use crate::audit::Severity;
+use crate::cli::command::Run;
+use crate::cli::report::Report;
+use crate::cli::shared::{Common, Shared, Subject};
 use crate::protocol::{FaultKind, ListKind};
-use crate::render::findings;
 use crate::render::text::plural;
+use crate::render::{Doc, findings};
 use crate::session::catalog::Entries;
+
+/// Review a server's design and protocol as a model would meet it
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  mcploupe check --probe -- node server.js\n  mcploupe check --sarif sessions/smoke.jsonl > check.sarif"
+)]
+pub struct Check {
+    /// Call the read-only tools with the mistakes that a model makes
+    #[arg(long)]
+    pub probe: bool,
+    /// Probe these tools too, although they may write
+    #[arg(long, value_name = "GLOB", requires = "probe", conflicts_with = "all")]
+    pub allow: Vec<globset::Glob>,
+    /// Start the probes from the arguments of the good calls in this recording
+    #[arg(
+        long,
+        value_name = "RECORDING",
+        requires = "probe",
+        conflicts_with = "all"
+    )]
+    pub from: Option<PathBuf>,
+    /// Exit 1 for a finding of this severity or worse [default: error]
+    #[arg(long, value_name = "SEVERITY", value_parser = Severity::ALL.map(Severity::name))]
+    pub fail_on: Option<String>,
+    /// Review every configured server, after asking, and how they go together
+    #[arg(long, conflicts_with_all = ["target", "server", "words"])]
+    pub all: bool,
+    /// Write SARIF 2.1.0
+    #[arg(long, conflicts_with = "json")]
+    pub sarif: bool,
+    #[command(flatten)]
+    pub subject: Subject,
+}
+
+impl Run for Check {
+    const ALSO_USES: &[Shared] = &[Shared::Host];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.subject.server.common)
+    }
+
+    fn format(&self) -> Option<Format> {
+        self.sarif.then_some(Format::Sarif)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        run(cx, self).await
+    }
+}
 
 const URI_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
@@ -35,7 +88,47 @@ struct Reviewed {
     skipped: Vec<String>,
 }
 
-pub(crate) async fn run(cx: &Context<'_>, args: &Check) -> Result<Exit> {
+struct Review<'a> {
+    args: &'a Check,
+    reviewed: Reviewed,
+    fails_on: Severity,
+    /// The servers that could not be reviewed.
+    failed: Vec<Value>,
+}
+
+impl Report for Review<'_> {
+    fn text(&self) -> Doc {
+        findings::report(&self.reviewed.hosts, &self.reviewed.findings)
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "hosts": findings::verdicts_json(&self.reviewed.hosts),
+            "findings": findings::json(&self.reviewed.findings),
+            "skipped": self.reviewed.skipped,
+            "failed": self.failed,
+        })
+    }
+
+    fn sarif(&self) -> Value {
+        findings::sarif(&self.reviewed.findings, &file_for_sarif(self.args))
+    }
+
+    fn exit(&self) -> Exit {
+        let is_good = self
+            .reviewed
+            .findings
+            .iter()
+            .all(|finding| finding.rule.severity > self.fails_on);
+        if is_good && !self.failed.is_empty() {
+            Exit::NoAnswer
+        } else {
+            Exit::good_if(is_good)
+        }
+    }
+}
+
+async fn run(cx: &Context<'_>, args: &Check) -> Result<Exit> {
     let mut reviewer = review::reviewer()?;
     let fails_on = review::failing_severity(args.fail_on.as_deref())?;
     let (mut reviewed, mut failed) = (Reviewed::default(), Vec::new());
@@ -92,29 +185,11 @@ pub(crate) async fn run(cx: &Context<'_>, args: &Check) -> Result<Exit> {
     for finding in &mut reviewed.findings {
         finding.mask(&cx.setup.secrets);
     }
-    for verdict in &mut reviewed.hosts {
-        verdict.why = cx.setup.secrets.text(&verdict.why).into_owned();
-    }
-    if cx.console.format == Format::Json {
-        cx.console.print_json(
-            &json!({ "hosts": findings::verdicts_json(&reviewed.hosts), "findings": findings::json(&reviewed.findings), "skipped": reviewed.skipped, "failed": failed }),
-        )?;
-    } else if cx.console.format == Format::Sarif {
-        cx.console
-            .print_json(&findings::sarif(&reviewed.findings, &file_for_sarif(args)))?;
-    } else {
-        cx.console
-            .print(&findings::report(&reviewed.hosts, &reviewed.findings))?;
-    }
-
-    let is_good = reviewed
-        .findings
-        .iter()
-        .all(|finding| finding.rule.severity > fails_on);
-    Ok(if is_good && !failed.is_empty() {
-        Exit::NoAnswer
-    } else {
-        Exit::good_if(is_good)
+    cx.console.report(&Review {
+        args,
+        reviewed,
+        fails_on,
+        failed,
     })
 }
 

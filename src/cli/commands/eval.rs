@@ -4,9 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
+use clap::Args;
 use serde::Deserialize;
 
+use super::ask::ModelCalls;
 use super::ask::prepare;
+use super::test::Selection;
 use super::test::select;
 use crate::app::locate::server::Server;
 use crate::app::setup::Setup;
@@ -14,8 +17,10 @@ use crate::app::suite::files::TestRef;
 use crate::app::work::chat::{CallState, Item};
 use crate::app::work::eval::{Evaluation, Plan, Score};
 use crate::app::work::test::stage::run_setup;
+use crate::cli::command::Run;
 use crate::cli::output::{self, Format};
-use crate::cli::{Context, Exit, args, reports};
+use crate::cli::shared::{Common, ServerArgs, Shared};
+use crate::cli::{Context, Exit, report};
 use crate::llm::provider::Provider;
 use crate::os::files;
 use crate::protocol::ListKind;
@@ -25,6 +30,53 @@ use crate::render::{Doc, stderr};
 use crate::secrets::Secrets;
 use crate::session::Outcome;
 use crate::suite::statistics::Tally;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+/// Run the ask tests against a model, and grade its calls
+#[derive(Args)]
+#[command(after_help = "Example:\n  mcploupe eval --llm ollama:MODEL --baseline before.json")]
+pub struct Eval {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// How often each test runs
+    #[arg(long, value_name = "N", default_value_t = crate::app::work::eval::RUNS)]
+    pub runs: std::num::NonZeroU16,
+    /// Compare with the output of an earlier `eval --json`
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+    /// How many runs go at once
+    #[arg(long, value_name = "N", default_value_t = crate::app::work::eval::AT_ONCE)]
+    pub jobs: NonZeroUsize,
+    /// Print Markdown, for a pull request
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
+    #[command(flatten)]
+    pub model: ModelCalls,
+    #[command(flatten)]
+    pub server: ServerArgs,
+}
+
+impl Run for Eval {
+    const ALSO_USES: &[Shared] = &[Shared::Tokens, Shared::Host, Shared::Model];
+    const IGNORES: &[Shared] = &[Shared::Yes];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.server.common)
+    }
+
+    fn format(&self) -> Option<Format> {
+        self.markdown.then_some(Format::Markdown)
+    }
+
+    fn written(&self) -> Result<Vec<PathBuf>> {
+        self.selection.written()
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        run(cx, self).await
+    }
+}
 
 #[derive(Default, Deserialize)]
 struct Baseline {
@@ -71,7 +123,7 @@ fn compare(scores: Vec<Score>, baseline: &Baseline) -> Vec<Scored> {
     Scored::compared(scores, before)
 }
 
-/// Reports end up in CI logs.
+/// A report cuts long values, so their secrets must be gone before that.
 fn mask(score: &mut Score, secrets: &Secrets) {
     for run in &mut score.runs {
         run.why = secrets.text(&run.why).into_owned();
@@ -98,7 +150,7 @@ fn mask(score: &mut Score, secrets: &Secrets) {
 
 async fn run_file(
     cx: &Context<'_>,
-    args: &args::Eval,
+    args: &Eval,
     provider: &Provider,
     (server, setup): &(Server, Setup),
     tests: &[TestRef],
@@ -146,7 +198,7 @@ async fn run_file(
         .await
 }
 
-pub(crate) async fn run(cx: &Context<'_>, args: &args::Eval) -> Result<Exit> {
+async fn run(cx: &Context<'_>, args: &Eval) -> Result<Exit> {
     let provider = cx.setup.provider()?;
     let (_, mut tests) = select(&args.selection)?;
     tests.retain(|test| test.test().ask().is_some());
@@ -165,7 +217,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Eval) -> Result<Exit> {
         cx.console
             .warn(format!("the baseline was made with another model, {model}"));
     }
-    reports::check_junit_path(args.selection.junit.as_deref())?;
+    report::check_junit_path(args.selection.junit.as_deref())?;
     let (server, mut scores) = (cx.for_tests(&args.server)?, Vec::new());
     for file in tests.chunk_by(|one, other| Arc::ptr_eq(&one.suite, &other.suite)) {
         scores.extend(run_file(cx, args, &provider, &server, file).await?);
@@ -183,21 +235,36 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Eval) -> Result<Exit> {
             scored.score.test.test().name
         ));
     }
-    reports::write_junit(args.selection.junit.as_deref(), "mcploupe eval", || {
+    report::write_junit(args.selection.junit.as_deref(), "mcploupe eval", || {
         eval::junit(&scores)
     })?;
-    match cx.console.format {
-        Format::Json => cx
-            .console
-            .print_json(&eval::json(&provider.model, &scores))?,
-        Format::Markdown => cx
-            .console
-            .write(|out| eval::markdown(&provider.model, &scores).write(out, None))?,
-        _ => {
-            let mut doc = Doc::default();
-            eval::report(&mut doc, &scores);
-            cx.console.print(&doc)?;
-        }
+    cx.console.report(&Scores {
+        model: provider.model,
+        scores,
+    })
+}
+
+struct Scores {
+    model: String,
+    scores: Vec<Scored>,
+}
+
+impl report::Report for Scores {
+    fn text(&self) -> Doc {
+        let mut doc = Doc::default();
+        eval::report(&mut doc, &self.scores);
+        doc
     }
-    Ok(Exit::good_if(scores.iter().all(Scored::is_good)))
+
+    fn json(&self) -> serde_json::Value {
+        eval::json(&self.model, &self.scores)
+    }
+
+    fn markdown(&self) -> String {
+        eval::markdown(&self.model, &self.scores).text().to_owned()
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::good_if(self.scores.iter().all(Scored::is_good))
+    }
 }

@@ -1,61 +1,152 @@
 //! `find`: ranks the tools as a host's tool search would.
 
 use anyhow::{Result, ensure};
+use clap::Args;
 use serde_json::{Value, json};
 
+use super::test::Selection;
 use super::test::select;
-use crate::app::search::{Index, SHOWN};
+use crate::app::search::{Hit, Index, Ranking, SHOWN};
 use crate::app::suite::files::TestRef;
 use crate::app::view::model_view;
-use crate::cli::args::{Find, Selection};
-use crate::cli::output::Format;
+use crate::cli::command::Run;
+use crate::cli::report::Report;
+use crate::cli::shared::{Common, ServerArgs};
 use crate::cli::{Context, Exit};
 use crate::protocol::ListKind;
 use crate::render::{Doc, Role, search, text};
 
-/// Searches with each phrasing of each `ask` test. False if one misses its tool.
-fn for_tests(index: &Index, tests: &[TestRef], doc: &mut Doc) -> (Value, bool) {
-    let (mut rows, mut finds_all) = (Vec::new(), true);
-    for (name, ask) in tests
-        .iter()
-        .filter_map(|test| Some((&test.test().name, test.test().ask()?)))
-        .filter(|(_, ask)| !ask.tools.is_empty())
-    {
-        doc.line(
-            Role::Strong,
-            text::inline(&format!("{name}: {}", ask.tools.join(" or "))),
-        );
-        for phrasing in &ask.phrasings {
-            let ranking = index.search(phrasing);
-            let (is_found, best) = (
-                ranking.surely_shows(&ask.tools),
-                ranking.best_of(&ask.tools),
-            );
-            let place = best.map_or("no match".into(), |hit| {
-                format!("rank {}", search::place(hit))
-            });
-            let (role, sign) = if is_found {
-                (Role::Good, "✓")
-            } else {
-                (Role::Bad, "✗")
-            };
-            doc.put(role, format!("  {sign} {place}  "))
-                .line(Role::Plain, text::inline(phrasing));
-            doc.indented(4, |doc| search::unmatched(doc, &ranking));
-            let mut row = search::json(&ranking);
-            (row["name"], row["found"], row["rank"]) = (
-                json!(name),
-                json!(is_found),
-                json!(best.map(|hit| hit.rank)),
-            );
-            rows.push(row);
-            finds_all &= is_found;
-        }
-    }
-    (json!({ "tests": rows, "shown": SHOWN }), finds_all)
+/// Rank the tools as a host's tool search would
+#[derive(Args)]
+#[command(after_help = "Example:\n  mcploupe find 'refund an order' -- node server.js")]
+pub struct Find {
+    /// What to search for [default: each phrasing of each ask test]
+    #[arg(value_name = "WORDS")]
+    pub query: Vec<String>,
+    #[command(flatten)]
+    pub server: ServerArgs,
 }
 
-pub(crate) async fn run(cx: &Context<'_>, args: &Find) -> Result<Exit> {
+impl Run for Find {
+    fn common(&self) -> Option<&Common> {
+        Some(&self.server.common)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        run(cx, self).await
+    }
+}
+
+/// One search, for the words on the command line.
+struct Search {
+    ranking: Ranking,
+    is_complete: bool,
+}
+
+impl Report for Search {
+    fn text(&self) -> Doc {
+        let mut doc = Doc::default();
+        search::ranking(&mut doc, &self.ranking);
+        doc.gap().line(Role::Dim, search::CAVEAT);
+        doc
+    }
+
+    fn json(&self) -> Value {
+        search::json(&self.ranking)
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::good_if(self.is_complete)
+    }
+}
+
+/// A search with one phrasing of an `ask` test.
+struct Phrasing<'a> {
+    test: &'a str,
+    tools: &'a [String],
+    is_found: bool,
+    best: Option<Hit>,
+    ranking: Ranking,
+}
+
+struct Phrasings<'a> {
+    rows: Vec<Phrasing<'a>>,
+    is_complete: bool,
+}
+
+fn phrasings<'a>(index: &Index, tests: &'a [TestRef]) -> Vec<Phrasing<'a>> {
+    let mut rows = Vec::new();
+    for test in tests.iter().map(TestRef::test) {
+        let Some(ask) = test.ask().filter(|ask| !ask.tools.is_empty()) else {
+            continue;
+        };
+        for phrasing in &ask.phrasings {
+            let mut ranking = index.search(phrasing);
+            let (is_found, best) = (
+                ranking.surely_shows(&ask.tools),
+                ranking.best_of(&ask.tools).cloned(),
+            );
+            // Every tool for every phrasing would be gigabytes.
+            ranking.hits.truncate(search::LISTED);
+            ranking.hits.shrink_to_fit();
+            rows.push(Phrasing {
+                test: &test.name,
+                tools: &ask.tools,
+                is_found,
+                best,
+                ranking,
+            });
+        }
+    }
+    rows
+}
+
+impl Report for Phrasings<'_> {
+    fn text(&self) -> Doc {
+        let mut doc = Doc::default();
+        for rows in self
+            .rows
+            .chunk_by(|one, other| std::ptr::eq(one.test, other.test))
+        {
+            doc.line(
+                Role::Strong,
+                text::inline(&format!("{}: {}", rows[0].test, rows[0].tools.join(" or "))),
+            );
+            for row in rows {
+                let place = row.best.as_ref().map_or("no match".into(), |hit| {
+                    format!("rank {}", search::place(hit))
+                });
+                let (role, sign) = if row.is_found {
+                    (Role::Good, "✓")
+                } else {
+                    (Role::Bad, "✗")
+                };
+                doc.put(role, format!("  {sign} {place}  "))
+                    .line(Role::Plain, text::inline(&row.ranking.query));
+                doc.indented(4, |doc| search::unmatched(doc, &row.ranking));
+            }
+        }
+        doc.gap().line(Role::Dim, search::CAVEAT);
+        doc
+    }
+
+    fn json(&self) -> Value {
+        let row = |it: &Phrasing<'_>| {
+            let mut row = search::json(&it.ranking);
+            row["name"] = it.test.into();
+            row["found"] = it.is_found.into();
+            row["rank"] = it.best.as_ref().map(|hit| hit.rank).into();
+            row
+        };
+        json!({ "tests": self.rows.iter().map(row).collect::<Value>(), "shown": SHOWN })
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::good_if(self.is_complete && self.rows.iter().all(|row| row.is_found))
+    }
+}
+
+async fn run(cx: &Context<'_>, args: &Find) -> Result<Exit> {
     let mut tests = Vec::new();
     if args.query.is_empty() {
         tests = select(&Selection::default())?.1;
@@ -68,24 +159,18 @@ pub(crate) async fn run(cx: &Context<'_>, args: &Find) -> Result<Exit> {
     let server = reached.server().cloned();
     cx.with_listings(reached, &[ListKind::Tools], |session| {
         let is_complete = cx.is_complete(session, ListKind::Tools)?;
-        let (index, mut doc) = (
-            Index::of(&model_view(session, server.as_ref())),
-            Doc::default(),
-        );
-        let (document, is_found) = if args.query.is_empty() {
-            for_tests(&index, &tests, &mut doc)
+        let index = Index::of(&model_view(session, server.as_ref()));
+        if args.query.is_empty() {
+            cx.console.report(&Phrasings {
+                rows: phrasings(&index, &tests),
+                is_complete,
+            })
         } else {
-            let ranking = index.search(&args.query.join(" "));
-            search::ranking(&mut doc, &ranking);
-            (search::json(&ranking), true)
-        };
-        if cx.console.format == Format::Json {
-            cx.console.print_json(&document)?;
-        } else {
-            cx.console
-                .print(doc.gap().line(Role::Dim, search::CAVEAT))?;
+            cx.console.report(&Search {
+                ranking: index.search(&args.query.join(" ")),
+                is_complete,
+            })
         }
-        Ok(Exit::good_if(is_complete && is_found))
     })
     .await
 }

@@ -4,13 +4,16 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
+use clap::Args;
 use serde_json::{Map, Value, json};
 
 use crate::app::locate::server::Server;
 use crate::app::suite::files::{self as suites, tests_in};
-use crate::app::work::test::{Mode, Run, TestResult};
-use crate::cli::args::Subject;
+use crate::app::work::test::{self as work, Mode, TestResult};
+use crate::cli::command::Run;
+use crate::cli::command::Watching;
 use crate::cli::output::Format;
+use crate::cli::shared::{Common, Subject};
 use crate::cli::{Context, Exit};
 use crate::config::project::{self, FILE};
 use crate::config::trust;
@@ -20,6 +23,26 @@ use crate::protocol::ListKind;
 use crate::render::{Doc, Role};
 use crate::suite::template::variables_in_text;
 use crate::suite::write::{toml, with_variables};
+
+/// Write mcploupe.toml for a server, and a first test
+#[derive(Args)]
+#[command(after_help = "Example:\n  mcploupe init -- uv run server.py")]
+pub struct Init {
+    #[command(flatten)]
+    pub subject: Subject,
+}
+
+impl Run for Init {
+    fn common(&self) -> Option<&Common> {
+        Some(&self.subject.server.common)
+    }
+
+    const WATCHING: Watching = Watching::Own;
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        run(cx, &self.subject).await
+    }
+}
 
 const FIRST_TEST: &str =
     "[[test]]\nname = \"the tools are as they were\"\nlist = \"tools\"\nsnapshot = true\n";
@@ -152,7 +175,7 @@ async fn write_first_test(cx: &Context<'_>, server: &Server) -> Result<Vec<&'sta
     }
     let mut failure = None;
     let report = &mut |result: TestResult| failure = result.failures.into_iter().next();
-    let run = Run {
+    let run = work::Run {
         server: server.clone(),
         setup: cx.setup.clone(),
         mode: Mode::Update,
@@ -172,7 +195,7 @@ async fn write_first_test(cx: &Context<'_>, server: &Server) -> Result<Vec<&'sta
     }
 }
 
-pub(crate) async fn run(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
+async fn run(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
     ensure!(
         !Path::new(FILE).exists(),
         "{FILE} is there already, and is left as it is"

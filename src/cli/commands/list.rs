@@ -1,21 +1,85 @@
-//! `tools`, `resources`, `prompts` and `diff`: the commands that only read listings.
+//! `tools`, `resources` and `prompts`: the commands that print a listing.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use clap::Args;
 use serde_json::json;
 
-use crate::cli::args::{Diff, Subject};
+use crate::cli::command::Run;
 use crate::cli::output::Format;
+use crate::cli::shared::{Common, Shared, Subject};
 use crate::cli::{Context, Exit};
-use crate::compare::catalog;
 use crate::cost::definition::entry_tokens;
 use crate::cost::report::in_parallel;
 use crate::event::Failure;
 use crate::protocol::ListKind;
 use crate::render::text::{self, plural};
-use crate::render::{Doc, Role, definition, diff};
+use crate::render::{Doc, Role, definition};
 use crate::session::{ListingState, Session};
 
-pub(crate) async fn list(cx: &Context<'_>, subject: &Subject, kinds: &[ListKind]) -> Result<Exit> {
+/// List every tool, with its token cost
+#[derive(Args)]
+#[command(after_help = "Example:\n  mcploupe tools --json -- node server.js > tools.json")]
+pub struct Tools {
+    #[command(flatten)]
+    pub subject: Subject,
+}
+
+impl Run for Tools {
+    const ALSO_USES: &[Shared] = &[Shared::Tokens, Shared::Host];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.subject.server.common)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        list(cx, &self.subject, &[ListKind::Tools]).await
+    }
+}
+
+/// List every resource and template, with the cost of listing it
+#[derive(Args)]
+pub struct Resources {
+    #[command(flatten)]
+    pub subject: Subject,
+}
+
+impl Run for Resources {
+    const ALSO_USES: &[Shared] = &[Shared::Tokens, Shared::Host];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.subject.server.common)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        list(
+            cx,
+            &self.subject,
+            &[ListKind::Resources, ListKind::Templates],
+        )
+        .await
+    }
+}
+
+/// List every prompt, with the cost of listing it
+#[derive(Args)]
+pub struct Prompts {
+    #[command(flatten)]
+    pub subject: Subject,
+}
+
+impl Run for Prompts {
+    const ALSO_USES: &[Shared] = &[Shared::Tokens, Shared::Host];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.subject.server.common)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        list(cx, &self.subject, &[ListKind::Prompts]).await
+    }
+}
+
+async fn list(cx: &Context<'_>, subject: &Subject, kinds: &[ListKind]) -> Result<Exit> {
     let reached = cx.reach(subject.named(), &subject.server.words)?;
     cx.with_listings(reached, kinds, |session| {
         // A saved listing of resources need not hold templates.
@@ -93,55 +157,4 @@ fn print_table(cx: &Context<'_>, session: &Session, kinds: &[ListKind]) -> Resul
         ),
     );
     cx.console.print(&doc)
-}
-
-pub(crate) async fn diff(cx: &Context<'_>, args: &Diff) -> Result<Exit> {
-    let [old, new] = [
-        cx.reach(Some(&args.old), &[])?,
-        cx.reach(args.new.as_deref(), &args.words)?,
-    ];
-    let old = cx
-        .with_listings(old, &ListKind::ALL, |session| Ok(session.clone()))
-        .await?;
-    let new = cx
-        .with_listings(new, &ListKind::ALL, |session| Ok(session.clone()))
-        .await?;
-    // What one side never listed is unknown, which is not the same as removed.
-    let is_known = |kind: &ListKind| {
-        [&old, &new]
-            .iter()
-            .all(|session| session.listing(*kind).state != ListingState::Unasked)
-    };
-    let kinds: Vec<ListKind> = ListKind::ALL.into_iter().filter(is_known).collect();
-    if kinds.is_empty() {
-        bail!("the two have no listing in common to compare");
-    }
-    for kind in ListKind::ALL.into_iter().filter(|kind| {
-        !is_known(kind)
-            && [&old, &new]
-                .iter()
-                .any(|it| !it.listing(*kind).entries.is_empty())
-    }) {
-        cx.console.warn(format!(
-            "{}s are not compared: only one side has listed them",
-            kind.noun()
-        ));
-    }
-    let (mut changes, mut is_complete) = (Vec::new(), true);
-    for kind in kinds {
-        is_complete &= cx.is_complete(&old, kind)? & cx.is_complete(&new, kind)?;
-        changes.extend(catalog::changes(
-            &old.listing(kind).entries,
-            &new.listing(kind).entries,
-            cx.setup.pricing.family,
-        ));
-    }
-    if cx.console.format == Format::Json {
-        cx.console.print_json(&diff::catalogs_json(&changes))?;
-    } else {
-        cx.console.print(&diff::catalogs(&changes))?;
-    }
-    Ok(Exit::good_if(
-        is_complete && !changes.iter().any(catalog::Change::is_breaking),
-    ))
 }

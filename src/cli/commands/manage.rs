@@ -1,13 +1,15 @@
 //! `sessions`, `servers`, `login` and `logout`: what is kept on this machine.
 
 use anyhow::{Result, bail};
+use clap::Args;
 use serde_json::{Value, json};
 
 use crate::app::locate::server::{self, Server};
-use crate::cli::args::Subject;
+use crate::cli::command::Run;
 use crate::cli::output::Format;
 use crate::cli::reach;
 use crate::cli::runner::Runner;
+use crate::cli::shared::{Common, Output, Shared, Subject};
 use crate::cli::{Context, Exit};
 use crate::config::hosts;
 use crate::event::Cause;
@@ -20,7 +22,88 @@ use crate::session::Outcome;
 use crate::transport::Endpoint;
 use crate::transport::login::Login;
 
-pub(crate) fn sessions(cx: &Context<'_>) -> Result<Exit> {
+/// List recordings
+#[derive(Args)]
+pub struct Sessions {
+    #[command(flatten)]
+    pub output: Output,
+}
+
+impl Run for Sessions {
+    fn output(&self) -> Option<&Output> {
+        Some(&self.output)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        sessions(cx)
+    }
+}
+
+/// List the servers in hosts' configs; none is started
+#[derive(Args)]
+pub struct Servers {
+    #[command(flatten)]
+    pub output: Output,
+}
+
+impl Run for Servers {
+    fn output(&self) -> Option<&Output> {
+        Some(&self.output)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        servers(cx)
+    }
+}
+
+/// Log in to a server with OAuth, and keep the login
+#[derive(Args)]
+pub struct LogIn {
+    #[command(flatten)]
+    pub subject: Subject,
+}
+
+impl Run for LogIn {
+    const IGNORES: &[Shared] = &[Shared::Process, Shared::Watch, Shared::Answer];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.subject.server.common)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        login(cx, &self.subject).await
+    }
+}
+
+/// Forget a server's login
+#[derive(Args)]
+pub struct LogOut {
+    #[command(flatten)]
+    pub subject: Subject,
+}
+
+impl Run for LogOut {
+    const IGNORES: &[Shared] = &[
+        Shared::Process,
+        Shared::Watch,
+        Shared::Answer,
+        Shared::Http,
+        Shared::Protocol,
+        Shared::Limits,
+        Shared::Recording,
+        Shared::Yes,
+    ];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.subject.server.common)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        logout(cx, &self.subject)
+    }
+}
+
+fn sessions(cx: &Context<'_>) -> Result<Exit> {
     let stored = store::list();
     if cx.console.format == Format::Json {
         let each = |it: &store::Stored| json!({ "path": it.path.display().to_string(), "modified": it.modified.timestamp(), "bytes": it.bytes, "saved": it.is_saved, "server": it.server });
@@ -48,7 +131,7 @@ pub(crate) fn sessions(cx: &Context<'_>) -> Result<Exit> {
     Ok(Exit::Good)
 }
 
-pub(crate) fn servers(cx: &Context<'_>) -> Result<Exit> {
+fn servers(cx: &Context<'_>) -> Result<Exit> {
     let found = hosts::discover();
     for problem in &found.problems {
         cx.console.warn(problem.to_string());
@@ -93,7 +176,7 @@ fn address_of(server: &Server) -> Result<url::Url> {
     }
 }
 
-pub(crate) async fn login(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
+async fn login(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
     let mut server = cx.live(subject.named(), &subject.server.words)?;
     let address = address_of(&server)?;
     let token = || {
@@ -141,7 +224,7 @@ pub(crate) async fn login(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
     )
 }
 
-pub(crate) fn logout(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
+fn logout(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
     let address = address_of(&cx.live(subject.named(), &subject.server.words)?)?;
     let was_stored = Login::forget(&address)?;
     let said = if was_stored {

@@ -1,4 +1,4 @@
-//! `replay`: asks what must be asked, runs the replay, and reports it.
+//! `replay`: asks what must be asked, runs the replay, and report it.
 
 use std::collections::BTreeMap;
 
@@ -6,15 +6,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
+use clap::Args;
 
 use crate::app::locate::Recording;
 use crate::app::locate::server::{Server, ServerSpec};
 use crate::app::update;
-use crate::app::work::replay::{Replay, Replayed};
+use crate::app::work::replay::{self as work, Replayed};
 use crate::cli::output::Format;
 use crate::cli::output::unwritten;
 use crate::cli::runner::Runner;
-use crate::cli::{Context, Exit, args, reports};
+use crate::cli::{Context, Exit, report};
 use crate::client::Options;
 use crate::compare::answer::{PathSet, Rules};
 use crate::config::project;
@@ -22,12 +23,63 @@ use crate::event::{Failure, Peer};
 use crate::os::files;
 use crate::protocol::ListKind;
 
+use crate::cli::command::Run;
+use crate::cli::shared::{Common, ServerArgs};
 use crate::recording::log::Log;
 use crate::render::text::{self, plural};
 use crate::render::{Doc, Role, replay};
 use crate::session::{Call, Outcome, Session};
+use std::path::PathBuf;
 
-pub(crate) async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
+/// Send a recording's requests again, and compare the answers
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  mcploupe replay sessions/smoke.jsonl --yes --junit replay.xml -- node server.js"
+)]
+pub struct Replay {
+    /// The recording
+    pub file: PathBuf,
+    /// Let differences at this path pass, such as items[*].updated_at
+    #[arg(long, value_name = "PATH")]
+    pub ignore: Vec<String>,
+    /// Let the items of the list at this path come in any order
+    #[arg(long, value_name = "PATH")]
+    pub unordered: Vec<String>,
+    /// Report timestamps and renamed ids too
+    #[arg(long)]
+    pub strict: bool,
+    /// Replace the recording with this run
+    #[arg(long)]
+    pub update: bool,
+    /// Also write a JUnit report
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    #[command(flatten)]
+    pub server: ServerArgs,
+}
+
+impl Run for Replay {
+    fn common(&self) -> Option<&Common> {
+        Some(&self.server.common)
+    }
+
+    const FILLS_IN_SECRETS: bool = true;
+
+    fn written(&self) -> Result<Vec<PathBuf>> {
+        Ok(self
+            .junit
+            .iter()
+            .chain(self.update.then_some(&self.file))
+            .cloned()
+            .collect())
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        run(cx, self).await
+    }
+}
+
+async fn run(cx: &Context<'_>, args: &Replay) -> Result<Exit> {
     let recording = Recording::read(&args.file)?;
     for line in &recording.torn {
         cx.console.warn(format!(
@@ -35,7 +87,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
             files::short(&args.file)
         ));
     }
-    reports::check_junit_path(args.junit.as_deref())?;
+    report::check_junit_path(args.junit.as_deref())?;
     let project = project::find()?;
     let peer = recording.session.server().map(|server| server.peer.clone());
     let lists = ListKind::ALL
@@ -58,7 +110,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
             .context("--unordered")?,
         local_zone: Some(jiff::tz::TimeZone::system()),
     };
-    let mut replay = Replay::new(
+    let mut replay = work::Replay::new(
         recording,
         rules,
         cx.flags.without.clone(),
@@ -90,21 +142,21 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Replay) -> Result<Exit> {
             if cx.console.format != Format::Json {
                 let mut doc = Doc::default();
                 replay::call(&mut doc, result);
-                // The summary fails the same way, and reports it.
+                // The summary fails the same way, and report it.
                 let _ = cx.console.print(&doc);
             }
         };
         runner.drive(replay.run(&server, &mut show)).await
     };
     let outcome = runner.run(send).await;
-    if has_begun || outcome.as_ref().is_err_and(anyhow::Error::is::<Failure>) {
-        report(cx, args, &replay)?;
-    }
+    let exit = (has_begun || outcome.as_ref().is_err_and(anyhow::Error::is::<Failure>))
+        .then(|| conclude(cx, args, &replay))
+        .transpose()?;
     outcome?;
-    if !replay.results.iter().all(|result| result.is_answered) {
+    if exit == Some(Exit::NoAnswer) {
         return Ok(Exit::NoAnswer);
     }
-    let is_same = replay.results.iter().all(Replayed::is_same);
+    let is_same = exit == Some(Exit::Good);
     if args.update && replay.results.iter().any(|result| result.fresh.is_err()) {
         cx.console.error(
             "the recording is left as it is, since it would lose the calls that were not sent",
@@ -137,7 +189,7 @@ fn note_other_revision(cx: &Context<'_>, recording: &Session, live: &Session) {
 fn update_recording(
     cx: &Context<'_>,
     path: &Path,
-    replay: &Replay,
+    replay: &work::Replay,
     log: &Log,
 ) -> Result<(), Failure> {
     update::update(path, replay, log, &cx.setup.secrets)
@@ -176,7 +228,7 @@ async fn recorded_server(cx: &Context<'_>, peer: Option<Peer>) -> Result<Server>
         .server(ServerSpec::of_peer(&peer).restored(&cx.setup.secrets)?)
 }
 
-async fn confirm_writes(cx: &Context<'_>, replay: &Replay, live: &Session) -> Result<()> {
+async fn confirm_writes(cx: &Context<'_>, replay: &work::Replay, live: &Session) -> Result<()> {
     const SHOWN: usize = 20;
     let writers = replay.writers(live);
     if writers.is_empty() {
@@ -206,7 +258,7 @@ async fn confirm_writes(cx: &Context<'_>, replay: &Replay, live: &Session) -> Re
         .await
 }
 
-fn report(cx: &Context<'_>, args: &args::Replay, replay: &Replay) -> Result<()> {
+fn conclude(cx: &Context<'_>, args: &Replay, replay: &work::Replay) -> Result<Exit> {
     // The project's paths serve many recordings, so only those of the command line must match here.
     for path in replay.comparer.unmatched().into_iter().filter(|path| {
         args.ignore
@@ -218,13 +270,28 @@ fn report(cx: &Context<'_>, args: &args::Replay, replay: &Replay) -> Result<()> 
             .warn(format!("the path {path} matches nothing in any answer"));
     }
     let name = args.file.file_stem().unwrap_or_default().to_string_lossy();
-    reports::write_junit(args.junit.as_deref(), "mcploupe replay", || {
+    report::write_junit(args.junit.as_deref(), "mcploupe replay", || {
         replay::junit(&name, replay)
     })?;
-    if cx.console.format == Format::Json {
-        return Ok(cx.console.print_json(&replay::json(replay))?);
+    cx.console.report(replay)
+}
+
+impl report::Report for work::Replay {
+    fn text(&self) -> Doc {
+        let mut doc = Doc::default();
+        replay::summary(&mut doc, self);
+        doc
     }
-    let mut doc = Doc::default();
-    replay::summary(&mut doc, replay);
-    Ok(cx.console.print(&doc)?)
+
+    fn json(&self) -> serde_json::Value {
+        replay::json(self)
+    }
+
+    fn exit(&self) -> Exit {
+        if self.results.iter().all(|result| result.is_answered) {
+            Exit::good_if(self.results.iter().all(Replayed::is_same))
+        } else {
+            Exit::NoAnswer
+        }
+    }
 }

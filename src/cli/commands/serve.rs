@@ -4,7 +4,9 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context as _, Result};
+use clap::Args;
 
+use super::dashboard;
 use crate::app::engine::sink::EventSink;
 use crate::app::locate;
 use crate::app::locate::server::Server;
@@ -12,12 +14,133 @@ use crate::app::serve::mock;
 use crate::app::serve::mock_server;
 use crate::app::serve::proxy;
 use crate::app::serve::traffic::TrafficRecorder;
-use crate::cli::args::{Demo, Mock, Subject};
+use crate::cli::command::Run;
+use crate::cli::command::Watching;
+use crate::cli::shared::{Common, Output, Shared, Subject};
 use crate::cli::{Context, Exit};
 use crate::event::{Cause, Peer, Transport};
 use crate::os::files;
 use crate::protocol::Era;
 use crate::transport::serve;
+use crate::tui::Start;
+use anyhow::ensure;
+use std::path::PathBuf;
+
+/// The dashboard on a built-in ticket server
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  mcploupe demo --without tasks\n  mcploupe check --probe -- mcploupe demo --serve --mirror"
+)]
+pub struct Demo {
+    /// The same backend done badly, as 34 endpoint-shaped tools
+    #[arg(long)]
+    pub mirror: bool,
+    /// Run the server alone, on stdio
+    #[arg(long)]
+    pub serve: bool,
+    /// Serve on this loopback port instead; 0 picks one
+    #[arg(long, value_name = "PORT", requires = "serve")]
+    pub http: Option<u16>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+impl Demo {
+    pub fn server(&self) -> mcploupe_demo::Demo {
+        if self.mirror {
+            mcploupe_demo::Demo::Mirror
+        } else {
+            mcploupe_demo::Demo::Tickets
+        }
+    }
+}
+
+impl Run for Demo {
+    const ALSO_USES: &[Shared] = &[
+        Shared::Tokens,
+        Shared::Host,
+        Shared::Model,
+        Shared::NoRecord,
+    ];
+    const IGNORES: &[Shared] = &[Shared::Json, Shared::Answer];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.common)
+    }
+
+    /// A bare server reads no settings, so that a mistake in them cannot stop it.
+    fn output(&self) -> Option<&Output> {
+        Some(&self.common.output).filter(|_| !self.serve || self.common.record.is_some())
+    }
+
+    const WATCHING: Watching = Watching::Own;
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        if self.serve {
+            demo(cx, self).await
+        } else {
+            dashboard::show(cx, Start::Demo(self.server())).await
+        }
+    }
+}
+
+/// Answer as a recorded server did
+#[derive(Args)]
+#[command(after_help = "Example:\n  mcploupe mock sessions/smoke.jsonl --http 8000")]
+pub struct Mock {
+    /// The recording
+    pub file: PathBuf,
+    /// Serve on this loopback port instead of stdio; 0 picks one
+    #[arg(long, value_name = "PORT")]
+    pub http: Option<u16>,
+    /// Speak only one era
+    #[arg(long, value_name = "ERA", value_parser = ["auto", "legacy", "modern"], default_value = "auto")]
+    pub protocol: String,
+    /// Add what the client sends, and the answers, to a recording
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+}
+
+impl Run for Mock {
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        mock(cx, self).await
+    }
+}
+
+/// Stand between a host and a server, passing bytes unchanged and recording
+#[derive(Args)]
+#[command(
+    after_help = "Example, as the command in a host's config:\n  mcploupe proxy --record /tmp/host.jsonl -- node server.js"
+)]
+pub struct Proxy {
+    #[command(flatten)]
+    pub subject: Subject,
+}
+
+impl Run for Proxy {
+    const ALSO_USES: &[Shared] = &[Shared::NoRecord];
+    // The host behind a proxy decides what is said.
+    const IGNORES: &[Shared] = &[
+        Shared::Json,
+        Shared::Watch,
+        Shared::Answer,
+        Shared::Protocol,
+    ];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.subject.server.common)
+    }
+
+    const WATCHING: Watching = Watching::Own;
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        ensure!(
+            cx.setup.watched.is_empty(),
+            "the proxy cannot restart a server under its host, so it takes no --watch"
+        );
+        proxy(cx, &self.subject).await
+    }
+}
 
 /// Prints the address, and serves until stopped.
 async fn over_http(cx: &Context<'_>, port: u16, router: axum::Router) -> Result<()> {
@@ -58,7 +181,7 @@ async fn recorded(
     served
 }
 
-pub(crate) async fn demo(cx: &Context<'_>, args: &Demo) -> Result<Exit> {
+async fn demo(cx: &Context<'_>, args: &Demo) -> Result<Exit> {
     match args.http {
         Some(port) => {
             let peer = Peer {
@@ -80,7 +203,7 @@ pub(crate) async fn demo(cx: &Context<'_>, args: &Demo) -> Result<Exit> {
     }
 }
 
-pub(crate) async fn mock(cx: &Context<'_>, args: &Mock) -> Result<Exit> {
+async fn mock(cx: &Context<'_>, args: &Mock) -> Result<Exit> {
     let era = [("legacy", Era::Legacy), ("modern", Era::Modern)]
         .into_iter()
         .find(|(name, _)| *name == args.protocol);
@@ -108,7 +231,7 @@ pub(crate) async fn mock(cx: &Context<'_>, args: &Mock) -> Result<Exit> {
     recorded(cx, peer, args.record.as_deref(), serving).await
 }
 
-pub(crate) async fn proxy(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
+async fn proxy(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
     stand_before(cx, cx.live(subject.named(), &subject.server.words)?).await
 }
 

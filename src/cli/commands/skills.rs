@@ -1,13 +1,15 @@
 //! `skills`: lists a server's skills with what they cost, and checks their files.
 
 use anyhow::{Result, bail};
+use clap::Args;
 use serde_json::{Value, json};
 
 use crate::audit::skills::problems;
-use crate::cli::args::Subject;
-use crate::cli::output::Format;
+use crate::cli::command::Run;
 use crate::cli::reach::{self, Reached};
+use crate::cli::report::Report;
 use crate::cli::runner::Runner;
+use crate::cli::shared::{Common, Shared, Subject};
 use crate::cli::{Context, Exit};
 use crate::cost::definition::entry_tokens;
 use crate::cost::result;
@@ -16,6 +18,25 @@ use crate::protocol::{Entry, ListKind};
 use crate::render::text::{self, count, plural};
 use crate::render::{Doc, Role};
 use crate::session::{Outcome, Session};
+
+/// List every skill with its cost, and check its files
+#[derive(Args)]
+pub struct Skills {
+    #[command(flatten)]
+    pub subject: Subject,
+}
+
+impl Run for Skills {
+    const ALSO_USES: &[Shared] = &[Shared::Tokens, Shared::Host];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.subject.server.common)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        run(cx, &self.subject).await
+    }
+}
 
 struct Priced<'a> {
     skill: &'a Entry,
@@ -45,7 +66,41 @@ fn price<'a>(skill: &'a Entry, session: &Session, cx: &Context<'_>) -> Priced<'a
     }
 }
 
-fn report(skills: &[Priced<'_>]) -> Doc {
+struct Listed<'a> {
+    skills: Vec<Priced<'a>>,
+    is_complete: bool,
+}
+
+impl Report for Listed<'_> {
+    fn text(&self) -> Doc {
+        table(&self.skills)
+    }
+
+    fn json(&self) -> Value {
+        let one = |it: &Priced<'_>| {
+            let files: Value = it
+                .files
+                .iter()
+                .map(|(uri, tokens)| json!({ "uri": uri, "tokens": tokens }))
+                .collect();
+            json!({
+                "uri": it.skill.key,
+                "frontmatter": it.skill.value()["frontmatter"],
+                "at_start": it.at_start,
+                "loaded": it.files[0].1,
+                "files": files,
+                "problems": it.problems,
+            })
+        };
+        json!({ "skills": self.skills.iter().map(one).collect::<Value>() })
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::good_if(self.is_complete && self.skills.iter().all(|skill| skill.problems.is_empty()))
+    }
+}
+
+fn table(skills: &[Priced<'_>]) -> Doc {
     let mut doc = Doc::default();
     let shown = |tokens: Option<usize>| {
         tokens.map_or("not read".into(), |tokens| format!("≈{}", count(tokens)))
@@ -104,26 +159,13 @@ fn show(cx: &Context<'_>, session: &Session) -> Result<Exit> {
         .iter()
         .map(|skill| price(skill, session, cx))
         .collect();
-    if cx.console.format == Format::Json {
-        let one = |it: &Priced<'_>| {
-            let files: Value = it
-                .files
-                .iter()
-                .map(|(uri, tokens)| json!({ "uri": uri, "tokens": tokens }))
-                .collect();
-            json!({ "uri": it.skill.key, "frontmatter": it.skill.value()["frontmatter"], "at_start": it.at_start, "loaded": it.files[0].1, "files": files, "problems": it.problems })
-        };
-        cx.console
-            .print_json(&json!({ "skills": skills.iter().map(one).collect::<Value>() }))?;
-    } else {
-        cx.console.print(&report(&skills))?;
-    }
-    Ok(Exit::good_if(
-        is_complete && skills.iter().all(|skill| skill.problems.is_empty()),
-    ))
+    cx.console.report(&Listed {
+        skills,
+        is_complete,
+    })
 }
 
-pub(crate) async fn run(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
+async fn run(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
     let server = match cx.reach(subject.named(), &subject.server.words)? {
         Reached::Stored(session) => return show(cx, &session),
         Reached::Live(server) => server,

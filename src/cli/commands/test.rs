@@ -4,24 +4,93 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use clap::Args;
 
 use crate::app::locate::Recording;
 use crate::app::review;
 use crate::app::suite::files::{self as suites, Suite, TestRef};
 use crate::app::suite::keep;
 use crate::app::watch::Watcher;
-use crate::app::work::test::{Mode, Run, State, TestResult};
-use crate::audit::{Severity, groups};
-use crate::cli::args::{self, Selection};
+use crate::app::work::test::{self as work, Mode, TestResult};
+use crate::audit::Severity;
+use crate::cli::command::Run;
 use crate::cli::output::{self, Format};
-use crate::cli::{Context, Exit, reports};
+use crate::cli::report::Report;
+use crate::cli::shared::{Common, ServerArgs, Shared};
+use crate::cli::{Context, Exit, report};
 use crate::config::project;
 use crate::os::{clock, files};
-use crate::render::text::{self, plural};
-use crate::render::{Doc, Role, findings, suite};
+use crate::render::test_run::RunReport;
+use crate::render::text::plural;
+use crate::render::{Doc, Role, suite};
 use crate::suite::file::Action;
+use serde_json::Value;
+use std::collections::HashSet;
 
-const SHOWN_FINDINGS: usize = 10;
+/// Which tests to run, and where to report them.
+#[derive(Args, Default)]
+#[command(about = None, long_about = None)]
+pub struct Selection {
+    /// Test files, or folders of them [default: tests/mcp]
+    #[arg(value_name = "FILE|FOLDER")]
+    pub paths: Vec<PathBuf>,
+    /// Run only the tests whose name has all these words
+    #[arg(short, value_name = "WORDS")]
+    pub keywords: Option<String>,
+    /// Also write a JUnit report
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+}
+
+impl Selection {
+    pub(super) fn written(&self) -> Result<Vec<PathBuf>> {
+        let snapshots = project::find()?.tests_folder().join("snapshots");
+        Ok(self.junit.iter().cloned().chain([snapshots]).collect())
+    }
+}
+
+/// Run the tests in tests/mcp
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  mcploupe test -k refund --junit report.xml\n  mcploupe test --from session.jsonl tests/mcp/orders.toml"
+)]
+pub struct Test {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Write each snapshot that is missing or differs
+    #[arg(long)]
+    pub update: bool,
+    /// Exit 1 for a finding on the run's traffic of this severity or worse [default: error]
+    #[arg(long, value_name = "SEVERITY", value_parser = Severity::ALL.map(Severity::name))]
+    pub fail_on: Option<String>,
+    /// Add this recording's calls to FILE as tests, and run nothing
+    #[arg(long, value_name = "RECORDING", conflicts_with_all = ["update", "keywords", "junit"])]
+    pub from: Option<PathBuf>,
+    #[command(flatten)]
+    pub server: ServerArgs,
+}
+
+impl Run for Test {
+    const IGNORES: &[Shared] = &[Shared::Yes, Shared::Answer];
+
+    fn common(&self) -> Option<&Common> {
+        Some(&self.server.common)
+    }
+
+    const FILLS_IN_SECRETS: bool = true;
+
+    fn written(&self) -> Result<Vec<PathBuf>> {
+        self.selection.written()
+    }
+
+    fn own_watcher(&self) -> Option<Watcher> {
+        self.from.is_none().then(|| watcher(&self.selection))?
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        run(cx, self).await
+    }
+}
 
 /// The files and folders that the command line names, or else the project's folder of tests.
 fn places(selection: &Selection) -> Result<Vec<PathBuf>> {
@@ -37,8 +106,8 @@ fn places(selection: &Selection) -> Result<Vec<PathBuf>> {
     Ok(vec![usual])
 }
 
-/// None if there are no tests to watch, which the run itself reports.
-pub(crate) fn watcher(selection: &Selection) -> Option<Watcher> {
+/// None if there are no tests to watch, which the run itself report.
+fn watcher(selection: &Selection) -> Option<Watcher> {
     let places = places(selection).ok()?;
     let snapshots = places.iter().map(|place| place.join("snapshots"));
     let written: Vec<PathBuf> = snapshots.chain(selection.junit.clone()).collect();
@@ -100,7 +169,7 @@ fn show(cx: &Context<'_>, result: &TestResult, earlier: &[TestResult], total: us
         {
             doc.line(Role::Strong, files::near(&result.test.suite.path));
         }
-        // The summary fails the same way, and reports it.
+        // The summary fails the same way, and report it.
         let _ = cx
             .console
             .print(doc.indented(2, |doc| suite::line(doc, result)));
@@ -111,7 +180,7 @@ fn show(cx: &Context<'_>, result: &TestResult, earlier: &[TestResult], total: us
     }
 }
 
-pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
+async fn run(cx: &Context<'_>, args: &Test) -> Result<Exit> {
     if let Some(recording) = &args.from {
         return keep_recording(cx, recording, &args.selection.paths);
     }
@@ -128,7 +197,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
             (true, None) => String::new(),
         }
     );
-    reports::check_junit_path(args.selection.junit.as_deref())?;
+    report::check_junit_path(args.selection.junit.as_deref())?;
     let (reviewer, fails_on) = (
         review::reviewer()?,
         review::failing_severity(args.fail_on.as_deref())?,
@@ -144,7 +213,7 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
         .max_time
         .map(|limit| clock::now().after(limit));
     let (run, mut results) = (
-        Run {
+        work::Run {
             server,
             setup,
             mode,
@@ -159,134 +228,68 @@ pub(crate) async fn run(cx: &Context<'_>, args: &args::Test) -> Result<Exit> {
     let mut summary = cx
         .stoppable(async { Ok(run.all(&tests, &mut report).await) })
         .await?;
-    let mut found = reviewer.arrange(std::mem::take(&mut summary.findings));
-    for finding in &mut found {
+    let mut findings = reviewer.arrange(std::mem::take(&mut summary.findings));
+    for finding in &mut findings {
         finding.mask(&cx.setup.secrets);
     }
-    let failing = &found[..found.partition_point(|finding| finding.rule.severity <= fails_on)];
-    reports::write_junit(args.selection.junit.as_deref(), "mcploupe test", || {
-        let mut cases = suite::junit(&results, &skipped);
-        cases.extend(findings::junit(failing));
-        cases
-    })?;
-    let all = suites::tests_in(&suites);
-    let called: std::collections::HashSet<&String> = all
-        .iter()
-        .flat_map(|test| test.test().steps())
-        .filter_map(|step| {
-            if let Action::Call(tool) = &step.action {
-                Some(tool)
-            } else {
-                None
-            }
-        })
-        .collect();
-    let untested: Vec<&str> = summary
-        .tools
-        .iter()
-        .filter(|tool| !called.contains(tool))
-        .map(String::as_str)
-        .collect();
-    let unused: Vec<String> = if args.update {
-        suites::unused_snapshots(&suites)
-            .iter()
-            .map(|path| files::near(path))
-            .collect()
-    } else {
-        Vec::new()
+    let unused = args
+        .update
+        .then(|| suites::unused_snapshots(&suites))
+        .unwrap_or_default();
+    let outcome = RunReport {
+        untested: untested(&summary.tools, &suites),
+        unused_snapshots: unused.iter().map(|path| files::near(path)).collect(),
+        is_filtered: args.selection.keywords.is_some(),
+        is_cut_short: summary.unreachable.is_some(),
+        results,
+        skipped,
+        findings,
+        fails_on,
     };
-    if cx.console.format == Format::Json {
-        let mut document = suite::json(&results, skipped.len());
-        (document["untested"], document["unused_snapshots"]) = (untested.into(), unused.into());
-        document["findings"] = findings::json(&found);
-        cx.console.print_json(&document)?;
-    } else {
-        let mut doc = Doc::default();
-        let failed: Vec<&TestResult> = results
-            .iter()
-            .filter(|result| result.state == State::Failed)
-            .collect();
-        // Hints are for a review, and would come with every run.
-        let shown = &found[..found
-            .partition_point(|finding| finding.rule.severity <= fails_on.max(Severity::Warning))];
-        cx.console.write(|out| {
-            if failed.is_empty() && shown.is_empty() {
-                Ok(())
-            } else {
-                std::io::Write::write_all(out, b"\n")
-            }
-        })?;
-        // A setup or a server that does not start fails a whole file, and is told once.
-        for same in failed.chunk_by(|one, other| {
-            !one.has_run && !other.has_run && one.failures[0].message == other.failures[0].message
-        }) {
-            let others = if same.len() > 1 {
-                format!(", and {} more", same.len() - 1)
-            } else {
-                String::new()
-            };
-            doc.gap().line(
-                Role::Bad,
-                format!("✗ {}{others}", text::inline(&same[0].test.test().name)),
-            );
-            doc.indented(2, |doc| {
-                suite::failures(doc, same[0], "--update", suite::STDERR_LINES);
-            });
-        }
-        for group in groups(shown) {
-            findings::group(&mut doc, group, SHOWN_FINDINGS);
-        }
-        doc.gap();
-        let follows_left_out = |result: &&TestResult| {
-            let in_file = tests
-                .iter()
-                .filter(|test| Arc::ptr_eq(&test.suite, &result.test.suite));
-            in_file
-                .take_while(|test| test.index < result.test.index)
-                .count()
-                < result.test.index
-        };
-        if args.selection.keywords.is_some() && failed.iter().take(20).any(follows_left_out) {
-            doc.line(
-                Role::Warn,
-                "-k left out earlier tests of the same file, which a failed test may depend on",
-            );
-        }
-        for path in unused {
-            doc.line(Role::Warn, format!("no test uses {path}"));
-        }
-        if !untested.is_empty() {
-            doc.line(
-                Role::Dim,
-                format!(
-                    "no test calls {}",
-                    crate::protocol::text::excerpt(&text::inline(&untested.join(", ")), 400)
-                ),
-            );
-        }
-        let (role, tally) = suite::tally(&results, skipped.len());
-        if failing.is_empty() {
-            doc.line(role, tally);
-        } else {
-            doc.line(
-                Role::Bad,
-                format!(
-                    "{tally}; the run fails for {} on its traffic",
-                    plural(failing.len(), "finding")
-                ),
-            );
-        }
-        cx.console.print(&doc)?;
-    }
+    report::write_junit(args.selection.junit.as_deref(), "mcploupe test", || {
+        outcome.junit()
+    })?;
+    let exit = cx.console.report(&outcome)?;
     if let Some(trouble) = summary.recording_trouble {
         cx.console.warn(trouble);
         cx.is_recording_lost.set(true);
     }
-    Ok(if summary.unreachable.is_some() {
-        Exit::NoAnswer
-    } else {
-        Exit::good_if(
-            failing.is_empty() && results.iter().all(|result| result.state == State::Passed),
-        )
-    })
+    Ok(exit)
+}
+
+/// The listed tools that no test of these files calls.
+fn untested(tools: &[String], suites: &[Arc<Suite>]) -> Vec<String> {
+    let steps = suites
+        .iter()
+        .flat_map(|suite| &suite.file.tests)
+        .flat_map(|test| test.steps());
+    let called: HashSet<&String> = steps
+        .filter_map(|step| match &step.action {
+            Action::Call(tool) => Some(tool),
+            _ => None,
+        })
+        .collect();
+    tools
+        .iter()
+        .filter(|tool| !called.contains(tool))
+        .cloned()
+        .collect()
+}
+
+impl Report for RunReport {
+    fn text(&self) -> Doc {
+        self.summary()
+    }
+
+    fn json(&self) -> Value {
+        self.document()
+    }
+
+    fn exit(&self) -> Exit {
+        if self.is_cut_short {
+            Exit::NoAnswer
+        } else {
+            Exit::good_if(self.is_good())
+        }
+    }
 }

@@ -4,16 +4,38 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use clap::Args;
 use serde_json::json;
 
 use crate::app::locate::Target;
-use crate::cli::args::Trust;
+use crate::cli::command::Run;
 use crate::cli::output::Format;
+use crate::cli::shared::Output;
 use crate::cli::{Context, Exit};
 use crate::config::{hosts, project, trust};
 use crate::render::{self, Doc, Role};
 
-pub(crate) fn run(cx: &Context<'_>, args: &Trust) -> Result<Exit> {
+/// Let this repository's mcploupe.toml and host configs start programs and send variables
+#[derive(Args)]
+pub struct Trust {
+    /// Ask again from now on
+    #[arg(long)]
+    pub revoke: bool,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+impl Run for Trust {
+    fn output(&self) -> Option<&Output> {
+        Some(&self.output)
+    }
+
+    async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
+        run(cx, self)
+    }
+}
+
+fn run(cx: &Context<'_>, args: &Trust) -> Result<Exit> {
     let mut entries = hosts::discover().servers;
     entries.retain(|entry| entry.repository.is_some());
     entries.extend(Target::of_project(&project::find()?)?);
