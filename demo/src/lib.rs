@@ -26,9 +26,13 @@ pub enum Demo {
 /// The future is boxed so that its code is compiled here. That of an `async fn` is compiled in the crate that awaits it.
 pub fn serve_stdio(demo: Demo) -> Pin<Box<dyn Future<Output = anyhow::Result<()>>>> {
     Box::pin(async move {
-        let serving = TicketServer::new(demo)
-            .serve(rmcp::transport::stdio())
-            .await?;
+        let (server, (mut feed, input)) = (TicketServer::new(demo), tokio::io::duplex(64 << 10));
+        let has_input_ended = server.has_input_ended.clone();
+        tokio::spawn(async move {
+            let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut feed).await;
+            has_input_ended.send_replace(true);
+        });
+        let serving = server.serve((input, tokio::io::stdout())).await?;
         serving.waiting().await?;
         Ok(())
     })

@@ -37,6 +37,8 @@ pub(super) struct TicketServer {
     store: Arc<Mutex<Store>>,
     jobs: TaskManager,
     incident: watch::Receiver<bool>,
+    /// rmcp waits five seconds for open requests before it exits, so a subscription must end with the input.
+    pub has_input_ended: watch::Sender<bool>,
 }
 
 fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, ErrorData> {
@@ -71,6 +73,7 @@ impl TicketServer {
             store: Arc::new(Mutex::new(Store::generated())),
             jobs: TaskManager::new(),
             incident,
+            has_input_ended: watch::Sender::new(false),
         }
     }
 
@@ -325,9 +328,10 @@ impl ServerHandler for TicketServer {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut changes = self.changes();
+        let (mut changes, mut input) = (self.changes(), self.has_input_ended.subscribe());
         loop {
             tokio::select! {
+                () = async { drop(input.wait_for(|has_ended| *has_ended).await) } => return Ok(()),
                 () = context.cancelled() => return Ok(()),
                 Ok(()) = changes.changed() => drop(context.sink().notify_tool_list_changed().await),
             }
