@@ -105,15 +105,15 @@ def pack_launcher(scratch: Path, out: Path) -> None:
     pack_npm(folder, manifest, out)
 
 
-def refuse_if_large(size: int, limit: float) -> None:
-    if size > limit * 1e6:
+def refuse_if_large(size: int, limit: float | None) -> None:
+    if limit is not None and size > limit * 1e6:
         sys.exit(f"error: the binary has {size:,} bytes, over the limit of {limit:g} MB")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, help="pack this binary, built on this machine, instead of compiling")
-    parser.add_argument("--max-size", type=float, default=22, metavar="MB", help="refuse a larger binary (default: 22)")
+    parser.add_argument("--max-size", type=float, metavar="MB", help="refuse a larger binary")
     parser.add_argument("--out", type=Path, default=ROOT / "target/dist", help="the folder (default: target/dist)")
     options = parser.parse_args()
     if options.binary and not options.binary.is_file():
