@@ -7,6 +7,9 @@
 #[path = "../tests/product/screen.rs"]
 mod screen;
 
+#[path = "parts/growth.rs"]
+mod growth;
+
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -395,18 +398,9 @@ impl Bench {
     }
 
     fn write_tests(&self, count: usize) {
-        let test = |number| {
-            format!(
-                "[[test]]\nname = \"case {number}\"\ncall = \"small\"\nargs = {{ count = {number} }}\ncontains = \"finished\"\n"
-            )
-        };
-        let folder = self.home.path().join("tests/mcp");
-        std::fs::create_dir_all(&folder).unwrap();
-        std::fs::write(
-            folder.join("small.toml"),
-            (0..count).map(test).collect::<String>(),
-        )
-        .unwrap();
+        self.write_cases("small.toml", count, |number| {
+            format!("call = \"small\"\nargs = {{ count = {number} }}\ncontains = \"finished\"")
+        });
     }
 
     fn tests(&self) {
@@ -535,6 +529,8 @@ fn main() {
         ("recordings", Bench::recordings),
         ("proxy", Bench::proxy),
         ("tests", Bench::tests),
+        ("growth", Bench::growth),
+        ("http", Bench::http),
     ];
     let chosen: Vec<String> = std::env::args()
         .skip(1)
