@@ -399,3 +399,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn markdown_has_the_verdict_and_keeps_a_server_s_text_as_text() {
+    let sandbox = Sandbox::new();
+    let listing = |name: &str| {
+        json!({ "tools": [{ "name": name, "inputSchema": { "type": "object" } }] }).to_string()
+    };
+    sandbox.write("old.json", listing("a|b"));
+    sandbox.write("new.json", listing("@team"));
+    let ran = sandbox.run("diff old.json new.json --markdown").exits(1);
+    ran.prints("### ✗ 1 breaking change")
+        .prints("tool a\\|b")
+        .never_says("@team");
+    sandbox
+        .run("diff old.json old.json --markdown")
+        .exits(0)
+        .prints("nothing changed");
+}

@@ -24,6 +24,7 @@ mod properties;
 mod recordings;
 mod remote;
 mod review;
+mod running;
 mod screen;
 mod secrets;
 mod snapshots;

@@ -313,3 +313,25 @@ fn dry_sends_none_of_the_model_s_calls() {
     sandbox.run(&format!("ask Add {model} {SERVER}")).exits(0);
     assert_eq!(sandbox.arguments().len(), 1);
 }
+
+#[test]
+fn a_tool_that_the_config_leaves_out_is_neither_offered_nor_found() {
+    let (sandbox, (model, seen)) = (Sandbox::new(), scripted("chat", &[]));
+    let server = json!({ "command": "fixture", "excludeTools": ["sum"] });
+    sandbox.write(
+        "host.json",
+        json!({ "mcpServers": { "ledger": server } }).to_string(),
+    );
+    sandbox
+        .run(&format!("ask Add {model} -s host.json"))
+        .exits(0);
+    let offered = seen.lock().unwrap()[0].to_string();
+    assert!(offered.contains("Does lock") && !offered.contains("Does sum"));
+    let found = |words: &str| {
+        sandbox
+            .run(&format!("find {words} --json -s host.json"))
+            .json()["ranking"][0]["name"]
+            .clone()
+    };
+    assert_eq!((found("lock"), found("sum")), (json!("lock"), Value::Null));
+}
