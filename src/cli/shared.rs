@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, Args};
 
-use crate::client::Capabilities;
+use crate::client::{Capabilities, timeout};
 use crate::cost::Family;
 use crate::hosts::Host;
 use crate::protocol::{LOG_LEVELS, Revision};
@@ -189,11 +189,11 @@ pub struct Common {
     /// Ask for the server's log messages from this level up
     #[arg(long, value_name = "LEVEL", value_parser = LOG_LEVELS, help_heading = "Protocol")]
     pub log_level: Option<String>,
-    /// Give up after this much silence; progress resets it [default: 60]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Protocol")]
+    /// Give up after this much silence, or never for 0; progress resets it [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = timeout, help_heading = "Protocol")]
     pub timeout: Option<Duration>,
     /// Give up on the handshake after this long [default: as --timeout]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Protocol")]
+    #[arg(long, value_name = "SECONDS", value_parser = timeout, help_heading = "Protocol")]
     pub connect_timeout: Option<Duration>,
     /// Give up after this long in all; in the dashboard, for each call
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Protocol")]

@@ -229,7 +229,7 @@ impl Client {
                         json!({ "taskId": task.state.id }),
                     );
                 }
-                let deadline = self.now.after(self.options.timeout);
+                let deadline = self.deadline(self.options.timeout);
                 for wait in self
                     .waits
                     .values_mut()

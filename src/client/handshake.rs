@@ -103,12 +103,9 @@ impl Client {
 
     /// Starts the clocks again, as after a login.
     pub(super) fn extend_handshake(&mut self) {
-        let (now, limit) = (self.now, self.options.connect_timeout);
+        let (now, deadline) = (self.now, self.deadline(self.options.connect_timeout));
         self.handshake(|it| {
-            (it.deadline, it.probe_ends) = (
-                now.after(limit),
-                it.probe_ends.map(|_| now.after(PROBE_WAIT)),
-            );
+            (it.deadline, it.probe_ends) = (deadline, it.probe_ends.map(|_| now.after(PROBE_WAIT)));
         });
     }
 

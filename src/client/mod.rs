@@ -25,7 +25,7 @@ use serde_json::{Map, Value, json};
 pub use self::calls::NotSent;
 pub use self::driver::{Driver, random_id};
 pub use self::journal::Journal;
-pub use self::options::{Capabilities, Options};
+pub use self::options::{Capabilities, Options, timeout};
 pub use self::questions::Refusal;
 use crate::event::{Cause, Failure, Note, Origin, Time, What};
 use crate::protocol::json::{Spellings, object};
@@ -300,7 +300,7 @@ impl Client {
             id.clone(),
             Wait {
                 call,
-                deadline: Some(self.now.after(self.options.timeout)),
+                deadline: Some(self.deadline(self.options.timeout)),
             },
         );
         id
@@ -355,7 +355,14 @@ impl Client {
                     );
                 }
             }
-            Incoming::Stderr { line, .. } => drop(self.emit(None, What::Stderr(line))),
+            Incoming::Stderr { line, .. } => {
+                let was_debugged = self.is_debugged();
+                self.emit(None, What::Stderr(line));
+                if self.is_debugged() != was_debugged {
+                    self.extend_handshake();
+                    self.reset_silence(None);
+                }
+            }
             Incoming::Http(exchange) => drop(self.emit(None, Note::Http(exchange).into())),
             Incoming::Fault(fault) => drop(self.emit(None, Note::Fault(fault).into())),
             Incoming::SessionEnded if self.is_ready() => {
@@ -516,9 +523,40 @@ impl Client {
         self.send_due_lists(now);
     }
 
+    pub fn is_debugged(&self) -> bool {
+        self.connection()
+            .is_some_and(|connection| connection.is_debugged)
+    }
+
+    /// When a wait that begins now ends. A server under a debugger may stand at a breakpoint for any time.
+    fn deadline(&self, limit: Duration) -> Time {
+        self.now.after(if self.is_debugged() {
+            Duration::MAX
+        } else {
+            limit
+        })
+    }
+
+    /// The running calls get the new timeout too, from now.
+    pub fn set_timeout(&mut self, now: Time, timeout: Duration) {
+        (self.now, self.options.timeout, self.options.connect_timeout) = (now, timeout, timeout);
+        self.extend_handshake();
+        self.reset_silence(None);
+    }
+
+    /// When a call times out if the server stays silent. None if it does not.
+    pub fn deadline_of(&self, call: CallId) -> Option<Time> {
+        let own = self
+            .deadlines()
+            .filter(|(id, _)| self.waits[*id].call == Some(call));
+        own.map(|(_, time)| time)
+            .min()
+            .filter(|time| time.0 < i64::MAX)
+    }
+
     /// Restarts the clock of silence for one call's requests, or for all.
     fn reset_silence(&mut self, call: Option<CallId>) {
-        let deadline = self.now.after(self.options.timeout);
+        let deadline = self.deadline(self.options.timeout);
         for wait in self
             .waits
             .values_mut()

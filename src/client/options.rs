@@ -116,3 +116,14 @@ impl Capabilities {
 pub(super) fn identity() -> Value {
     json!({ "name": "mcploupe", "version": env!("CARGO_PKG_VERSION") })
 }
+
+/// Reads a timeout in seconds. 0 is none.
+pub fn timeout(text: &str) -> Result<Duration, &'static str> {
+    let span = text
+        .trim()
+        .parse()
+        .ok()
+        .and_then(|count| Duration::try_from_secs_f64(count).ok());
+    span.map(|span| if span.is_zero() { Duration::MAX } else { span })
+        .ok_or("expected a number of seconds, or 0 for no limit")
+}

@@ -298,3 +298,39 @@ fn a_burst_of_announcements_is_one_fetch() {
         1
     );
 }
+
+#[test]
+fn the_clock_stands_still_under_a_debugger_and_a_late_answer_is_kept() {
+    let mut harness = Harness::ready(&json!([]));
+    let call = harness
+        .client
+        .call(Request::tool("slow", json!({})))
+        .unwrap();
+    let request = harness.only("tools/call");
+    for (line, is_timed) in [
+        ("no Debugger attached.", true),
+        ("Debugger attached.\r", false),
+        ("Debugger ending on ws://localhost", true),
+    ] {
+        harness.now = harness.now.after(Duration::from_secs(50));
+        harness.client.handle(
+            harness.now,
+            Incoming::Stderr {
+                line: line.into(),
+                is_whole: true,
+            },
+        );
+        assert_eq!(
+            harness.client.deadline_of(call).is_some(),
+            is_timed,
+            "{line}"
+        );
+    }
+    assert_eq!(harness.jump_to_timeout(), Duration::from_mins(1));
+    harness.answer(&request, &json!({ "content": [] }));
+    assert_eq!(harness.failure_of(call), Some(Cause::TimedOut));
+    assert!(matches!(
+        harness.client.session().calls[call].late,
+        Some((_, Outcome::Ok(_)))
+    ));
+}

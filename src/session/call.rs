@@ -37,6 +37,8 @@ pub struct Call {
     pub rounds: usize,
     /// The first place where the result does not fit the protocol's types.
     pub malformation: Option<String>,
+    /// An answer that came after the call had timed out, and when.
+    pub late: Option<(Time, Outcome)>,
     pub stderr: Tail,
     pub logs: Tail,
     /// Rises with every change, so that a view knows when to draw again.
@@ -219,6 +221,11 @@ impl Call {
     /// The result or the error, once there is one.
     pub fn answer(&self) -> Option<&Json> {
         self.outcome()?.json()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.outcome()
+            .is_some_and(|outcome| !matches!(outcome, Outcome::Ok(_)))
     }
 
     pub fn is_tool(&self) -> bool {

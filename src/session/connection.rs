@@ -20,6 +20,10 @@ pub struct Connection {
     /// The result of `initialize` or `server/discover`.
     pub greeting: Json,
     pub client_capabilities: Value,
+    /// The name that the first request gave for the host on the other side of a proxy.
+    pub host: Option<String>,
+    /// Node.js has said that a debugger is attached.
+    pub is_debugged: bool,
     pub closed: Option<Failure>,
     /// The latest request did not get through, although nothing has closed.
     pub is_unreachable: bool,
@@ -63,6 +67,8 @@ impl Connection {
             revision: None,
             greeting: Value::Null.into(),
             client_capabilities: Value::Null,
+            host: None,
+            is_debugged: false,
             closed: None,
             is_unreachable: false,
             stderr: Tail::default(),

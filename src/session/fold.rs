@@ -163,6 +163,11 @@ impl Fold<'_> {
 
     fn stderr(&mut self, line: &Bytes) {
         self.connection().stderr.push(line.clone());
+        if line.trim_ascii() == b"Debugger attached." {
+            self.connection().is_debugged = true;
+        } else if line.starts_with(b"Debugger ending on ") {
+            self.connection().is_debugged = false;
+        }
         let connection = &self.session.connections[self.at];
         let just_ended = |id: &CallId| {
             self.session.calls[*id]
@@ -239,6 +244,12 @@ impl Fold<'_> {
             capabilities.filter(|it| **it != self.session.connections[self.at].client_capabilities)
         {
             self.connection().client_capabilities = capabilities.clone();
+        }
+        if self.event.origin == crate::event::Origin::Host && self.connection().host.is_none() {
+            let info = params
+                .get("clientInfo")
+                .unwrap_or(&params["_meta"][meta::CLIENT_INFO]);
+            self.connection().host = Some(info["name"].as_str().unwrap_or("a host").to_owned());
         }
         let is_call = self.event.call.is_some() || is_call(method);
         let known = if self.event.call.is_some() {
@@ -410,7 +421,9 @@ impl Fold<'_> {
         self.connection().answered.insert(id);
         let members = answer.as_ref().map(Json::members).unwrap_or_default();
         match (request.call, ListKind::listed_by(&request.method), answer) {
-            (Some(call), ..) if self.session.calls[call].outcome().is_some() => {}
+            (Some(call), ..) if self.session.calls[call].outcome().is_some() => {
+                self.answered_late(call, &request.method, answer)
+            }
             (Some(call), _, Err(_)) if self.session.connections[self.at].retried.remove(&call) => {}
             (Some(call), ..) => self.call_response(call, &request.method, answer, &members),
             (None, Some(kind), _) => self.page(kind, &request, answer),

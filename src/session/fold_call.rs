@@ -12,6 +12,12 @@ use crate::protocol::{Json, Request};
 use serde_json::Value;
 use std::sync::Arc;
 
+fn is_error(result: &Members) -> bool {
+    result
+        .get("isError")
+        .is_some_and(|flag| flag.text() == "true")
+}
+
 impl Fold<'_> {
     /// The call that a host's poll or retry carries on.
     pub(super) fn continued_call(&mut self, method: &str, params: &Value) -> Option<CallId> {
@@ -67,6 +73,7 @@ impl Fold<'_> {
             questions: Vec::new(),
             rounds: 0,
             malformation: None,
+            late: None,
             stderr: Tail::default(),
             logs: Tail::default(),
             changes: 0,
@@ -266,6 +273,21 @@ impl Fold<'_> {
         }
     }
 
+    /// The call keeps its outcome, since a host would not have waited either.
+    pub(super) fn answered_late(&mut self, id: CallId, method: &str, answer: &Result<Json, Json>) {
+        let call = &self.session.calls[id];
+        let has_timed_out =
+            matches!(call.outcome(), Some(Outcome::NoAnswer(why)) if why.cause == Cause::TimedOut);
+        let outcome = match answer {
+            _ if !has_timed_out || method != call.request.method => return,
+            Ok(json) | Err(json) if json.is_too_deep() => return,
+            Ok(result) if is_error(&result.members()) => Outcome::ToolError(result.clone()),
+            Ok(result) => Outcome::Ok(result.clone()),
+            Err(error) => Outcome::ProtocolError(error.clone()),
+        };
+        self.call(id).late = Some((self.event.at, outcome));
+    }
+
     fn conclude(&mut self, id: CallId, result: &Json, members: &Members) {
         let method = self.session.calls[id].request.method.clone();
         if self.session.calls[id].request.list().is_some() {
@@ -284,10 +306,7 @@ impl Fold<'_> {
                     quotation(result.text(), 120)
                 ),
             ))
-        } else if members
-            .get("isError")
-            .is_some_and(|flag| flag.text() == "true")
-        {
+        } else if is_error(members) {
             Outcome::ToolError(result.clone())
         } else {
             Outcome::Ok(result.clone())
