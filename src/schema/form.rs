@@ -71,6 +71,7 @@ impl Form {
     pub fn new(field: Field) -> Self {
         let mut root = Node::new(Name::Item, field, true);
         root.reset(OPENED_LEVELS + 1, &mut { OPENED_FIELDS });
+        root.open_unions();
         root.state = State::Open;
         Self { root }
     }
@@ -265,6 +266,19 @@ impl Node {
         self.reset(if self.required { OPENED_LEVELS } else { 0 }, &mut {
             OPENED_FIELDS
         });
+        self.open_unions();
+    }
+
+    /// A union that shows its first variant must send that variant's constant, as it does once a variant is chosen.
+    fn open_unions(&mut self) {
+        let has_constant = self
+            .children
+            .iter()
+            .any(|child| child.required && child.field.choices().len() == 1);
+        if has_constant && self.field.alternatives().len() > 1 {
+            self.open();
+        }
+        self.children.iter_mut().for_each(Self::open_unions);
     }
 
     /// Moves to the next or previous choice, passing through unset.
@@ -330,6 +344,12 @@ impl Node {
     pub fn grow(&mut self) -> Option<usize> {
         let was_open = self.state == State::Open;
         self.open();
+        if !was_open {
+            self.children
+                .iter_mut()
+                .filter(|child| !child.has_value())
+                .for_each(Self::open_unions);
+        }
         let child = match self.field().kind {
             FieldKind::Array => Self::new(Name::Item, self.field().item(self.children.len()), true),
             _ if self.can_grow() && (was_open || self.children.is_empty()) => {
@@ -341,6 +361,7 @@ impl Node {
         let added = self.children.last_mut()?;
         if matches!(added.field().kind, FieldKind::Object) {
             added.open();
+            added.open_unions();
         }
         Some(self.children.len() - 1)
     }
@@ -360,6 +381,7 @@ impl Node {
             ))
         };
         self.children = field.names().into_iter().filter_map(member).collect();
+        self.children.sort_by_key(|child| !child.required);
         *budget = budget.saturating_sub(self.children.len());
         for child in self.children.iter_mut().filter(|child| child.required) {
             child.reset(levels - 1, budget);

@@ -72,7 +72,7 @@ fn invalid_input_is_pointed_out_and_sent_only_on_purpose() {
         json!({ "type": "object", "properties": { "count": { "type": "integer", "maximum": 5 }, "name": {} }, "required": ["name"] }),
     );
     screen
-        .keys("9")
+        .keys("\t\t9")
         .shows("✗ 9 is greater than the maximum of 5")
         .lacks("is required")
         .keys("\r")
