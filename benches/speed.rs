@@ -9,6 +9,8 @@ mod screen;
 
 #[path = "parts/growth.rs"]
 mod growth;
+#[path = "parts/results.rs"]
+mod results;
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -526,6 +528,7 @@ fn main() {
         ("commands", Bench::commands as fn(&Bench)),
         ("keys", Bench::keys),
         ("field", Bench::long_field),
+        ("results", Bench::results),
         ("recordings", Bench::recordings),
         ("proxy", Bench::proxy),
         ("tests", Bench::tests),

@@ -4,6 +4,7 @@
 pub(crate) mod command_line;
 pub(crate) mod drafts;
 pub mod engine;
+pub(crate) mod jq;
 pub mod locate;
 pub(crate) mod player;
 pub(crate) mod review;

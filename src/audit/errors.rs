@@ -1,5 +1,8 @@
 //! Rules for how a tool fails.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 
 use super::Found;
@@ -8,7 +11,7 @@ use crate::event::Origin;
 use crate::protocol::frame::describe_error;
 use crate::protocol::json::pairs;
 use crate::protocol::json::walk;
-use crate::protocol::text::quotation;
+use crate::protocol::text::{pattern, quotation};
 use crate::protocol::{Json, code, content};
 use crate::secrets::placeholder::placeholders;
 use crate::secrets::spotted_in;
@@ -34,7 +37,13 @@ pub(super) fn text_of(call: &Call) -> String {
 }
 
 pub(super) fn quoted(call: &Call) -> String {
-    format!("\"{}\"", quotation(&text_of(call), 80))
+    static SDK_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^(?:MCP error -?\d+: |Error executing tool \S+: |Error calling tool '[^']+': )+")
+    });
+    format!(
+        "\"{}\"",
+        quotation(&SDK_PREFIX.replace(&text_of(call), ""), 80)
+    )
 }
 
 /// The Python SDKs put whatever a function returns under `result`, JSON in a string included.

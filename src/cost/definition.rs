@@ -83,6 +83,23 @@ impl<'a> Definition<'a> {
             .saturating_add_signed(family.per_tool())
     }
 
+    /// The tokens of the description, of the arguments, and of the name and structure. They add up to the whole.
+    pub fn thirds(self, family: Family) -> [usize; 3] {
+        let (whole, empty) = (self.tokens(family), object([("type", "object".into())]));
+        let undescribed = Self {
+            description: "",
+            ..self
+        };
+        let rest = undescribed.tokens(family).min(whole);
+        let structure = Definition {
+            schema: &empty,
+            ..undescribed
+        }
+        .tokens(family)
+        .min(rest);
+        [whole - rest, rest - structure, structure]
+    }
+
     /// The description, each argument and each `$defs` entry, dearest first, and then the rest. They add up to the whole.
     pub fn parts(self, family: Family) -> Vec<Part> {
         let whole = self.tokens(family);

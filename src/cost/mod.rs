@@ -3,6 +3,7 @@
 mod cuts;
 pub mod definition;
 pub(crate) mod family;
+pub(crate) mod fields;
 
 mod pieces;
 pub(crate) mod report;

@@ -1,6 +1,8 @@
 //! The user's browser, clipboard and editor, and questions on the terminal.
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{KeyCode, KeyModifiers};
@@ -29,24 +31,71 @@ pub(crate) fn copy(text: &str) -> io::Result<()> {
 
 /// Lets the user edit JSON in `$VISUAL` or `$EDITOR`. The caller hands over the terminal first.
 pub(crate) async fn edit(text: &str) -> io::Result<String> {
-    let mut file = tempfile::Builder::new()
-        .prefix("mcploupe-")
-        .suffix(".json")
-        .tempfile()?;
-    file.write_all(text.as_bytes())?;
-    let path = file.into_temp_path();
-    edit_file(&path).await?;
+    let path = temporary(text, ".json")?;
+    edit_file(&path, None).await?;
     files::read_text(&path)
 }
 
-pub(crate) async fn edit_file(path: &std::path::Path) -> io::Result<()> {
-    let named = ["VISUAL", "EDITOR"]
-        .into_iter()
+fn temporary(text: &str, suffix: &str) -> io::Result<tempfile::TempPath> {
+    let mut file = tempfile::Builder::new()
+        .prefix("mcploupe-")
+        .suffix(suffix)
+        .tempfile()?;
+    file.write_all(text.as_bytes())?;
+    Ok(file.into_temp_path())
+}
+
+/// Shows text in `$PAGER`. The caller hands over the terminal first.
+pub(crate) async fn page(text: &str) -> io::Result<()> {
+    let path = temporary(text, ".txt")?;
+    run_chosen(
+        &["PAGER"],
+        if cfg!(windows) { "more" } else { "less" },
+        |_| vec![path.as_os_str().into()],
+    )
+    .await
+}
+
+pub(crate) async fn edit_file(path: &Path, line: Option<usize>) -> io::Result<()> {
+    // An absolute path cannot be taken for a flag.
+    let file = std::path::absolute(path)?.into_os_string();
+    let at = |line: usize| {
+        [file.as_os_str(), format!(":{line}").as_ref()]
+            .into_iter()
+            .collect()
+    };
+    let arguments = |editor: &str| match (editor, line) {
+        (_, None) | ("notepad", _) => vec![file.clone()],
+        ("code" | "code-insiders" | "codium" | "cursor" | "windsurf", Some(line)) => {
+            vec!["--goto".into(), at(line)]
+        }
+        ("subl" | "zed" | "hx" | "helix", Some(line)) => vec![at(line)],
+        ("idea" | "pycharm" | "webstorm" | "kate" | "mate", Some(line)) => {
+            vec!["--line".into(), line.to_string().into(), file.clone()]
+        }
+        (_, Some(line)) => vec![format!("+{line}").into(), file.clone()],
+    };
+    run_chosen(
+        &["VISUAL", "EDITOR"],
+        if cfg!(windows) { "notepad" } else { "vi" },
+        arguments,
+    )
+    .await
+}
+
+/// Runs the program that the first of these variables names. `arguments` is given the program's bare name.
+async fn run_chosen(
+    variables: &[&str],
+    usual: &str,
+    arguments: impl FnOnce(&str) -> Vec<OsString>,
+) -> io::Result<()> {
+    let named = variables
+        .iter()
         .filter_map(|name| std::env::var(name).ok())
         .find(|it| !it.trim().is_empty());
-    let named = named.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.to_owned());
+    let named = named.unwrap_or_else(|| usual.to_owned());
     // A path with spaces or backslashes is one word.
-    let words = if std::path::Path::new(&named).is_file() {
+    let words = if Path::new(&named).is_file() {
         None
     } else {
         shlex::split(&named)
@@ -56,7 +105,12 @@ pub(crate) async fn edit_file(path: &std::path::Path) -> io::Result<()> {
         .unwrap_or_else(|| vec![named.clone()]);
     let status = tokio::process::Command::new(program(&words[0]))
         .args(&words[1..])
-        .arg(path)
+        .args(arguments(
+            &Path::new(&words[0])
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy(),
+        ))
         .status()
         .await;
     match status.map_err(|error| io::Error::other(format!("cannot run {named}: {error}")))? {

@@ -33,6 +33,8 @@ pub struct Row {
 #[derive(Clone, Default)]
 pub struct Summary {
     pub method: Option<String>,
+    /// The tool, prompt or resource that a request is for.
+    pub subject: Option<String>,
     pub id: Option<Id>,
     pub is_error: bool,
     pub preview: String,
@@ -209,6 +211,13 @@ fn summarise(message: Option<&Message>, body: &[u8]) -> Summary {
     };
     Summary {
         method: message.method().map(str::to_owned),
+        subject: message.method().and(message.payload()).and_then(|params| {
+            let members = params.members();
+            members
+                .string("name")
+                .or(members.string("uri"))
+                .map(|name| excerpt(name, 60))
+        }),
         id: message.id().cloned(),
         is_error,
         preview,

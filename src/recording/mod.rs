@@ -1,6 +1,7 @@
 //! Events at rest: the recording format, and the live log that moves old bodies to a spool.
 
 mod appender;
+pub(crate) mod excerpt;
 pub(crate) mod file;
 pub mod format;
 pub(crate) mod log;

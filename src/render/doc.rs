@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::{Role, text};
+use crate::protocol::Json;
+use crate::protocol::path::Path;
 use crate::session::leads::Lead;
 
 /// A longer line is kept in pieces, so that showing a part of it never costs the whole.
@@ -29,6 +31,15 @@ pub(super) struct Line {
     fold: u32,
 }
 
+#[derive(Clone)]
+pub struct Table {
+    /// Of the list.
+    pub(crate) path: Path,
+    /// Each member's name, and the width that it would like.
+    pub columns: Vec<(String, usize)>,
+    pub rows: Vec<Json>,
+}
+
 #[derive(Clone, Default)]
 pub struct Doc {
     text: String,
@@ -41,6 +52,12 @@ pub struct Doc {
     pub leads: BTreeMap<usize, Lead>,
     /// The lines that start out folded.
     pub folded: BTreeSet<usize>,
+    /// The line of the author's own code in a traceback, where the cursor starts.
+    pub own_frame: Option<usize>,
+    /// The lines of each JSON value.
+    pub(super) json_lines: Vec<Range<usize>>,
+    /// With this, each line is a row, with tabs between its cells.
+    pub table: Option<Table>,
 }
 
 impl Doc {

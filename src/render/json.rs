@@ -3,6 +3,7 @@
 use super::doc::Flow;
 use super::{Doc, Role};
 use crate::protocol::json::tokens;
+use crate::protocol::text::visible;
 
 /// What comes after this many lines is shown as it was sent.
 const MAX_LINES: usize = 2_000_000;
@@ -34,10 +35,11 @@ fn short_container(text: &str) -> Option<(String, usize)> {
 impl Doc {
     /// Adds valid JSON text, with each container foldable.
     pub fn json(&mut self, text: &str) -> &mut Self {
+        let text = &*visible(text);
         let mut open: Vec<usize> = Vec::new();
         let mut parts = tokens(text);
         let mut is_fresh = true;
-        self.end();
+        let first = self.end().len();
         while let Some(token) = parts.next() {
             let rest = &text[token.as_ptr().addr() - text.as_ptr().addr()..];
             if self.len() > MAX_LINES {
@@ -77,6 +79,7 @@ impl Doc {
                 self.foldable(line);
             }
         }
+        self.json_lines.push(first..self.lines.len());
         self.end()
     }
 }

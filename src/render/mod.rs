@@ -1,5 +1,6 @@
 //! Results, schemas, diffs and findings as styled lines, for both front ends. Escapes are neutralised here.
 
+pub(crate) mod bug_report;
 pub(crate) mod chat;
 pub(crate) mod cost;
 pub mod definition;
@@ -9,18 +10,21 @@ pub(crate) mod eval;
 pub(crate) mod findings;
 mod highlight;
 mod json;
+mod json_log;
 pub(crate) mod junit;
 mod markdown;
+mod outline;
 pub(crate) mod replay;
 pub mod result;
 pub(crate) mod rows;
 pub(crate) mod search;
 pub(crate) mod stderr;
 pub(crate) mod suite;
+mod table;
 pub(crate) mod test_run;
 pub(crate) mod text;
 pub(crate) mod theme;
-mod traceback;
+pub(crate) mod traceback;
 pub(crate) mod trust;
 pub mod wire;
 

@@ -19,8 +19,10 @@ use crate::session::call::{Progress, Task};
 use crate::session::leads::{self, Lead};
 use crate::session::{Call, Outcome, Question, Stage};
 
-static LOOKS_LIKE_MARKDOWN: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?m)^(#{1,4} \w|```|\|[-: ]+\|)|\*\*\w[^*\n]*\*\*"));
+static IS_MARKDOWN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^(```|\|[-: ]+\|)|(^|\s)\*\*\w[^*\n]*\*\*"));
+/// A heading alone may be a comment in code.
+static HAS_HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^#{1,4} \w"));
 
 pub fn role_of(outcome: &Outcome) -> Role {
     match outcome {
@@ -183,16 +185,18 @@ pub fn body(doc: &mut Doc, outcome: &Outcome, style: Style) {
                 }
                 let json = Json::embedded(text);
                 is_twinned |= structured.is_some_and(|data| is_twin(data, text, json.as_ref()));
-                let looks_like_markdown = || {
-                    mime.is_none()
-                        && LOOKS_LIKE_MARKDOWN.is_match(&text[..text.floor_char_boundary(64 << 10)])
+                let has = |sign: &Regex| {
+                    mime.is_none() && sign.is_match(&text[..text.floor_char_boundary(64 << 10)])
                 };
                 match json {
                     Some(json) if is_formatted => doc.json(json.text()),
-                    _ if is_formatted && mime.is_some_and(|mime| mime.contains("markdown")) => {
+                    _ if is_formatted
+                        && (mime.is_some_and(|mime| mime.contains("markdown"))
+                            || has(&IS_MARKDOWN)) =>
+                    {
                         doc.markdown(text)
                     }
-                    _ if is_formatted && looks_like_markdown() => doc.like_markdown(text),
+                    _ if is_formatted && has(&HAS_HEADING) => doc.like_markdown(text),
                     _ if is_formatted && text.is_empty() => doc.line(Role::Dim, "(empty text)"),
                     _ => doc.line(Role::Plain, text),
                 };

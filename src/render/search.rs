@@ -25,16 +25,20 @@ pub(crate) fn unmatched(doc: &mut Doc, ranking: &Ranking) {
     }
 }
 
+pub(crate) fn note(hit: &Hit) -> (Role, &'static str) {
+    match hit {
+        _ if hit.rank > SHOWN => (Role::Dim, "  not in the top 8"),
+        _ if hit.last_rank > SHOWN => (Role::Warn, "  tied, so it may miss the top 8"),
+        _ if hit.rank < hit.last_rank => (Role::Plain, "  tied"),
+        _ => (Role::Plain, ""),
+    }
+}
+
 pub(crate) fn ranking(doc: &mut Doc, ranking: &Ranking) {
     let hits = &ranking.hits[..ranking.hits.len().min(LISTED)];
     let width = text::widest(hits.iter().map(|hit| hit.name.as_str()), 50);
     for hit in hits {
-        let (role, note) = match hit {
-            _ if hit.rank > SHOWN => (Role::Dim, "  not in the top 8"),
-            _ if hit.last_rank > SHOWN => (Role::Warn, "  tied, so it may miss the top 8"),
-            _ if hit.rank < hit.last_rank => (Role::Plain, "  tied"),
-            _ => (Role::Plain, ""),
-        };
+        let (role, note) = note(hit);
         doc.put(Role::Dim, format!("{:>5}  ", place(hit)))
             .put(role, text::fit(&hit.name, width))
             .line(Role::Dim, format!("  {:.2}{note}", hit.score));

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::text::plural;
 use super::traceback::{self, Part};
-use super::{Doc, Role};
+use super::{Doc, Role, json_log};
 use crate::protocol::text::pattern;
 
 /// Loggers colour their lines. Wire still has the bytes.
@@ -17,6 +17,7 @@ pub(crate) fn add(doc: &mut Doc, title: &str, lines: &[String], unfolded: usize)
     let lines: Vec<_> = lines
         .iter()
         .map(|line| COLOUR.replace_all(line, ""))
+        .flat_map(|line| json_log::lines(&line).unwrap_or_else(|| vec![line.into_owned()]))
         .filter(|line| !line.trim().is_empty())
         .collect();
     if lines.is_empty() {
@@ -45,6 +46,9 @@ pub(crate) fn add(doc: &mut Doc, title: &str, lines: &[String], unfolded: usize)
                 - 1
         });
         for at in run {
+            if parts[*at] == Part::OwnFrame && traceback::place(&lines[*at]).is_some() {
+                doc.own_frame.get_or_insert(doc.len());
+            }
             doc.line(
                 if names[*at] { Role::Bad } else { Role::Plain },
                 &lines[*at],

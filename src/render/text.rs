@@ -153,6 +153,7 @@ pub(crate) fn size(bytes: usize) -> String {
 
 /// A bar that is `columns` wide in all. Anything above nothing shows.
 pub(crate) fn bar(part: usize, whole: usize, columns: usize) -> String {
-    let filled = (part * columns).div_ceil(whole.max(1)).min(columns);
-    "▇".repeat(filled) + &" ".repeat(columns - filled)
+    const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+    let eighths = (8 * part * columns).div_ceil(whole.max(1)).min(8 * columns);
+    "█".repeat(eighths / 8) + EIGHTHS[eighths % 8] + &" ".repeat(columns - eighths.div_ceil(8))
 }

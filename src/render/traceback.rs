@@ -1,6 +1,7 @@
 //! Picks the lines of a server's stderr that say what went wrong, and where in the author's own code.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -22,6 +23,24 @@ static LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:site|dist)-packages|^\s+at [^:]*\)$|[/\\][Ll]ib[/\\]python|<frozen |node_modules|\bnode:|\.cargo[/\\]|/rustc/|at (?:java|kotlin)x?\.",
     )
 });
+
+static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"File "(?<a>[^"]+)", line (?<b>\d+)|\((?<c>[^()]+\.\w+):(?<d>\d+)(?::\d+)?\)|(?<e>[^\s()"']+\.\w+)(?::(?:line )?|\()(?<f>\d+)"#,
+    )
+});
+
+/// The file and the line that a frame or a compiler's message names.
+pub(crate) fn place(line: &str) -> Option<(PathBuf, usize)> {
+    let found = PLACE.captures(line)?;
+    let mut parts = found.iter().skip(1).flatten().map(|part| part.as_str());
+    let (file, line) = (parts.next()?, parts.next()?.parse().ok()?);
+    let of_url = url::Url::parse(file)
+        .ok()
+        .filter(|url| url.scheme() == "file")
+        .and_then(|url| url.to_file_path().ok());
+    Some((of_url.unwrap_or_else(|| file.into()), line))
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Part {
@@ -119,6 +138,20 @@ mod tests {
             .filter(|(_, part)| *part != Part::Other)
             .map(|(line, _)| line.trim())
             .collect()
+    }
+
+    #[test]
+    fn a_frame_names_its_file_and_line() {
+        for (frame, file) in [
+            ("    at charge (/my app/db.ts:12:34)", "/my app/db.ts"),
+            ("    at async file:///my%20app/db.js:12:34", "/my app/db.js"),
+            ("  File \"server.py\", line 12, in pay", "server.py"),
+            ("src/db.ts(12,3): error TS2304", "src/db.ts"),
+            ("thread 'main' panicked at src/main.rs:12:5:", "src/main.rs"),
+        ] {
+            assert_eq!(place(frame), Some((file.into(), 12)), "{frame}");
+        }
+        assert_eq!(place("    at Array.map (<anonymous>)"), None);
     }
 
     #[test]

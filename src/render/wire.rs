@@ -81,6 +81,14 @@ pub fn row(log: &Log, index: usize) -> Row {
                 .as_ref()
                 .map(|id| format!(" #{id}"))
                 .unwrap_or_default();
+            let subject = pair
+                .as_ref()
+                .filter(|_| summary.method.is_none())
+                .and_then(|(request, _)| request.subject.as_ref());
+            let id = id
+                + &subject
+                    .map(|subject| format!(" {subject}"))
+                    .unwrap_or_default();
             let took = pair
                 .filter(|_| summary.method.is_none())
                 .map(|(_, asked)| format!(" {}", text::duration(row.at.since(asked))));

@@ -1,18 +1,20 @@
 //! Where a result leads: its next page, its links, the calls it suggests, and ids to use elsewhere.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use heck::ToSnakeCase;
 use serde_json::Value;
 
 use super::{Call, Outcome, Session};
-use crate::protocol::json::{each, pairs, plain, walk};
+use crate::protocol::json::{each, pairs, plain, scalars};
+use crate::protocol::path::{Path, Step};
 use crate::protocol::{Json, Request, code, content};
 
 /// Larger results are not searched for leads while a key waits.
 const SEARCHED_BYTES: usize = 1 << 20;
-const SEARCHED_CALLS: usize = 50;
-const OFFERED: usize = 20;
+const SEARCHED_CALLS: usize = 1000;
+const OFFERED: usize = 200_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lead {
@@ -216,29 +218,70 @@ pub(crate) fn recent(session: &Session) -> Vec<Arc<Call>> {
 /// Values that recent results held under an argument's name, newest first. `ticket_id` also finds a ticket's `id`.
 pub(crate) fn offered_for(recent: &[Arc<Call>], argument: &str) -> Vec<String> {
     let wanted = argument.to_snake_case();
-    let mut found: Vec<String> = Vec::new();
+    let (mut found, mut known) = (Vec::new(), HashSet::new());
     for call in recent {
-        let Some(data) = small_data(call) else {
-            continue;
-        };
+        let Some(data) = data(call) else { continue };
         let is_about = |noun: &str| call.request.subject().to_snake_case().contains(noun);
         let takes_id = wanted.strip_suffix("_id").is_some_and(is_about);
-        walk("", data.value(), &mut |key, value| {
-            if found.len() == OFFERED
-                || !(value.is_number() || value.as_str().is_some_and(|it| it.len() <= 512))
-            {
-                return;
-            }
+        let fits = |key: &str| {
             let key = key.to_snake_case();
-            let fits = key == wanted
+            key == wanted
                 || key.strip_suffix('s') == Some(&wanted)
                 || takes_id && key == "id"
-                || continuation(&key).as_ref() == Some(&wanted);
-            let text = plain(value);
-            found.extend(
-                (fits && !found.iter().any(|known| *known == text)).then(|| text.into_owned()),
-            );
-        });
+                || continuation(&key).as_ref() == Some(&wanted)
+        };
+        let mut verdicts = HashMap::new();
+        for scalar in scalars(data.text()).filter(|it| !it.is_key && it.range.len() <= 512) {
+            if *verdicts
+                .entry(scalar.key)
+                .or_insert_with(|| fits(scalar.key))
+                && known.insert(scalar.text().into_owned())
+            {
+                found.push(scalar.text().into_owned());
+            }
+            if found.len() == OFFERED {
+                return found;
+            }
+        }
     }
     found
+}
+
+/// The longest list of objects in some data, at its top or up to two levels down.
+pub(crate) fn rows(data: &Json) -> Option<(Path, Vec<Json>)> {
+    fn longest(data: &Json, at: Path) -> Option<(Path, Vec<Json>)> {
+        if !data.is_object() {
+            return data
+                .items()
+                .filter(|items| items.first().is_some_and(Json::is_object))
+                .map(|items| (at, items));
+        }
+        let members = if at.0.len() < 2 {
+            data.members().0
+        } else {
+            Vec::new()
+        };
+        let lists = members
+            .into_iter()
+            .rev()
+            .filter_map(|(name, member)| longest(&member, at.with(Step::Member(name))));
+        lists.max_by_key(|(_, items)| items.len())
+    }
+    longest(data, Path::default())
+}
+
+/// How many rows a page has, and how many the server says that there are in all.
+pub(crate) fn row_counts(call: &Call) -> Option<(usize, Option<u64>)> {
+    let data = small_data(call)?;
+    let holders =
+        std::iter::once(data.value()).chain(pairs(data.value()).map(|(_, member)| member));
+    let is_total = |name: &str| {
+        ["total", "total_count", "total_items", "total_results"]
+            .contains(&name.to_snake_case().as_str())
+    };
+    let total = holders
+        .flat_map(pairs)
+        .filter(|(name, _)| is_total(name))
+        .find_map(|(_, value)| value.as_u64());
+    Some((rows(&data)?.1.len(), total))
 }

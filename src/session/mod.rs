@@ -10,6 +10,7 @@ pub(crate) mod leads;
 pub(crate) mod safety;
 mod schemas;
 pub(crate) mod tail;
+pub(crate) mod takers;
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -14,6 +14,7 @@ use crate::cost::Pricing;
 use crate::cost::definition::entry_tokens;
 use crate::cost::report::{Report, Totals};
 use crate::cost::result::{self, ResultCost};
+use crate::hosts::ModelView;
 use crate::protocol::content::{self, Block};
 use crate::protocol::{ListKind, PerKind, Request};
 use crate::session::{Call, CallId, Session, leads};
@@ -22,12 +23,15 @@ pub(super) struct Prices {
     pub report: Report,
     pub totals: Totals,
     pub listings: PerKind<PricedListing>,
+    /// The total and each tool's price as they first were, once the tools have changed since.
+    pub at_first: Option<(usize, HashMap<String, usize>)>,
 }
 
 pub(super) struct PricedListing {
     /// Of entries that share a name, the first counts.
     pub by_key: HashMap<String, usize>,
     pub largest: usize,
+    pub longest_name: usize,
     pub version: u64,
     /// Since the version before.
     pub changes: Vec<Change>,
@@ -37,6 +41,8 @@ pub(super) struct PricedListing {
 pub(super) struct Facts {
     pub cost: ResultCost,
     pub next_page: Option<Request>,
+    /// How many rows it has, and how many the server says that there are.
+    pub rows: Option<(usize, Option<u64>)>,
     pub has_image: bool,
     pub is_off_schema: bool,
     /// It is a rerun, and its answer differs from the one before.
@@ -99,6 +105,8 @@ pub(super) struct Analysis {
     review_job: Job<ReviewKey, Review>,
     facts_job: Job<FactsKey, Vec<(CallId, Facts)>>,
     facts_pricing: Pricing,
+    /// The first whole listing of tools, with its version.
+    first_view: Option<(u64, Arc<ModelView>)>,
     totalled: Option<TotalsKey>,
 }
 
@@ -107,6 +115,7 @@ fn facts(call: &Call, earlier: Option<&Call>, pricing: Pricing) -> Option<(CallI
     let facts = Facts {
         cost: result::price(answer, pricing),
         next_page: leads::next_page(call),
+        rows: leads::row_counts(call),
         has_image: content::blocks(answer)
             .iter()
             .any(|block| matches!(block, Block::Blob(blob) if blob.is_image())),
@@ -209,6 +218,14 @@ impl Analysis {
             name_of(session, server).to_owned(),
             session.instructions().to_owned(),
         );
+        let tools = session.listing(ListKind::Tools);
+        if self.first_view.is_none() && tools.is_settled() && !tools.entries.is_empty() {
+            self.first_view = Some((tools.version, source.model_view().into()));
+        }
+        let first_view = self
+            .first_view
+            .clone()
+            .filter(|(version, _)| *version != tools.version);
         self.prices_job.want(
             PricesKey {
                 versions: session.versions(),
@@ -249,13 +266,28 @@ impl Analysis {
                             .map(|previous| catalog::changes(previous, entries, pricing.family));
                         let largest = by_key.values().copied().max().unwrap_or(0);
                         PricedListing {
+                            longest_name: by_key.keys().map(String::len).max().unwrap_or(0),
                             by_key,
                             largest,
                             version: *version,
                             changes: changes.unwrap_or_default(),
                         }
                     });
+                    let at_first =
+                        first_view
+                            .map(|(_, view)| Report::new(&view, pricing))
+                            .map(|first| {
+                                (
+                                    first.totals().total,
+                                    first
+                                        .tools
+                                        .iter()
+                                        .map(|cost| (cost.tool.key.clone(), cost.tokens))
+                                        .collect(),
+                                )
+                            });
                     Prices {
+                        at_first,
                         totals: report.totals(),
                         report,
                         listings,

@@ -53,6 +53,8 @@ pub(super) enum Location {
         values: Option<Value>,
     },
     Findings,
+    /// The Calls tab, with these calls being sent again.
+    Replay(Vec<Arc<Call>>),
     /// In the tab that is in view.
     Question,
     /// In the tab that is in view.
@@ -96,6 +98,9 @@ pub(super) enum Effect {
     SetLogLevel(&'static str),
     FinishLogin(String),
     Probe(probe::Plan),
+    /// The user has agreed to those of them that may write.
+    Replay(Vec<Arc<Call>>),
+    SetTimeout(std::time::Duration),
     /// Shows a recording as it was after this many events.
     Seek(usize),
 
@@ -162,7 +167,9 @@ pub(super) enum Recent {
 /// What needs the terminal itself, and so is left to the main loop.
 pub(super) enum TerminalRequest {
     Edit(String),
-    EditFile(PathBuf),
+    /// A file, and a line in it.
+    EditFile(PathBuf, usize),
+    Page(String),
     ToggleMouse,
     Redraw,
     AskAboutImages,

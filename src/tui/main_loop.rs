@@ -99,12 +99,23 @@ async fn serve(
                 [edited.map_or_else(Effect::complain, |text| Effect::Fill(Fill::Json(text)))],
             );
         }
-        TerminalRequest::EditFile(path) => {
+        TerminalRequest::EditFile(path, line) => {
             let edited = screen
-                .hand_over(edit(desktop::edit_file(&path), app, job_control))
+                .hand_over(edit(
+                    desktop::edit_file(&path, Some(line)),
+                    app,
+                    job_control,
+                ))
                 .await?;
             stop.forget_interrupt();
             app.apply(edited.err().map(Effect::complain));
+        }
+        TerminalRequest::Page(text) => {
+            let paged = screen
+                .hand_over(edit(desktop::page(&text), app, job_control))
+                .await?;
+            stop.forget_interrupt();
+            app.apply(paged.err().map(Effect::complain));
         }
         TerminalRequest::ToggleMouse => app.apply([Effect::tell(match screen.toggle_mouse()? {
             Mouse::Captured => "The mouse selects and scrolls.",

@@ -1,6 +1,7 @@
 //! Where the dashboard's events come from: a live server or a recording. Every view reads either the same way.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::work::{Work, take_events};
@@ -9,16 +10,17 @@ use crate::app::player::Player;
 use crate::app::view::model_view;
 use crate::app::watch::{Noticed, Watcher, saved_at};
 use crate::app::work::probe;
-use crate::app::work::rerun::{self, EditLoop, RerunEvent};
+use crate::app::work::rerun::{self, EditLoop, HeldBack, Pin, RerunEvent};
 use crate::audit::mistakes::Probe;
 use crate::client::Client;
 use crate::compare::answer::Rules;
-use crate::event::Time;
+use crate::event::{Origin, Time};
 use crate::hosts::ModelView;
 use crate::os::clock;
 use crate::recording::log::Log;
 use crate::recording::reader::RecordingError;
-use crate::session::Session;
+use crate::secrets::Secrets;
+use crate::session::{Call, CallId, Session};
 use crate::transport::restarts::Restarts;
 
 /// A recording is read in slices this long, with keys served between them.
@@ -41,6 +43,7 @@ pub(super) struct Live {
     pub rules: Rules,
     /// While the calls of a save are being run again.
     rerunning: Option<Work<RerunEvent>>,
+    replaying: Option<Work<RerunEvent>>,
     /// While probes are being sent: those sent so far, and how many tools are left alone.
     probing: Option<Work<Probe>>,
     probed: (Vec<Probe>, usize),
@@ -93,6 +96,7 @@ impl Live {
             edit_loop: EditLoop::default(),
             rules: Rules::default(),
             rerunning: None,
+            replaying: None,
             probing: None,
             probed: Default::default(),
             saves: 0,
@@ -149,8 +153,46 @@ impl Live {
         client.restart();
         self.rerunning = Some(Work::spawn(async move |events| {
             // The status line tells of a server that does not start.
-            let _ = rerun::run(pins, rules, &server, &mut |event| events.send(event)).await;
+            let _ = rerun::run(pins, rules, |_| {}, &server, &mut |event| {
+                events.send(event)
+            })
+            .await;
         }));
+    }
+
+    pub(super) fn replay(&mut self, calls: Vec<Arc<Call>>, secrets: Secrets) {
+        let (pins, rules, server) = (
+            calls.into_iter().map(Pin::agreed).collect(),
+            self.rules.clone(),
+            self.engine.handle(),
+        );
+        self.replaying = Some(Work::spawn(async move |events| {
+            let _ = rerun::run(
+                pins,
+                rules,
+                |params| _ = secrets.restore(params),
+                &server,
+                &mut |event| events.send(event),
+            )
+            .await;
+        }));
+    }
+
+    /// Gives why calls of the user's replay were not sent.
+    pub(super) fn take_replayed(&mut self) -> Vec<String> {
+        let mut unsent = Vec::new();
+        for event in take_events(&mut self.replaying) {
+            match event {
+                RerunEvent::Sent { call, original } => self.edit_loop.note_replayed(call, original),
+                RerunEvent::HeldBack(HeldBack::MayWrite { tool }) => {
+                    unsent.push(format!("{tool} was not sent, as it may write"))
+                }
+                RerunEvent::HeldBack(HeldBack::Outdated { tool, problem }) => {
+                    unsent.push(format!("{tool} was not sent: {problem}"))
+                }
+            }
+        }
+        unsent
     }
 
     fn take_reruns(&mut self) {
@@ -214,6 +256,42 @@ impl Live {
 }
 
 impl Playback {
+    /// The host of a proxy that is still running. One that was killed records no end, so a long silence counts as one.
+    pub(super) fn live_host(&self) -> Option<&str> {
+        let session = self.player.session();
+        let is_recent =
+            !self.is_reading && clock::now().since(session.now) < Duration::from_mins(10);
+        session
+            .connection()
+            .filter(|it| it.closed.is_none() && is_recent)?
+            .host
+            .as_deref()
+    }
+
+    /// Goes forward until a call ends that fits. Stays where it is if there is none.
+    pub(super) fn seek_call(&mut self, fits: impl Fn(&Call) -> bool) -> Option<CallId> {
+        let (player, at_end) = (&mut self.player, |player: &Player| {
+            player.position() == player.length()
+        });
+        let start = player.position();
+        self.playing = None;
+        if at_end(player) {
+            player.seek(0);
+        }
+        while !at_end(player) {
+            let running: Vec<CallId> = player.session().running().map(|call| call.id).collect();
+            player.seek(player.position() + 1);
+            let mut calls = running.into_iter().map(|id| &player.session().calls[id]);
+            if let Some(call) = calls
+                .find(|call| call.outcome().is_some() && call.origin != Origin::Own && fits(call))
+            {
+                return Some(call.id);
+            }
+        }
+        player.seek(start);
+        None
+    }
+
     pub(super) fn open(path: &Path) -> Result<Self, RecordingError> {
         let (player, watcher) = (
             Player::open(path)?,

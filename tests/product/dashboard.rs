@@ -193,7 +193,7 @@ fn a_result_has_three_views_and_can_be_searched_and_folded() {
         .shows("\"total\": 400");
     screen
         .keys("z")
-        .shows("\"tickets\": [ 40 lines ]")
+        .shows("\"tickets\": [ 5 items ]")
         .keys("/t-1005\r")
         .shows("1 found")
         .shows("\"ticket_id\": \"T-1005\"");

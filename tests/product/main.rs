@@ -7,6 +7,7 @@ mod comparing;
 mod configs;
 mod cost;
 mod dashboard;
+mod debugging;
 mod diff;
 mod docs;
 mod extensions;

@@ -42,7 +42,18 @@ pub(crate) struct EditLoop {
     pub reruns: Vec<CallId>,
     /// Every call that a save has caused, with the user's call that it repeats.
     originals: BTreeMap<CallId, Arc<Call>>,
+    /// Every call of a replay that the user has asked for, with the call that it repeats. That may be a recording's.
+    replayed: BTreeMap<CallId, Arc<Call>>,
     pub held_back: Vec<HeldBack>,
+}
+
+impl Pin {
+    pub(crate) fn agreed(call: Arc<Call>) -> Self {
+        Self {
+            call,
+            is_agreed: true,
+        }
+    }
 }
 
 /// What a replay would report.
@@ -78,10 +89,11 @@ fn new_problem(call: &Call, session: &Session) -> Option<String> {
         .then_some(problem)
 }
 
-/// `rules` are the project's, which may say that an id is made anew in each run.
+/// `rules` are the project's, which may say that an id is made anew in each run. `restore` fills in a recording's secrets.
 pub(crate) async fn run(
     pins: Vec<Pin>,
     rules: Rules,
+    restore: impl Fn(&mut serde_json::Value),
     server: &Handle,
     report: &mut impl FnMut(RerunEvent),
 ) -> Result<(), Failure> {
@@ -97,6 +109,7 @@ pub(crate) async fn run(
     {
         server.listed().await?;
         let (mut request, earlier) = ((*original.request).clone(), original.clone());
+        restore(&mut request.params);
         let tool = request.subject().to_owned();
         let stale = comparer.carry(&tool, &mut request.params).err();
         let writes = if is_agreed && stale.is_none() {
@@ -152,7 +165,7 @@ pub(crate) async fn run(
 
 impl EditLoop {
     pub(crate) fn is_rerun(&self, call: &Call) -> bool {
-        self.originals.contains_key(&call.id)
+        self.originals.contains_key(&call.id) || self.replayed.contains_key(&call.id)
     }
 
     /// What the user sent, which a rerun may have sent with fresh ids.
@@ -166,8 +179,15 @@ impl EditLoop {
         self.originals.get(&call.id).unwrap_or(call).clone()
     }
 
-    /// The latest earlier call of the same request that was answered.
-    pub(crate) fn previous<'a>(&self, session: &'a Session, call: &Call) -> Option<&'a Arc<Call>> {
+    /// The call that a replay repeats, or else the latest earlier call of the same request that was answered.
+    pub(crate) fn previous<'a>(
+        &'a self,
+        session: &'a Session,
+        call: &Call,
+    ) -> Option<&'a Arc<Call>> {
+        if let Some(original) = self.replayed.get(&call.id) {
+            return Some(original);
+        }
         session.calls[..call.id].iter().rfind(|earlier| {
             self.request_of(earlier) == self.request_of(call) && earlier.answer().is_some()
         })
@@ -218,6 +238,10 @@ impl EditLoop {
             .chain(last)
             .map(answered)
             .collect()
+    }
+
+    pub(crate) fn note_replayed(&mut self, call: CallId, original: Arc<Call>) {
+        self.replayed.insert(call, original);
     }
 
     pub(crate) fn fold(&mut self, event: RerunEvent) {

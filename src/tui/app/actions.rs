@@ -27,12 +27,14 @@ fn offer_for_source(tab: &TabState, cx: &Context, offers: &mut Offers) {
             Action::StepBack,
             Action::Seek,
             Action::SeekBack,
+            Action::NextCall,
+            Action::NextFailure,
         ]);
     }
     let Some(client) = cx.source.client() else {
         return;
     };
-    offers.add(&[Action::Refresh, Action::LogLevel]);
+    offers.add(&[Action::Refresh, Action::LogLevel, Action::Timeout]);
     offers.add_with(Action::Restart, Hint::shown_if(client.end().is_some()));
     if !tab.in_question && (client.login.is_some() || client.questions().next().is_some()) {
         offers.add(&[Action::ShowQuestion]);
@@ -140,7 +142,8 @@ impl App {
                     Effect::Show(Location::LatestCall),
                 ]);
             }
-            Action::Save => Effect::open(save::recording(cx)),
+            Action::Save => Effect::open(save::recording(None, cx)),
+            Action::Timeout => Effect::open(dialogs::timeout()),
             Action::Find => Effect::open(find::prompt()),
             Action::Window => Effect::open(dialogs::window()),
             Action::Probe => Effect::open(dialogs::probe(cx)),
@@ -148,7 +151,11 @@ impl App {
             Action::Connect => Effect::open(Picker::open(None, cx)),
             Action::Theme => Effect::open(dialogs::theme()),
             Action::Palette => Effect::open(dialogs::palette(&cx.keymap, &self.offers())),
-            Action::Help => Effect::open(dialogs::help(&cx.keymap, &self.offers())),
+            Action::Help => {
+                let mut own = Offers::default();
+                self.tabs[self.current].offer(cx, &mut own);
+                Effect::open(dialogs::help(&cx.keymap, &own, &self.offers()))
+            }
             Action::Mouse => Effect::Terminal(TerminalRequest::ToggleMouse),
             Action::Redraw => Effect::Terminal(TerminalRequest::Redraw),
             Action::Suspend => Effect::Terminal(TerminalRequest::Suspend),
@@ -197,6 +204,15 @@ impl App {
                         client.refresh(kind);
                     }
                 }
+            }
+            Action::NextCall | Action::NextFailure => {
+                let found = cx.source.playback_mut().and_then(|it| {
+                    it.seek_call(|call| action == Action::NextCall || call.has_failed())
+                });
+                self.apply([found
+                    .map_or(Effect::tell("There is no further such call."), |call| {
+                        Effect::Show(Location::Call(call))
+                    })]);
             }
             Action::Play | Action::Step | Action::StepBack | Action::Seek | Action::SeekBack => {
                 if let Some(playback) = cx.source.playback_mut() {

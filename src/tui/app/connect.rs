@@ -124,7 +124,7 @@ impl App {
         (self.tabs, self.status, self.cx.seen_versions) =
             (fresh_tabs(), StatusLine::default(), PerKind::default());
         (self.pending_location, self.login) = (None, None);
-        self.unsent = None;
+        (self.unsent, self.is_untouched) = (None, true);
         let reviewer =
             review::reviewer().inspect_err(|error| self.apply([Effect::complain(error)]));
         self.cx.analysis = Analysis::new(reviewer.unwrap_or_default());

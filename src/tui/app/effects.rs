@@ -50,6 +50,9 @@ impl App {
         match effect {
             Effect::Notify(role, text) => self.notify(role, &text),
             Effect::Open(overlay) => self.set_overlay(Some(overlay)),
+            Effect::Show(Location::Replay(calls)) => {
+                self.apply([crate::tui::overlays::calls::replay(calls, &self.cx)])
+            }
             Effect::Show(location) => self.show(&location)?,
             Effect::Fill(fill) => {
                 let effects = self.tabs[self.current].handle(Input::Fill(fill), &self.cx);
@@ -88,6 +91,18 @@ impl App {
             Effect::SetLogLevel(level) => self.client()?.set_log_level(Some(level.into())),
             Effect::FinishLogin(address) => self.client()?.paste_redirect(&address),
             Effect::Probe(plan) => self.live()?.probe(plan),
+            Effect::Replay(calls) => {
+                let secrets = self.cx.setup.secrets.clone();
+                self.live()?.replay(calls, secrets);
+                self.show(&Location::LatestCall)?;
+            }
+            Effect::SetTimeout(timeout) => {
+                (
+                    self.cx.setup.options.timeout,
+                    self.cx.setup.options.connect_timeout,
+                ) = (timeout, timeout);
+                self.client()?.set_timeout(crate::os::clock::now(), timeout);
+            }
             Effect::Seek(position) => {
                 let playback = self
                     .cx

@@ -49,6 +49,7 @@ impl App {
     }
 
     fn handle_key(&mut self, key: KeyEvent) {
+        self.is_untouched = false;
         let actions = self.cx.keymap.actions(key);
         if actions.contains(&Action::ForceQuit) {
             self.is_leaving = true;

@@ -19,7 +19,7 @@ use super::context::Context;
 use super::effect::{Effect, Location, Outcome, Overlay, TerminalRequest};
 use super::keymap::Keymap;
 use super::overlays::dialogs;
-use super::source::News;
+use super::source::{Live, News};
 use super::tabs::{self, Tab, TabState};
 use super::widgets::paint::TICK;
 use super::widgets::picture::Images;
@@ -49,6 +49,8 @@ pub(super) struct App {
     unsent: Option<Request>,
     /// The address of the login that the user has been told of.
     login: Option<String>,
+    /// No key has been pressed since the source was opened, so the dashboard may still choose the tab.
+    is_untouched: bool,
     is_leaving: bool,
 }
 
@@ -73,6 +75,7 @@ impl App {
             pending_location: None,
             unsent: None,
             login: None,
+            is_untouched: true,
             is_leaving: false,
         })
     }
@@ -165,6 +168,25 @@ impl App {
             .filter(|playback| playback.player.is_replaced)
         {
             effects.push(Effect::OpenRecording(playback.player.path.clone()));
+        }
+        effects.extend(
+            self.cx
+                .source
+                .live_mut()
+                .map(Live::take_replayed)
+                .into_iter()
+                .flatten()
+                .map(Effect::complain),
+        );
+        if self.is_untouched
+            && self
+                .cx
+                .source
+                .playback()
+                .is_some_and(|it| it.live_host().is_some())
+        {
+            self.is_untouched = false;
+            effects.push(Effect::Show(Location::LatestCall));
         }
         if let Some((sent, skipped)) = probed {
             let (sent, skipped) = (plural(sent, "call"), plural(skipped, "tool"));

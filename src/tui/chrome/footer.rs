@@ -12,7 +12,12 @@ use crate::tui::tabs::TabState;
 use crate::tui::widgets::paint::{put_row, width_of};
 
 /// What the moment calls for comes before what is always there.
-const URGENT: [Action; 7] = [
+const URGENT: [Action; 12] = [
+    Action::Mark,
+    Action::Compare,
+    Action::Replay,
+    Action::SaveMarked,
+    Action::Report,
     Action::Answer,
     Action::Send,
     Action::Open,

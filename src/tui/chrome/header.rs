@@ -18,6 +18,9 @@ const WIDE: u16 = 110;
 fn connection_state(source: &Source) -> (Role, String) {
     if let Some(playback) = source.playback() {
         let (at, length) = (playback.player.position(), playback.player.length());
+        if let Some(host) = playback.live_host().filter(|_| at == length) {
+            return (Role::Good, format!("● live, with {}", text::cut(host, 24)));
+        }
         let sign = match playback.playing {
             _ if playback.is_reading => "… reading",
             Some(_) => "▶ playing",

@@ -28,10 +28,13 @@ pub(crate) struct StatusLine {
 
 fn search(tab: &TabState) -> Option<Row> {
     let search = tab.search.as_ref()?;
+    let Some(query) = &search.query else {
+        return Some(vec![(Role::Dim, search.found.clone())]);
+    };
     let cursor = if search.typing.is_some() { "▏" } else { "" };
     Some(vec![
         (Role::Accent, "/".into()),
-        (Role::Plain, format!("{}{cursor}", search.query)),
+        (Role::Plain, format!("{query}{cursor}")),
         (Role::Dim, format!("  {}", search.found)),
     ])
 }
@@ -93,6 +96,14 @@ fn running_call(tab: &TabState, cx: &Context) -> Option<Row> {
         cx.session().running().last().filter(|_| !tab.in_question)?,
         cx.source.now(),
     );
+    let time_left = |client: &crate::client::Client| match client.deadline_of(call.id) {
+        _ if client.is_debugged() => "  no timeout under the debugger".into(),
+        Some(deadline) if call.task.is_none() => format!(
+            "  times out in {:.0} s",
+            deadline.since(now).as_secs_f64().ceil()
+        ),
+        _ => String::new(),
+    };
     let more = match cx.session().running().count() - 1 {
         0 => String::new(),
         more => format!(" +{}", count(more)),
@@ -107,6 +118,10 @@ fn running_call(tab: &TabState, cx: &Context) -> Option<Row> {
             ),
         ),
         (Role::Plain, result::activity(call, now)),
+        (
+            Role::Dim,
+            cx.source.client().map(time_left).unwrap_or_default(),
+        ),
     ])
 }
 

@@ -30,6 +30,16 @@ pub(crate) fn window() -> Prompt {
     )
 }
 
+pub(crate) fn timeout() -> Prompt {
+    let about = Doc::of(
+        Role::Dim,
+        "Seconds of silence after which a call is given up. 0 waits for ever, as at a breakpoint.",
+    );
+    Prompt::new("Timeout", about, TextField::new(""), |text, _| {
+        vec![crate::client::timeout(&text).map_or_else(Effect::complain, Effect::SetTimeout)]
+    })
+}
+
 pub(crate) fn probe(cx: &Context) -> Confirm {
     let plan = Plan::new(cx.session(), Writes::none());
     let mut doc = Doc::of(
@@ -128,16 +138,18 @@ pub(crate) fn palette(keymap: &Keymap, offers: &Offers) -> Menu {
     })
 }
 
-pub(crate) fn help(keymap: &Keymap, offers: &Offers) -> Page {
-    let first_topic = if offers.has(Action::EditJson) {
-        "Forms"
-    } else {
-        "Moving"
-    };
-    let mut topics: Vec<_> = keymap.topics.iter().collect();
-    topics.sort_by_key(|(title, _)| *title != first_topic);
+/// It starts with `own`, the actions of the pane that has the focus.
+pub(crate) fn help(keymap: &Keymap, own: &Offers, offers: &Offers) -> Page {
+    let here = (
+        "Here",
+        keymap
+            .bindings()
+            .filter(|it| own.has(it.action))
+            .cloned()
+            .collect(),
+    );
     let mut doc = Doc::default();
-    for (title, bindings) in topics {
+    for (title, bindings) in std::iter::once(&here).chain(&keymap.topics) {
         doc.heading(title);
         for binding in bindings {
             let keys = keymap.keys(binding.action);

@@ -50,6 +50,8 @@ pub(crate) struct Menu {
     shown: Vec<usize>,
     selection: Selection,
     choose: Choose,
+    name_width: usize,
+    tag_width: usize,
 }
 
 impl Menu {
@@ -62,6 +64,11 @@ impl Menu {
         let mut menu = Self {
             title: title.into(),
             filter: TextField::new(""),
+            name_width: text::widest(
+                choices.iter().map(|choice| choice.name.as_str()),
+                usize::MAX,
+            ),
+            tag_width: text::widest(choices.iter().map(|choice| choice.tag.as_str()), 16),
             choices,
             shown: Vec::new(),
             selection: Selection::default(),
@@ -81,7 +88,7 @@ impl Menu {
             .choices
             .iter()
             .enumerate()
-            .filter(|_| !query.is_empty())
+            .filter(|(_, choice)| !query.is_empty() && !choice.detail.is_empty())
         {
             if choice.detail.to_lowercase().contains(&query.to_lowercase())
                 && !self.shown.contains(&index)
@@ -119,11 +126,7 @@ impl Menu {
         } else {
             width
         };
-        let names = text::widest(
-            self.choices.iter().map(|choice| choice.name.as_str()),
-            widest_name,
-        );
-        let tags = text::widest(self.choices.iter().map(|choice| choice.tag.as_str()), 16);
+        let (names, tags) = (self.name_width.min(widest_name), self.tag_width);
         let room = width.saturating_sub(names + tags + 2);
         for (y, index) in (list.top()..list.bottom()).zip(self.selection.window(list)) {
             let (choice, is_selected) = (

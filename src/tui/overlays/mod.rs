@@ -1,10 +1,12 @@
 //! What opens over a tab: menus, prompts and pages.
 
+pub(crate) mod calls;
 pub(crate) mod confirm;
 pub(crate) mod dialogs;
 pub(crate) mod find;
 pub(crate) mod keep;
 pub(crate) mod menu;
+pub(crate) mod open_with;
 pub(crate) mod page;
 pub(crate) mod picker;
 pub(crate) mod prompt;

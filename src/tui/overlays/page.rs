@@ -1,6 +1,7 @@
 //! A text to read, and a notice that stops the user's typing.
 
-use crossterm::event::KeyCode;
+use crate::tui::job::Job;
+use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -15,6 +16,9 @@ use crate::tui::widgets::paint::{Border, Focus};
 pub(crate) struct Page {
     title: String,
     pager: Pager,
+    /// Keys go to the search.
+    is_searching: bool,
+    writing: Job<(), Doc>,
 }
 
 impl Page {
@@ -22,19 +26,65 @@ impl Page {
         Self {
             title: title.into(),
             pager: Pager::of(doc),
+            is_searching: false,
+            writing: Job::default(),
         }
+    }
+
+    /// Its text is written on another thread.
+    pub(crate) fn later(title: &str, write: impl FnOnce(&mut Doc) + Send + 'static) -> Self {
+        let mut page = Self::new(title, Doc::of(Role::Dim, "…"));
+        page.writing.want((), || {
+            move || {
+                let mut doc = Doc::default();
+                write(&mut doc);
+                doc
+            }
+        });
+        page
+    }
+
+    fn search(&mut self, key: KeyEvent) {
+        let mut query = self.pager.query.clone();
+        match (key.code, letter_of(key)) {
+            (_, Some(letter)) => query.push(letter),
+            (KeyCode::Backspace, _) => self.is_searching = query.pop().is_some(),
+            (KeyCode::Esc, _) => (self.is_searching, query) = (false, String::new()),
+            _ => self.is_searching = false,
+        }
+        self.pager.search(query);
     }
 }
 
 impl Overlay for Page {
     fn hints(&self) -> &'static [(&'static str, &'static str)] {
-        &[("↑↓", "scroll"), ("esc", "close")]
+        match (self.is_searching, self.pager.matches) {
+            (true, _) => &[("enter", "keep"), ("esc", "clear")],
+            (false, 0) => &[("↑↓", "scroll"), ("/", "find"), ("esc", "close")],
+            (false, _) => &[("↑↓", "scroll"), ("n", "next match"), ("esc", "close")],
+        }
+    }
+
+    fn update(&mut self, _: &Context) -> Outcome {
+        if let Some(((), doc)) = self.writing.take() {
+            self.pager = Pager::of(doc);
+        }
+        Outcome::StillOpen
     }
 
     fn handle(&mut self, input: Input, _: &Context) -> Outcome {
         match input {
             Input::Scroll(_, rows) => self.pager.scroll(rows),
+            Input::Key(key) if self.is_searching => self.search(key),
             Input::Key(key) => match (key.code, letter_of(key)) {
+                (_, Some('/')) => {
+                    self.is_searching = true;
+                    self.pager.search(String::new());
+                }
+                (_, Some('n')) if self.pager.matches > 0 => {
+                    self.pager.next_match(Direction::Forward)
+                }
+                (_, Some('N')) => self.pager.next_match(Direction::Backward),
                 (KeyCode::Esc | KeyCode::Enter, _) | (_, Some('q' | 'n' | 'y' | '?' | 'i')) => {
                     return Outcome::Closed(Vec::new());
                 }
@@ -54,7 +104,17 @@ impl Overlay for Page {
         let lines = self
             .pager
             .rows_up_to(width_within(within).saturating_sub(2), within.height);
-        let (area, inner) = frame(buffer, within, &self.title, lines, theme);
+        let title = if self.is_searching || !self.pager.query.is_empty() {
+            &format!(
+                "{}  /{}  {}",
+                self.title,
+                self.pager.query,
+                self.pager.found()
+            )
+        } else {
+            &self.title
+        };
+        let (area, inner) = frame(buffer, within, title, lines, theme);
         self.pager.draw(buffer, inner, theme, Focus::Elsewhere);
         Border::corner(buffer, area, theme, self.pager.position());
     }

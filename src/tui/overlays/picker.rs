@@ -64,7 +64,7 @@ fn short_name(command: &[String]) -> Option<&str> {
     let path = command
         .iter()
         .skip(1)
-        .find(|word| word.contains(['.', '/', '\\']))
+        .find(|word| word.contains(['.', '/', '\\']) && !word.starts_with('-'))
         .or(command.first())?;
     let mut parts = path.rsplit(['/', '\\']);
     parts

@@ -1,5 +1,6 @@
 //! Asking where to save a recording or a result.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -9,8 +10,9 @@ use super::prompt::Prompt;
 use crate::os::{clock, files};
 use crate::protocol::Json;
 use crate::protocol::content::{self, Block};
-use crate::recording::{store, writer};
+use crate::recording::{excerpt, store, writer};
 use crate::render::{Doc, Role, text};
+use crate::session::CallId;
 use crate::tui::context::Context;
 use crate::tui::effect::{Effect, Effects, WriteFile};
 use crate::tui::widgets::text_field::TextField;
@@ -28,7 +30,8 @@ fn save(path: PathBuf, write: WriteFile) -> Effects {
     ))]
 }
 
-pub(crate) fn recording(cx: &Context) -> Prompt {
+/// Of only these calls, or else of the whole session.
+pub(crate) fn recording(only: Option<BTreeSet<CallId>>, cx: &Context) -> Prompt {
     let name = cx
         .session()
         .server()
@@ -47,7 +50,12 @@ pub(crate) fn recording(cx: &Context) -> Prompt {
         clock::local(clock::now(), "%Y%m%d-%H%M")
     ))
     .selected();
-    Prompt::new("Save the recording as", about, line, |name, cx| {
+    let title = only
+        .as_ref()
+        .map_or("Save the recording as".into(), |calls| {
+            format!("Save {} as", text::plural(calls.len(), "marked call"))
+        });
+    Prompt::new(title, about, line, move |name, cx| {
         let name = name.trim();
         let Some(log) = cx.source.log().filter(|_| !name.is_empty()).cloned() else {
             return Vec::new();
@@ -59,10 +67,13 @@ pub(crate) fn recording(cx: &Context) -> Prompt {
         } else {
             store::saved_dir().join(format!("{name}.jsonl"))
         };
-        let secrets = cx.setup.secrets.clone();
+        let (secrets, only) = (cx.setup.secrets.clone(), only.clone());
         save(
             path,
-            Box::new(move |path| writer::save(path, &log, &secrets)),
+            Box::new(move |path| match only {
+                Some(calls) => excerpt::save(path, &log, &calls, &secrets),
+                None => writer::save(path, &log, &secrets),
+            }),
         )
     })
 }

@@ -102,6 +102,19 @@ fn paging_of(call: &Call, cx: &Context) -> Option<String> {
         (true, true) => ", more to fetch",
         (true, false) => "",
     };
+    let counts = || pages.iter().filter_map(|page| facts.get(&page.id)?.rows);
+    let rows = match (
+        counts().map(|(rows, _)| rows).sum(),
+        counts().filter_map(|(_, total)| total).next_back(),
+    ) {
+        (0, _) => String::new(),
+        (rows, Some(total)) if total as usize >= rows => format!(
+            "{} of {}, ",
+            text::count(rows),
+            text::plural(total as usize, "row")
+        ),
+        (rows, _) => format!("{}, ", text::plural(rows, "row")),
+    };
     let first = pages.first()?.request.arguments();
     let handle = pairs(call.request.arguments()).find(|(name, value)| first[name] != **value);
     let handle = handle
@@ -109,7 +122,7 @@ fn paging_of(call: &Call, cx: &Context) -> Option<String> {
         .unwrap_or_default();
     (has_next || pages.len() > 1).then(|| {
         format!(
-            "page {}{handle}{next}; {} so far",
+            "page {}{handle}{next}; {rows}{} so far",
             pages.len(),
             text::tokens(tokens)
         )
@@ -133,7 +146,7 @@ pub(super) fn of_call(call: Arc<Call>, cx: &Context) -> Write {
         .collect();
     Box::new(move |doc| match (view, call.answer()) {
         (View::Raw, Some(answer)) => {
-            doc.json(answer.text());
+            doc.json(answer.text()).fold_long_lists();
         }
         (View::Model, Some(answer)) => result::for_model(doc, answer.value(), &cost, pricing),
         _ => {
@@ -154,7 +167,15 @@ pub(super) fn of_call(call: Arc<Call>, cx: &Context) -> Write {
                 doc.gap()
                     .line(Role::Dim, "structuredContent fits the outputSchema");
             }
-            findings::brief(doc, &found);
+            if call.has_failed() && !found.is_empty() {
+                // The error is what the user came for, and the advice would quote it again.
+                let rules: Vec<&str> = found.iter().map(|finding| finding.rule.name).collect();
+                doc.gap()
+                    .line(Role::Dim, format!("Check has advice: {}", rules.join(", ")));
+            } else {
+                findings::brief(doc, &found);
+            }
+            doc.fold_long_lists();
         }
     })
 }
@@ -174,6 +195,14 @@ fn answer_and_stderr(doc: &mut Doc, call: &Call) {
             doc.line(Role::Accent, result::progress(progress));
         }
         (None, None) => {}
+    }
+    if let Some((at, late)) = &call.late {
+        let after = text::duration(at.since(call.started));
+        doc.gap().line(
+            Role::Warn,
+            format!("A late answer came after {after}: {}", late.label()),
+        );
+        result::body(doc, late, Style::Formatted);
     }
     if let Some(task) = &call.task {
         result::timeline(doc, task);

@@ -80,7 +80,7 @@ impl Editor {
         }
     }
 
-    fn known_values(&self) -> Vec<String> {
+    fn schema_values(&self) -> Vec<String> {
         let Some(node) = self.form.node().filter(|node| !node.is_container()) else {
             return Vec::new();
         };
@@ -90,15 +90,11 @@ impl Editor {
                 .default()
                 .filter(|it| choices.is_empty() && !it.is_null()),
         );
-        let in_schema = choices
+        choices
             .iter()
             .map(|choice| &choice.value)
             .chain(examples)
-            .map(|value| plain(value).into_owned());
-        self.seen_values()
-            .iter()
-            .cloned()
-            .chain(in_schema)
+            .map(|value| plain(value).into_owned())
             .collect()
     }
 
@@ -166,7 +162,9 @@ impl Editor {
                 Hint::shown_if(form.node().is_some_and(Node::has_value)),
             );
             if self.field_name().is_some()
-                && (completable.is_some() || !self.known_values().is_empty())
+                && (completable.is_some()
+                    || !self.seen_values().is_empty()
+                    || !self.schema_values().is_empty())
             {
                 offers.add_with(Action::Suggest, Hint::shown_if(form.is_on_text()));
             }
@@ -230,11 +228,14 @@ impl Editor {
     }
 
     fn suggestions(&self, mut values: Vec<String>) -> Effect {
-        for value in self.known_values() {
-            if !values.contains(&value) {
-                values.push(value);
-            }
-        }
+        values.extend(
+            self.seen_values()
+                .iter()
+                .cloned()
+                .chain(self.schema_values()),
+        );
+        let mut known = std::collections::HashSet::new();
+        values.retain(|value| known.insert(value.clone()));
         if values.is_empty() {
             return Effect::tell("The server has nothing to suggest.");
         }
@@ -304,7 +305,7 @@ impl Editor {
 
     pub(crate) fn draw(&mut self, buffer: &mut Buffer, area: Rect, theme: &Theme, focus: Focus) {
         let seen = if focus == Focus::Here {
-            self.seen_values().to_vec()
+            self.seen_values().iter().take(20).cloned().collect()
         } else {
             Vec::new()
         };

@@ -8,7 +8,7 @@ use crate::render::text::{self, count};
 use crate::render::{Role, Theme};
 use crate::tui::actions::Action;
 use crate::tui::widgets::list::Selection;
-use crate::tui::widgets::paint::{Border, Focus, cut_row, put_row, width_of};
+use crate::tui::widgets::paint::{Border, Focus, cut_row, put_row, scrollbar, width_of};
 
 /// The two ends of a line, with the name cut to make room for the second.
 pub(crate) fn spread(start: Row, (role, name): (Role, &str), end: Row, width: usize) -> Row {
@@ -55,6 +55,7 @@ pub(crate) fn draw(
     let place = (selection.len() > window.len())
         .then(|| format!("{}/{}", count(cursor + 1), count(selection.len())));
     Border::corner(buffer, area, theme, place);
+    scrollbar(buffer, inner, theme, window.clone(), selection.len());
     let width = usize::from(inner.width).saturating_sub(2);
     for (y, index) in (inner.y..).zip(window) {
         let mut row = cut_row(row_of(index, width), width);
@@ -64,7 +65,7 @@ pub(crate) fn draw(
         );
         if index == cursor && focus == Focus::Here {
             row.push((Role::Plain, " ".repeat(width + 2 - width_of(&row))));
-            for (role, _) in row.iter_mut().filter(|(role, _)| *role != Role::Bar) {
+            for (role, _) in &mut row {
                 *role = Role::Selected;
             }
         }

@@ -1,31 +1,30 @@
-//! A call's answer and what can be done with the call, or the state of a connection that is not up.
+//! A call's answer, or the state of a connection that is not up.
 
 use std::sync::Arc;
 
+use crossterm::event::KeyCode;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::answer_text;
+use super::lens::{Lens, Shape};
 use super::text::TextPane;
-use crate::app::command_line::command_line;
-use crate::app::locate::server::ServerSpec;
+use crate::app::jq;
 use crate::cost::Pricing;
-use crate::protocol::ListKind;
 use crate::protocol::task::TaskStatus;
 use crate::render::rows::Row;
-use crate::render::{Doc, Role, replay, result, text};
-use crate::session::safety::Safety;
+use crate::render::{Role, result, text};
 use crate::session::{Call, CallId};
 use crate::tui::actions::Action;
 use crate::tui::context::{Context, View};
-use crate::tui::effect::{Effect, Effects, Location, TerminalRequest};
+use crate::tui::effect::{Effect, Effects, Input, TerminalRequest};
 use crate::tui::keymap::Letters;
-use crate::tui::offers::Offers;
-use crate::tui::overlays::confirm::Confirm;
-use crate::tui::overlays::picker::Picker;
-use crate::tui::overlays::save;
-use crate::tui::widgets::paint::{Border, Focus, spinner, width_of};
+use crate::tui::offers::{Hint, Offers};
+use crate::tui::overlays::open_with;
+use crate::tui::widgets::Direction;
+use crate::tui::widgets::paint::{Border, Focus, put_row, spinner, width_of};
 use crate::tui::widgets::picture::{Images, Picture};
+use crate::tui::widgets::text_field::TextField;
 
 pub(crate) enum Shown {
     Call(Arc<Call>),
@@ -36,6 +35,8 @@ pub(crate) enum Shown {
 #[derive(PartialEq)]
 enum Subject {
     Call(CallId, View),
+    /// Whether it has a filter.
+    Lens(CallId, Shape, bool),
     Connection(usize),
 }
 
@@ -47,6 +48,7 @@ enum Version {
         findings: usize,
         pricing: Pricing,
     },
+    Lens(Option<String>, usize),
     Connection {
         stderr_lines: usize,
         is_closed: bool,
@@ -59,115 +61,166 @@ enum Version {
 pub(crate) struct ResultPane {
     text: TextPane<Subject, Version>,
     pub picture: Picture,
-}
-
-/// The actions on the selected call.
-pub(crate) fn offer(call: &Call, cx: &Context, offers: &mut Offers) {
-    offers.add(&[Action::CopyCommand]);
-    if call.answer().is_some() {
-        offers.add(&[Action::View, Action::SaveResult]);
-    }
-    let Some(live) = cx.source.live() else {
-        return offer_edit(call, offers);
-    };
-    offers.add(&[Action::Repeat]);
-    if cx.setup.tests_folder.is_some() && crate::suite::write::can_be_a_step(call) {
-        offers.add(&[Action::Keep]);
-    }
-    if call.outcome().is_none() {
-        offers.add(&[Action::Cancel]);
-    }
-    if live.watcher.is_some() {
-        offers.add(&[Action::Pin]);
-    }
-    if cx
-        .analysis
-        .facts
-        .get(&call.id)
-        .is_some_and(|facts| facts.next_page.is_some())
-    {
-        offers.add(&[Action::NextPage]);
-    }
-}
-
-pub(crate) fn offer_edit(call: &Call, offers: &mut Offers) {
-    if matches!(
-        call.request.list(),
-        Some(ListKind::Tools | ListKind::Prompts)
-    ) {
-        offers.add(&[Action::Edit]);
-    }
-}
-
-pub(crate) fn perform(action: Action, call: &Arc<Call>, cx: &Context) -> Option<Effects> {
-    Some(match action {
-        Action::Cancel if call.outcome().is_none() => vec![Effect::Cancel(call.id)],
-        Action::Repeat => vec![Effect::Send((*call.request).clone())],
-        Action::NextPage => vec![Effect::Send(
-            cx.analysis.facts.get(&call.id)?.next_page.clone()?,
-        )],
-        Action::Edit if cx.source.is_live() => {
-            vec![Effect::Show(Location::form_for(&call.request)?)]
-        }
-        Action::Edit => {
-            let mut request = (*call.request).clone();
-            cx.setup.secrets.restore(&mut request.params);
-            vec![Effect::open(Picker::open(Location::form_for(&request), cx))]
-        }
-        Action::Keep => crate::tui::overlays::keep::calls(vec![call.id], cx),
-        Action::Pin => pin(call, cx),
-        Action::CopyCommand => copy_command(call, cx),
-        Action::SaveResult => vec![Effect::open(save::result(call.answer()?))],
-        _ => return None,
-    })
-}
-
-fn pin(call: &Arc<Call>, cx: &Context) -> Effects {
-    if cx
-        .source
-        .live()
-        .is_some_and(|live| live.edit_loop.is_pinned(call))
-    {
-        return vec![Effect::Unpin(call.clone()), Effect::tell("Unpinned.")];
-    }
-    let pin = vec![
-        Effect::Pin(call.clone()),
-        Effect::tell("Pinned: each save runs it again."),
-    ];
-    if Safety::of(cx.session()).allows(&call.request) {
-        return pin;
-    }
-    let shown = Doc::of(Role::Plain, replay::title(&call.request));
-    vec![Effect::open(Confirm::new(
-        "This call may write. Run it on every save?",
-        shown,
-        pin,
-    ))]
-}
-
-fn copy_command(call: &Call, cx: &Context) -> Effects {
-    let server = cx.source.live().map(|live| &live.engine.server);
-    let spec = server.map_or_else(
-        || ServerSpec::of_peer(&cx.session().connections[call.connection].peer),
-        |server| server.spec.clone(),
-    );
-    let target = server
-        .filter(|server| server.source.is_some())
-        .map(crate::app::locate::server::Server::identity);
-    let line = command_line(
-        call,
-        &spec,
-        target,
-        &cx.setup.shaping_flags,
-        &cx.setup.secrets,
-    );
-    vec![
-        Effect::Copy(line.clone()),
-        Effect::tell(format!("Copied: {line}")),
-    ]
+    lens: Lens,
+    /// The call that the lens was last used on, and the tool that it is kept for.
+    lensed: Option<(CallId, String)>,
+    /// The jq filter while it is being typed, and what is wrong with it.
+    typing: Option<(TextField, Option<String>)>,
 }
 
 impl ResultPane {
+    /// The actions on an answer that has the focus.
+    pub(crate) fn offer(&self, cx: &Context, offers: &mut Offers) {
+        let pager = self.pager();
+        if pager.is_on_value() && self.has_data_paths(cx) {
+            offers.add(&[Action::CopyPath]);
+        }
+        if pager.is_on_value() && cx.source.is_live() {
+            offers.add(&[Action::OpenWith]);
+        }
+        if pager.doc.table.is_some() {
+            offers.add(&[Action::ColumnLeft, Action::ColumnRight]);
+        }
+        for action in [Action::Table, Action::Jq, Action::Fields] {
+            offers.add_with(action, Hint::shown_if(pager.is_on_value()));
+        }
+    }
+
+    /// Whether the lines' paths are those that a test would use.
+    fn has_data_paths(&self, cx: &Context) -> bool {
+        self.lens.filter.is_none() && (cx.view == View::Result || self.lens.is_on())
+    }
+
+    pub(crate) fn perform(&mut self, action: Action, cx: &Context) -> Option<Effects> {
+        match action {
+            Action::Table if !matches!(self.lens.shape, Shape::Table(_)) => {
+                self.lens.shape = Shape::Table(
+                    self.pager()
+                        .current_value()
+                        .map(|(path, _)| path)
+                        .unwrap_or_default(),
+                );
+            }
+            Action::Fields if self.lens.shape != Shape::Fields => self.lens.shape = Shape::Fields,
+            Action::Back if self.lens.shape == Shape::Tree => _ = self.lens.filter.take()?,
+            Action::Table | Action::Fields | Action::Back => self.lens.shape = Shape::Tree,
+            Action::View => {
+                self.lens = Lens::default();
+                return None;
+            }
+            Action::Jq => {
+                self.typing = Some((
+                    TextField::new(self.lens.filter.get_or_insert_default()),
+                    None,
+                ))
+            }
+            Action::ColumnRight => self.pager_mut().columns.cursor += 1,
+            Action::ColumnLeft => {
+                self.pager_mut().columns.cursor = self.pager().columns.cursor.saturating_sub(1)
+            }
+            Action::OpenWith => {
+                let (path, json) = self.pager().current_value()?;
+                return Some(vec![open_with::menu(&path, &json, cx)]);
+            }
+            Action::CopyPath => {
+                let path = text::safe(&self.pager().current_value()?.0.to_string()).into_owned();
+                return Some(vec![
+                    Effect::Copy(path.clone()),
+                    Effect::tell(format!("Copied: {path}")),
+                ]);
+            }
+            Action::Copy => {
+                let (path, json) = self
+                    .pager()
+                    .current_value()
+                    .filter(|(path, _)| !path.0.is_empty() || self.lens.is_on())?;
+                let copied = serde_json::from_str::<String>(&json)
+                    .map_or(json.into_owned(), |words| text::safe(&words).into_owned());
+                let done = Effect::tell(format!("Copied {path}, {}.", text::size(copied.len())));
+                return Some(vec![Effect::Copy(copied), done]);
+            }
+            _ => return None,
+        }
+        Some(Vec::new())
+    }
+
+    /// While a jq filter is being typed: what is wrong with it, or else an example.
+    pub(crate) fn jq_note(&self) -> Option<&str> {
+        Some(
+            self.typing
+                .as_ref()?
+                .1
+                .as_deref()
+                .unwrap_or("such as .orders[] | select(.total > 100) | {id, total}"),
+        )
+    }
+
+    pub(crate) fn type_jq(&mut self, input: Input) {
+        let Some((field, problem)) = &mut self.typing else {
+            return;
+        };
+        match input {
+            Input::Key(key) => match key.code {
+                KeyCode::Esc => return (self.typing, self.lens.filter) = (None, None),
+                KeyCode::Enter | KeyCode::Tab => {
+                    self.lens.filter.take_if(|filter| filter.trim().is_empty());
+                    return self.typing = None;
+                }
+                KeyCode::Down => return self.text.pager.scroll(1),
+                KeyCode::Up => return self.text.pager.scroll(-1),
+                _ => _ = field.input(key),
+            },
+            Input::Paste(pasted) => field.insert(&pasted.replace(['\r', '\n'], " ")),
+            _ => return,
+        }
+        let filter = field.text();
+        *problem = if filter.trim().is_empty() {
+            None
+        } else {
+            jq::problem(&filter)
+        };
+        if problem.is_none() {
+            self.lens.filter = Some(filter);
+            self.text.pager.jump(Direction::Backward);
+        }
+    }
+
+    /// Gives the area that is left.
+    fn draw_filter(&mut self, buffer: &mut Buffer, area: Rect, cx: &Context) -> Rect {
+        let Some(filter) = &self.lens.filter else {
+            return area;
+        };
+        let typed = if self.typing.is_some() {
+            String::new()
+        } else {
+            filter.clone()
+        };
+        put_row(
+            buffer,
+            area,
+            area.y,
+            &cx.theme,
+            &vec![(Role::Accent, " jq › ".into()), (Role::Plain, typed)],
+        );
+        if let Some((field, _)) = &mut self.typing {
+            field.draw(
+                buffer,
+                Rect {
+                    x: area.x + 6,
+                    height: 1,
+                    ..area
+                }
+                .intersection(area),
+                Focus::Here,
+            );
+        }
+        Rect {
+            y: area.y + 1,
+            ..area
+        }
+        .intersection(area)
+    }
+
     pub(crate) fn pager(&self) -> &crate::tui::widgets::pager::Pager {
         &self.text.pager
     }
@@ -208,6 +261,32 @@ impl ResultPane {
 
     fn show_call(&mut self, call: &Arc<Call>, cx: &Context) {
         let facts = cx.analysis.facts.get(&call.id);
+        match self
+            .lensed
+            .replace((call.id, call.request.subject().to_owned()))
+        {
+            Some((_, subject)) if subject != call.request.subject() => {
+                (self.lens, self.typing) = (Lens::default(), None)
+            }
+            Some((id, _)) if id != call.id => self.lens.forget_data(),
+            _ => {}
+        }
+        if let Some(answer) = call.answer().filter(|_| self.lens.is_on()) {
+            let (lens, tokens) = (&self.lens, facts.map_or(0, |facts| facts.cost.tokens));
+            // A filter may take any time, so it never runs while a key waits.
+            let bytes = if lens.filter.is_some() {
+                usize::MAX
+            } else {
+                answer.text().len()
+            };
+            let subject = Subject::Lens(call.id, lens.shape.clone(), lens.filter.is_some());
+            return self.text.show(
+                subject,
+                Version::Lens(lens.filter.clone(), tokens),
+                bytes,
+                || lens.write(call.clone(), tokens, cx.setup.pricing.family),
+            );
+        }
         let version = Version::Call {
             changes: call.changes,
             tokens: facts.map(|facts| facts.cost.tokens),
@@ -261,13 +340,30 @@ impl ResultPane {
         if width_of(&title) + width_of(&aside) + 7 > area.width.into() {
             aside.retain(|(role, _)| *role == Role::Accent);
         }
+        match self.lens.shape {
+            Shape::Tree => {}
+            Shape::Table(_) => aside = vec![(Role::Accent, "[table]".into())],
+            Shape::Fields => aside = vec![(Role::Accent, "[tokens by field]".into())],
+        }
+        let has_path = focus == Focus::Here && self.has_data_paths(cx);
+        let path = has_path.then(|| self.pager().current_value()).flatten();
+        let foot = path
+            .map(|(path, _)| {
+                (
+                    Role::Key,
+                    text::cut_middle(&path.to_string(), usize::from(area.width) / 2),
+                )
+            })
+            .into_iter()
+            .collect();
         let inner = Border {
             title,
             aside,
-            foot: Row::new(),
+            foot,
             focus,
         }
         .draw(buffer, area, &cx.theme);
+        let inner = self.draw_filter(buffer, inner, cx);
         let pager = &mut self.text.pager;
         let can_show_images = cx.theme.has_colour || matches!(cx.images, Images::Protocol(_));
         let text = if can_show_images {
@@ -304,7 +400,9 @@ fn call_title(call: &Call, cx: &Context) -> Row {
         .get(&call.id)
         .filter(|_| call.answer().is_some());
     let mut title = vec![(result::role_of(outcome), outcome.label().to_owned())];
-    if call
+    if call.late.is_some() {
+        title.push((Role::Warn, " in time".into()));
+    } else if call
         .task
         .as_ref()
         .is_some_and(|task| task.state.status == TaskStatus::Expired)

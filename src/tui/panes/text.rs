@@ -100,7 +100,7 @@ impl<Subject: PartialEq, Version: PartialEq + Clone> TextPane<Subject, Version> 
 /// The actions of a text that has the focus.
 pub(crate) fn offer(pager: &Pager, offers: &mut Offers) {
     offers.add_with(Action::Fold, Hint::shown_if(pager.can_fold()));
-    offers.add(&[Action::FoldAll]);
+    offers.add(&[Action::FoldAll, Action::Page]);
     if pager.can_fold() {
         offers.add_with(Action::Open, Hint::Hidden);
     }

@@ -1,5 +1,6 @@
 //! The Calls tab: every call of the session, newest last.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::browser::{Detail, Items, Layout, Lower, Style, browse};
@@ -15,9 +16,11 @@ use crate::session::{Call, CallId, Outcome};
 use crate::tui::actions::Action;
 use crate::tui::context::Context;
 use crate::tui::effect::{Effect, Effects, Location};
-use crate::tui::offers::Offers;
+use crate::tui::offers::{Hint, Offers};
+use crate::tui::overlays::picker::Picker;
+use crate::tui::overlays::{calls, save};
+use crate::tui::panes::call_actions::offer_edit;
 use crate::tui::panes::list::spread;
-use crate::tui::panes::result::offer_edit;
 use crate::tui::panes::text::Write;
 use crate::tui::widgets::list::{Filtered, Growth, Item, Order, Selection};
 use crate::tui::widgets::paint::spinner;
@@ -37,8 +40,47 @@ impl Item for Id {
 
 #[derive(Default)]
 struct Calls {
-    /// Made anew when the number of calls changes.
-    items: Filtered<Id, usize>,
+    /// Made anew when the number of calls changes, and under a filter also when one ends.
+    items: Filtered<Id, (usize, u64)>,
+    marked: BTreeSet<CallId>,
+}
+
+impl Calls {
+    /// The marked calls, or else the selected one.
+    fn chosen(&self, selected: &Arc<Call>, cx: &Context) -> Vec<Arc<Call>> {
+        let marked: Vec<_> = self
+            .marked
+            .iter()
+            .filter_map(|id| cx.session().calls.get(*id).cloned())
+            .collect();
+        if marked.is_empty() {
+            vec![selected.clone()]
+        } else {
+            marked
+        }
+    }
+
+    fn compare(&self, selected: &Arc<Call>, cx: &Context) -> Effect {
+        let mut pair = self.chosen(selected, cx);
+        if pair.len() == 1 && pair[0].id != selected.id {
+            pair.push(selected.clone());
+        } else if pair.len() == 1 {
+            let earlier = cx.session().calls[..selected.id]
+                .iter()
+                .rfind(|call| call.request.subject() == selected.request.subject());
+            pair.extend(earlier.cloned());
+        }
+        pair.sort_by_key(|call| call.id);
+        match pair.as_slice() {
+            [old, new] if old.answer().is_some() && new.answer().is_some() => {
+                Effect::open(calls::compare(old.clone(), new.clone()))
+            }
+            _ => Effect::tell(format!(
+                "Mark two answered calls with {}, and then compare them.",
+                cx.keymap.key(Action::Mark)
+            )),
+        }
+    }
 }
 
 fn mark(call: &Call, cx: &Context) -> (Role, &'static str) {
@@ -109,14 +151,36 @@ impl Items for Calls {
 
     fn refresh(&mut self, selection: &mut Selection, cx: &Context) {
         let session = cx.session();
-        if !self.items.is_current(&session.calls.len(), selection) {
+        let key = (
+            session.calls.len(),
+            if selection.filter.is_empty() {
+                0
+            } else {
+                session.version
+            },
+        );
+        if !self.items.is_current(&key, selection) {
+            let words = |id: &Id| {
+                let call = &session.calls[id.0];
+                let outcome = call.outcome().map_or("running", Outcome::name);
+                format!(
+                    "{} {outcome} {}",
+                    replay::title(&call.request),
+                    if call.has_failed() {
+                        "error failed"
+                    } else {
+                        ""
+                    }
+                )
+            };
             let items = session.history().map(|call| Id(call.id)).collect();
-            self.items.set(
-                session.calls.len(),
+            self.items.set_with_words(
+                key,
                 items,
                 selection,
                 Order::AsListed,
-                |id| replay::title(&session.calls[id.0].request),
+                |_| String::new(),
+                words,
             );
         }
     }
@@ -140,7 +204,17 @@ impl Items for Calls {
             .map_or((Role::Plain, ""), |severity| findings::mark(*severity));
         let start = vec![
             (role, sign.to_owned()),
-            (Role::Accent, if is_pinned { "●" } else { " " }.into()),
+            (
+                Role::Accent,
+                if self.marked.contains(&call.id) {
+                    "◆"
+                } else if is_pinned {
+                    "●"
+                } else {
+                    " "
+                }
+                .into(),
+            ),
         ];
         let end = vec![
             (flag_role, flag.into()),
@@ -205,6 +279,12 @@ impl Items for Calls {
             return;
         };
         offer_edit(&call, offers);
+        for action in [Action::Compare, Action::Replay] {
+            offers.add_with(action, Hint::shown_if(!self.marked.is_empty()));
+        }
+        if !self.marked.is_empty() {
+            offers.add(&[Action::SaveMarked]);
+        }
         if cx.source.playback().is_some() {
             offers.add(&[Action::SeekHere]);
         }
@@ -213,9 +293,38 @@ impl Items for Calls {
         }
     }
 
+    fn offer_in_list(&self, id: Option<&Id>, offers: &mut Offers) {
+        if id.is_some() {
+            offers.add(&[Action::Mark]);
+        }
+    }
+
+    fn foot(&self, _: &Context) -> Option<String> {
+        (!self.marked.is_empty()).then(|| format!("{} marked", self.marked.len()))
+    }
+
     fn perform(&mut self, action: Action, id: Option<&Id>, cx: &Context) -> Option<Effects> {
         let call = self.call_of(id?, cx)?;
         match action {
+            Action::Mark => {
+                if !self.marked.remove(&call.id) {
+                    self.marked.insert(call.id);
+                }
+                Some(Vec::new())
+            }
+            Action::Compare => Some(vec![self.compare(&call, cx)]),
+            Action::Report => Some(calls::report(&self.chosen(&call, cx), cx)),
+            Action::SaveMarked => Some(vec![Effect::open(save::recording(
+                Some(self.marked.clone()),
+                cx,
+            ))]),
+            Action::Replay if cx.source.is_live() => {
+                Some(vec![calls::replay(self.chosen(&call, cx), cx)])
+            }
+            Action::Replay => Some(vec![Effect::open(Picker::open(
+                Some(Location::Replay(self.chosen(&call, cx))),
+                cx,
+            ))]),
             Action::Subscribe => Some(vec![Effect::ToggleSubscription(
                 call.request.subject().to_owned(),
             )]),

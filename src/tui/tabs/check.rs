@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::browser::{Detail, Items, Layout, Lower, Style, browse};
 use super::tab::{Badge, Tab};
-use crate::audit::groups;
 use crate::audit::hosts::Verdict;
 use crate::audit::rules::Rule;
+use crate::audit::{Severity, groups};
 use crate::render::rows::Row;
 use crate::render::text::count;
 use crate::render::{Role, findings};
@@ -79,12 +79,16 @@ impl Items for Check {
             return;
         }
         let (mut items, mut start) = (Vec::new(), 0);
-        if cx.has_listed_tools() && !cx.analysis.review.hosts.is_empty() {
-            items.push(Group::Hosts);
-        }
+
         for group in groups(&cx.analysis.review.findings) {
             items.push(Group::Rule(group[0].rule, start..start + group.len()));
             start += group.len();
+        }
+        if cx.has_listed_tools() && !cx.analysis.review.hosts.is_empty() {
+            let serious = items.partition_point(
+                |group| matches!(group, Group::Rule(rule, _) if rule.severity != Severity::Hint),
+            );
+            items.insert(serious, Group::Hosts);
         }
         self.groups
             .set(cx.version(), items, selection, Order::BestFirst, |group| {

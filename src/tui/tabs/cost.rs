@@ -8,6 +8,7 @@ use super::browser::{Detail, Items, Layout, Lower, Style, browse};
 use super::entry_row;
 use super::tab::{Badge, Tab, TabState};
 use crate::cost::Pricing;
+use crate::cost::definition::Definition;
 use crate::cost::report::Totals;
 use crate::cost::savings::{Saving, savings};
 use crate::protocol::{Entry, ListKind};
@@ -91,7 +92,18 @@ struct Cost {
     unticked: BTreeSet<String>,
     savings: Option<Arc<[Saving]>>,
     savings_version: u64,
-    savings_job: Job<SavingsKey, Vec<Saving>>,
+    savings_job: Job<SavingsKey, (Vec<Saving>, [usize; 3])>,
+    /// The ticked tools' tokens for descriptions, arguments and structure.
+    thirds: [usize; 3],
+    /// How many tools the filter shows, and their tokens.
+    filtered: Option<(usize, usize)>,
+}
+
+/// `1,611 → `, for a number that was another when the session began.
+fn earlier(then: Option<usize>, now: usize) -> String {
+    then.filter(|then| *then != now)
+        .map(|then| format!("{} → ", count(then)))
+        .unwrap_or_default()
 }
 
 impl Cost {
@@ -115,7 +127,8 @@ impl Cost {
     }
 
     fn update_savings(&mut self, cx: &Context) {
-        if let Some((_, savings)) = self.savings_job.take() {
+        if let Some((_, (savings, thirds))) = self.savings_job.take() {
+            self.thirds = thirds;
             self.savings = Some(savings.into());
             self.savings_version += 1;
         }
@@ -129,7 +142,18 @@ impl Cost {
             || {
                 let mut view = cx.source.model_view();
                 view.tools.retain(|tool| !self.unticked.contains(&tool.key));
-                move || savings(&view.tools, &view.instructions, pricing.family)
+                move || {
+                    let each = view
+                        .tools
+                        .iter()
+                        .map(|tool| Definition::of(tool).thirds(pricing.family));
+                    let thirds =
+                        each.fold([0; 3], |sum, one| [0, 1, 2].map(|at| sum[at] + one[at]));
+                    (
+                        savings(&view.tools, &view.instructions, pricing.family),
+                        thirds,
+                    )
+                }
             },
         );
     }
@@ -148,7 +172,24 @@ impl Cost {
             cx.setup.pricing,
             cx.analysis.results_total,
         );
+        let first = cx
+            .analysis
+            .prices
+            .as_ref()
+            .and_then(|prices| Some(prices.at_first.as_ref()?.0));
+        let [descriptions, arguments, structure] = self.thirds;
         Box::new(move |doc| {
+            if let Some(first) = first.filter(|first| *first != all.total) {
+                let change = text::signed(all.total.cast_signed() - first.cast_signed());
+                doc.line(
+                    Role::Accent,
+                    format!(
+                        "This session: {} → {} ({change})",
+                        count(first),
+                        count(all.total)
+                    ),
+                );
+            }
             if totals.count < all.count {
                 let saved = text::signed(totals.total.cast_signed() - all.total.cast_signed());
                 doc.line(
@@ -167,6 +208,14 @@ impl Cost {
                 );
             }
             if let Some(savings) = savings {
+                cost::ranking(
+                    doc.gap(),
+                    &[
+                        ("descriptions", descriptions),
+                        ("arguments", arguments),
+                        ("structure", structure),
+                    ],
+                );
                 cost::savings(doc, &savings, totals.tools);
             }
         })
@@ -215,19 +264,43 @@ impl Items for Cost {
             .set(version, lines, selection, Order::BestFirst, |line| {
                 line.name().to_owned()
             });
+        let price = |line: &Line| {
+            if let Line::Tool(tool) = line {
+                cx.price_of(tool)
+            } else {
+                None
+            }
+        };
+        let prices = self.lines.iter().filter_map(price);
+        self.filtered =
+            (!selection.filter.is_empty()).then(|| (prices.clone().count(), prices.sum()));
     }
 
     fn get(&self, index: usize) -> Option<Line> {
         self.lines.get(index).cloned()
     }
 
+    fn foot(&self, _: &Context) -> Option<String> {
+        self.filtered
+            .map(|(tools, tokens)| format!("{}, {}", plural(tools, "tool"), text::tokens(tokens)))
+    }
+
     fn row(&self, line: &Line, width: usize, cx: &Context) -> Row {
+        let first = cx
+            .analysis
+            .prices
+            .as_ref()
+            .and_then(|prices| prices.at_first.as_ref());
         match line {
             Line::Total => {
-                let total = vec![(
-                    Role::Strong,
-                    format!("≈{}", count(self.ticked_totals(cx).total)),
-                )];
+                let now = self.ticked_totals(cx).total;
+                let then = first
+                    .filter(|_| self.unticked.is_empty())
+                    .map(|(total, _)| *total);
+                let total = vec![
+                    (Role::Dim, earlier(then, now)),
+                    (Role::Strong, format!("≈{}", count(now))),
+                ];
                 spread(
                     vec![(Role::Plain, " ".into())],
                     (Role::Strong, line.name()),
@@ -254,12 +327,17 @@ impl Items for Cost {
                 } else {
                     ("[x] ", Role::Plain)
                 };
-                entry_row::row(
-                    (Role::Dim, tick),
-                    (role, &tool.key),
-                    entry_row::price(tool, &[ListKind::Tools], width, cx),
-                    width,
-                )
+                let mut end =
+                    entry_row::price(tool, &[ListKind::Tools], width.saturating_sub(2), cx);
+                let then = first.map(|(_, prices)| prices.get(&tool.key).copied().unwrap_or(0));
+                if let Some(now) = cx
+                    .price_of(tool)
+                    .filter(|now| then.is_some_and(|then| then != *now))
+                {
+                    end.truncate(1);
+                    end.extend([(Role::Dim, earlier(then, now)), (Role::Plain, count(now))]);
+                }
+                entry_row::row((Role::Dim, tick), (role, &tool.key), end, width)
             }
         }
     }

@@ -8,7 +8,18 @@ use crate::tui::context::Context;
 use crate::tui::panes::list::spread;
 use crate::tui::widgets::paint::width_of;
 
-/// The bar is scaled to the largest entry of these `kinds`.
+/// Whether a tool reads, writes or destroys, as its annotations say.
+pub(super) fn effect(tool: &Entry) -> (Role, String) {
+    let (role, letter) = match (tool.hint("readOnlyHint"), tool.hint("destructiveHint")) {
+        (Some(true), _) => (Role::Dim, "r"),
+        (_, Some(true)) => (Role::Bad, "d"),
+        (None, None) => (Role::Dim, "?"),
+        _ => (Role::Warn, "w"),
+    };
+    (role, letter.into())
+}
+
+/// The bar takes only the room that the names leave. It is scaled to the largest entry of these `kinds`.
 pub(super) fn price(entry: &Entry, kinds: &[ListKind], width: usize, cx: &Context) -> Row {
     let worst = cx
         .analysis
@@ -29,10 +40,13 @@ pub(super) fn price(entry: &Entry, kinds: &[ListKind], width: usize, cx: &Contex
             .max()
             .unwrap_or(0);
         let digits = count(largest).len() + 1;
-        end.push((
-            Role::Bar,
-            text::bar(tokens, largest, (width / 8).clamp(3, 10)),
-        ));
+        let longest_name = kinds
+            .iter()
+            .map(|kind| prices.listings[*kind].longest_name)
+            .max()
+            .unwrap_or(0);
+        let room = width.saturating_sub(longest_name + digits + 6).min(10);
+        end.extend((room >= 3).then(|| (Role::Bar, text::bar(tokens, largest, room))));
         end.push((Role::Plain, format!("{:>digits$}", count(tokens))));
     }
     end

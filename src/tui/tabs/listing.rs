@@ -8,6 +8,7 @@ use super::browser::{Detail, Items, Layout, Lower, Open, Style, browse};
 use super::entry_row;
 use super::tab::{Badge, Tab, TabState};
 use crate::audit::Finding;
+use crate::protocol::json::pairs;
 use crate::protocol::{Entry, ListKind, PerKind, Request};
 use crate::render::rows::Row;
 use crate::render::text::count;
@@ -169,6 +170,16 @@ impl Items for Listing {
         }
     }
 
+    fn wanted_width(&self, cx: &Context) -> u16 {
+        const AROUND_NAME: usize = 12;
+        let longest = cx
+            .analysis
+            .prices
+            .as_ref()
+            .map_or(0, |prices| prices.listings[self.kinds[0]].longest_name);
+        u16::try_from(longest + AROUND_NAME).unwrap_or(u16::MAX)
+    }
+
     fn badge(&self, cx: &Context) -> Option<Badge> {
         let count = self
             .kinds
@@ -200,7 +211,7 @@ impl Items for Listing {
         } else {
             Order::BestFirst
         };
-        self.items.set(
+        self.items.set_with_words(
             key,
             items,
             selection,
@@ -212,6 +223,14 @@ impl Items for Listing {
                     entry.value()["name"].as_str().unwrap_or_default()
                 ),
                 _ => entry.key.clone(),
+            },
+            |Listed { entry, .. }| {
+                let arguments = pairs(&entry.value()["inputSchema"]["properties"])
+                    .map(|(name, _)| name.as_str());
+                arguments
+                    .chain([entry.description()])
+                    .collect::<Vec<_>>()
+                    .join(" ")
             },
         );
     }
@@ -242,6 +261,9 @@ impl Items for Listing {
             None => (Role::Plain, " "),
         };
         let mut end = entry_row::price(entry, self.kinds, width, cx);
+        if entry.kind == ListKind::Tools {
+            end.insert(0, entry_row::effect(entry));
+        }
         if entry.is_for_app_only() {
             end.push((Role::Dim, " app only".into()));
         }

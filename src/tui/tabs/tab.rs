@@ -70,7 +70,8 @@ pub(crate) struct Badge {
 
 /// A filter that is being typed, or a search in a text.
 pub(crate) struct Search {
-    pub query: String,
+    /// None for a jq filter, which shows in its pane.
+    pub query: Option<String>,
     pub found: String,
     /// The word for what Enter does, while the query is being typed.
     pub typing: Option<&'static str>,

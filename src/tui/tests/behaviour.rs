@@ -124,3 +124,39 @@ fn a_narrow_header_keeps_the_watched_path() {
     harness.settle();
     harness.shows("watching src/hotel");
 }
+
+#[test]
+fn a_row_goes_into_the_form_of_the_tool_that_takes_its_id() {
+    let mut harness = Harness::of(Build::WithRows);
+    harness.keys("/stays\r\r\tjjjjjo\r\r");
+    let sent = &harness.received.last().unwrap()["params"];
+    assert_eq!(
+        (&sent["name"], &sent["arguments"]),
+        (&"stay".into(), &serde_json::json!({ "stay_id": "S-2" }))
+    );
+}
+
+#[test]
+fn the_filter_finds_a_tool_by_its_argument_and_a_call_by_its_failure() {
+    let mut harness = Harness::of(Build::First);
+    let screen = harness.keys("/guests").screen();
+    assert!(
+        screen.contains("▸ book") && screen.contains("1 found"),
+        "{screen}"
+    );
+    let screen = harness.keys("\x1bg\r1\r\x1b/fail\r\r\x1b4/error").screen();
+    assert!(
+        screen.contains("✗ fail") && screen.contains("1 found"),
+        "{screen}"
+    );
+}
+
+#[test]
+fn a_replay_of_a_call_that_may_write_waits_for_a_yes() {
+    let mut harness = Harness::of(Build::First);
+    harness.keys("j\r\r\r\x1b\x1b4");
+    let before = harness.received.len();
+    assert!(harness.keys("X").screen().contains("These calls may write"));
+    assert_eq!(harness.received.len(), before);
+    assert_eq!(harness.keys("y").received[before]["params"]["name"], "book");
+}

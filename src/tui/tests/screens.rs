@@ -59,6 +59,49 @@ fn tabs() {
 }
 
 #[test]
+fn results() {
+    let on_result = || {
+        let mut harness = Harness::of(Build::WithRows);
+        harness.keys("/stays\r\r\t");
+        harness
+    };
+    assert_screens(
+        on_result,
+        &[
+            ("result_rows", "jjjj "),
+            ("result_folded", "z"),
+            ("result_zoomed", "+"),
+            ("result_table", "#jlll"),
+            ("result_jq", "|.stays[] | select(.nights > 5) | .id"),
+            ("result_jq_mistake", "|.stays | lenght"),
+            ("result_fields", "%"),
+            ("result_open_with", "#jo"),
+            ("result_markdown", "#jo\r\r"),
+            ("result_second_page", ">"),
+            ("keys_searched", "?/jq\r"),
+            ("cost_filtered", "6/stay"),
+        ],
+    );
+}
+
+#[test]
+fn marked_calls() {
+    let marked = || {
+        let mut harness = Harness::of(Build::First);
+        harness.keys("\r40\t2\r0\r\x1b4 k ");
+        harness
+    };
+    assert_screens(
+        marked,
+        &[
+            ("calls_compared", "="),
+            ("calls_replayed", "X"),
+            ("timeout", ":timeout\r"),
+        ],
+    );
+}
+
+#[test]
 fn forms() {
     assert_screens(
         || Harness::of(Build::First),

@@ -10,6 +10,8 @@ pub(super) enum Build {
     Second,
     /// It prints to standard output, and lists a tool with no schema.
     Faulty,
+    /// It also has `stays`, with a page of 40 rows, and `stay`, which takes one's id and answers in Markdown.
+    WithRows,
     /// It lists nothing.
     Empty,
     /// It never answers.
@@ -44,6 +46,20 @@ fn tools(build: Build) -> Value {
             tools.push(tool("weather", "Tell the weather.", true, json!({})));
         }
         Build::Faulty => tools.push(json!({ "name": "schemaless" })),
+        Build::WithRows => tools.extend([
+            tool(
+                "stays",
+                "List the bookings.",
+                true,
+                json!({ "cursor": { "type": "string" } }),
+            ),
+            tool(
+                "stay",
+                "Show one booking.",
+                true,
+                json!({ "stay_id": { "type": "string" } }),
+            ),
+        ]),
         Build::Empty => tools.clear(),
         Build::First | Build::Silent => {}
     }
@@ -103,6 +119,14 @@ pub(super) fn respond(build: Build, message: &Value) -> Vec<String> {
             let sum = json!({ "sum": sum });
             json!({ "content": [{ "type": "text", "text": sum.to_string() }], "structuredContent": sum })
         }
+        ("tools/call", Some("stays")) => {
+            let notes = "A quiet room, far from the lift, with a cot and a late breakfast.";
+            let stay = |row: usize| json!({ "id": format!("S-{row}"), "nights": row % 7, "notes": notes, "guest": { "name": format!("Guest {row}") } });
+            text(&json!({ "stays": (0..40).map(stay).collect::<Value>(), "total": 95, "next_cursor": "40" }).to_string())
+        }
+        ("tools/call", Some("stay")) => text(
+            "# Stay\n\nIt is **paid**.\n\n| night | price |\n|---|---|\n| Friday | 80 |\n\n```\nhotel show\n```\n",
+        ),
         ("tools/call", Some("fail")) => {
             json!({ "content": [{ "type": "text", "text": "error" }], "isError": true })
         }

@@ -1,5 +1,6 @@
 //! The selection in a list that may be filtered, may change and may grow.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
@@ -163,14 +164,36 @@ impl<T: Item, Key: PartialEq> Filtered<T, Key> {
     pub(crate) fn set(
         &mut self,
         key: Key,
-        mut items: Vec<T>,
+        items: Vec<T>,
         selection: &mut Selection,
         order: Order,
         name: impl Fn(&T) -> String,
     ) {
+        self.set_with_words(key, items, selection, order, name, |_| String::new());
+    }
+
+    /// The filter fits a name loosely. After those come the items whose `words` have each of the filter's words.
+    pub(crate) fn set_with_words(
+        &mut self,
+        key: Key,
+        mut items: Vec<T>,
+        selection: &mut Selection,
+        order: Order,
+        name: impl Fn(&T) -> String,
+        words: impl Fn(&T) -> String,
+    ) {
         if !selection.filter.is_empty() {
             let names: Vec<String> = items.iter().map(name).collect();
             let mut fitting = ranked(&selection.filter, names.iter().map(String::as_str));
+            let (by_name, filter): (HashSet<usize>, _) = (
+                fitting.iter().copied().collect(),
+                selection.filter.to_lowercase(),
+            );
+            let has_words =
+                |text: String| filter.split_whitespace().all(|word| text.contains(word));
+            fitting.extend((0..items.len()).filter(|index| {
+                !by_name.contains(index) && has_words(words(&items[*index]).to_lowercase())
+            }));
             if order == Order::AsListed {
                 fitting.sort_unstable();
             }

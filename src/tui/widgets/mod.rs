@@ -1,5 +1,6 @@
 //! Parts that know nothing of servers or tabs: text, forms, lists and borders.
 
+mod columns;
 pub(crate) mod form;
 pub(crate) mod list;
 pub(crate) mod pager;

@@ -1,15 +1,19 @@
 //! A document on screen: scrolling, folding and searching, at a cost that depends on the window alone.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::Line;
+
 use regex::Regex;
 
 use super::Direction;
-use super::paint::Focus;
-use crate::render::text::plural;
+use super::columns::Columns;
+use super::paint::{Focus, cut_row, put_row, scrollbar, width_of};
+use crate::protocol::path::{Path, Step};
+use crate::render::rows::Row;
+use crate::render::text::count;
 use crate::render::{Doc, Role, Theme};
 use crate::session::leads::Lead;
 
@@ -30,6 +34,9 @@ pub(crate) struct Pager {
     pub query: String,
     search: Option<Regex>,
     pub matches: usize,
+    pub columns: Columns,
+    /// The lines that were last drawn, and how many there are, counted without the hidden ones.
+    in_view: (std::ops::Range<usize>, usize),
 }
 
 impl Pager {
@@ -46,7 +53,15 @@ impl Pager {
         if doc.len() != self.doc.len() {
             self.folded.clone_from(&doc.folded);
         }
-        self.folded.retain(|line| doc.fold_of(*line) > 0);
+        // A fold that has another length now could hide part of another fold.
+        if doc.len() == self.doc.len()
+            && self
+                .folded
+                .iter()
+                .any(|line| doc.fold_of(*line) != self.doc.fold_of(*line))
+        {
+            self.folded.clone_from(&doc.folded);
+        }
         self.doc = doc;
         [self.top, self.cursor] = [self.top, self.cursor]
             .map(|(line, row)| (self.shown(line.min(self.doc.len().saturating_sub(1))), row));
@@ -163,12 +178,68 @@ impl Pager {
         self.doc.leads.get(&self.cursor.0)
     }
 
-    /// Puts the cursor on the first lead in view, so that Enter follows it.
+    /// Puts the cursor on the first lead in view, or on the author's stack frame, so that Enter follows it.
     pub(crate) fn find_lead(&mut self) {
-        let last = self.moved(self.top, self.window()).0;
-        if let Some((line, _)) = self.doc.leads.range(self.top.0..=last).next() {
-            self.cursor = (self.shown(*line), 0).max(self.top);
+        let in_view = self.top.0..=self.moved(self.top, self.window()).0;
+        let lead = self
+            .doc
+            .leads
+            .range(in_view.clone())
+            .next()
+            .map(|(line, _)| *line);
+        if let Some(line) = lead.or(self.doc.own_frame.filter(|line| in_view.contains(line))) {
+            self.cursor = (self.shown(line), 0).max(self.top);
         }
+    }
+
+    pub(crate) fn current_line(&self) -> &str {
+        if self.doc.is_empty() {
+            ""
+        } else {
+            self.doc.text_of(self.cursor.0)
+        }
+    }
+
+    /// The path and the JSON text of the value or the cell under the cursor.
+    pub(crate) fn current_value(&self) -> Option<(Path, Cow<'_, str>)> {
+        let Some(table) = &self.doc.table else {
+            return self
+                .doc
+                .value_at(self.cursor.0)
+                .map(|(path, text)| (path, text.into()));
+        };
+        let (name, _) = table.columns.get(self.columns.cursor)?;
+        let cell = table
+            .rows
+            .get(self.cursor.0)?
+            .members()
+            .get(name)?
+            .text()
+            .to_owned();
+        Some((
+            table
+                .path
+                .with(Step::Index(self.cursor.0))
+                .with(Step::Member(name.clone())),
+            cell.into(),
+        ))
+    }
+
+    pub(crate) fn is_on_value(&self) -> bool {
+        self.doc.table.is_some() || self.doc.json_start(self.cursor.0).is_some()
+    }
+
+    /// Opens one level. False if the line is not folded.
+    fn unfold(&mut self, line: usize) -> bool {
+        let was_folded = self.folded.remove(&line);
+        if was_folded {
+            let inner = self
+                .doc
+                .children(line)
+                .filter(|child| self.doc.fold_of(*child) > 0);
+            self.folded.extend(inner);
+        }
+        was_folded
     }
 
     pub(crate) fn can_fold(&self) -> bool {
@@ -178,11 +249,12 @@ impl Pager {
     /// Folds or unfolds the cursor's line, or else folds what it is inside.
     pub(crate) fn fold(&mut self) {
         let at = self.cursor.0;
-        let holds =
-            |line: &usize| self.doc.fold_of(*line) > 0 && line + self.doc.fold_of(*line) >= at;
+
         if !self.doc.is_empty()
-            && !self.folded.remove(&at)
-            && let Some(line) = (0..=at).rev().find(holds)
+            && !self.unfold(at)
+            && let Some(line) = (0..=at)
+                .rev()
+                .find(|line| self.doc.fold_of(*line) > 0 && line + self.doc.fold_of(*line) >= at)
         {
             self.folded
                 .retain(|inner| !(line..=line + self.doc.fold_of(line)).contains(inner));
@@ -193,18 +265,20 @@ impl Pager {
     }
 
     pub(crate) fn fold_all(&mut self) {
-        if std::mem::take(&mut self.folded).is_empty() {
-            let (mut line, mut top_level_end) = (0, 0);
-            while line < self.doc.len() {
-                let fold = self.doc.fold_of(line);
-                if line >= top_level_end {
-                    top_level_end = line + fold;
-                } else if fold > 0 {
-                    self.folded.insert(line);
-                    line += fold;
-                }
-                line += 1;
+        let before = std::mem::take(&mut self.folded);
+        let (mut line, mut top_level_end) = (0, 0);
+        while line < self.doc.len() {
+            let fold = self.doc.fold_of(line);
+            if line >= top_level_end {
+                top_level_end = line + fold;
+            } else if fold > 0 {
+                self.folded.insert(line);
+                line += fold;
             }
+            line += 1;
+        }
+        if self.folded == before {
+            self.folded.clear();
         }
         (self.top, self.cursor) = ((0, 0), (0, 0));
     }
@@ -269,11 +343,18 @@ impl Pager {
         }) else {
             return;
         };
-        if self.shown(line) != line {
-            self.folded.remove(&self.shown(line));
+        while self.shown(line) != line {
+            self.unfold(self.shown(line));
         }
-        let is_marked =
-            |row: &crate::render::rows::Row| row.iter().any(|(role, _)| *role == Role::Match);
+        if self.doc.table.is_some() {
+            self.columns.cursor = self
+                .doc
+                .text_of(line)
+                .split('\t')
+                .position(|cell| search.is_match(cell))
+                .unwrap_or(0);
+        }
+        let is_marked = |row: &Row| row.iter().any(|(role, _)| *role == Role::Match);
         let place = (
             line,
             self.doc
@@ -295,14 +376,54 @@ impl Pager {
             (true, false) => "↑",
             (false, true) => "↓",
         };
+        let (lines, total) = &self.in_view;
         Some(format!(
-            "{arrows} {}%",
-            (100 * (last.0 + 1) / self.doc.len().max(1)).min(if arrows == "↑" {
-                100
-            } else {
-                99
-            })
+            "{arrows} {}–{} of {}",
+            count(lines.start + 1),
+            count(lines.end),
+            count(*total)
         ))
+    }
+
+    fn count_lines(&mut self) {
+        let hidden = |lines: std::ops::Range<usize>| {
+            self.folded
+                .range(lines)
+                .map(|line| self.doc.fold_of(*line))
+                .sum::<usize>()
+        };
+        let (first, last) = (self.top.0, self.moved(self.top, self.window()).0);
+        let [above, within, below] = [0..first, first..last, last..self.doc.len()].map(hidden);
+        self.in_view = (
+            first - above..last + 1 - above - within,
+            self.doc.len() - above - within - below,
+        );
+    }
+
+    fn rows_of(&self, line: usize, focus: Focus) -> Vec<Row> {
+        if let Some(table) = &self.doc.table {
+            let has_cursor = focus == Focus::Here && line == self.cursor.0;
+            return vec![cut_row(
+                self.columns.row(
+                    table,
+                    self.doc.text_of(line),
+                    has_cursor,
+                    self.search.as_ref(),
+                ),
+                self.width(),
+            )];
+        }
+        let mut rows = self.doc.rows(line, self.width(), self.search.as_ref());
+        if let Some(last) = rows.last_mut().filter(|_| self.folded.contains(&line)) {
+            let room = self.width().saturating_sub(width_of(last));
+            last.extend(self.doc.folded_text(line, room).map(|text| {
+                (
+                    Role::Dim,
+                    crate::render::text::cut(&format!(" {text}"), room),
+                )
+            }));
+        }
+        rows
     }
 
     /// The first column is for the cursor's mark.
@@ -311,14 +432,31 @@ impl Pager {
         if self.doc.is_empty() || area.is_empty() {
             return;
         }
+        if let Some(table) = &self.doc.table {
+            self.columns
+                .follow(table, usize::from(area.width).saturating_sub(2));
+            let head = [
+                vec![(Role::Plain, " ".into())],
+                cut_row(self.columns.head(table), self.width()),
+            ]
+            .concat();
+            put_row(buffer, area, area.y, theme, &head);
+            self.area = Rect {
+                y: area.y + 1,
+                ..area
+            }
+            .intersection(area);
+        }
+        let area = self.area;
         self.cursor = self.moved(self.cursor, 0);
         self.top = self
             .moved(self.top, 0)
             .min(self.moved(self.end(), -self.window()));
+        self.count_lines();
+        scrollbar(buffer, area, theme, self.in_view.0.clone(), self.in_view.1);
         let lines = std::iter::successors(Some(self.top.0), |line| self.next_line(*line));
         let rows = lines.flat_map(|line| {
-            self.doc
-                .rows(line, self.width(), self.search.as_ref())
+            self.rows_of(line, focus)
                 .into_iter()
                 .enumerate()
                 .map(move |(row, parts)| ((line, row), parts))
@@ -333,22 +471,13 @@ impl Pager {
             } else {
                 " "
             };
-            let mut spans = vec![theme.span(Role::Accent, mark)];
-            spans.extend(parts.into_iter().map(|(role, text)| theme.span(role, text)));
-            if is_folded && !self.doc.folded.contains(&place.0) {
-                let closing = self
-                    .doc
-                    .text_of(place.0 + self.doc.fold_of(place.0))
-                    .trim_start();
-                spans.push(theme.span(
-                    Role::Dim,
-                    format!(
-                        " {} {closing}",
-                        plural(self.doc.fold_of(place.0) - 1, "line")
-                    ),
-                ));
-            }
-            buffer.set_line(area.x, y, &Line::from(spans), area.width);
+            put_row(
+                buffer,
+                area,
+                y,
+                theme,
+                &[vec![(Role::Accent, mark.into())], parts].concat(),
+            );
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::render::{Doc, Role, Theme};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use ratatui::widgets::{Block, BorderType, Widget};
+use ratatui::widgets::{Block, BorderType, Scrollbar, ScrollbarState, Widget};
 
 pub(crate) fn width_of(row: &[(Role, String)]) -> usize {
     row.iter()
@@ -120,6 +120,33 @@ impl Border {
             theme,
             row,
         );
+    }
+}
+
+/// On the border to the right of `inner`, where not all of `total` lines are in view.
+pub(crate) fn scrollbar(
+    buffer: &mut Buffer,
+    inner: Rect,
+    theme: &Theme,
+    shown: std::ops::Range<usize>,
+    total: usize,
+) {
+    let track = Rect {
+        x: inner.right(),
+        width: 1,
+        ..inner
+    }
+    .intersection(buffer.area);
+    if shown.len() < total && !track.is_empty() {
+        let mut state = ScrollbarState::new(total - shown.len() + 1)
+            .position(shown.start)
+            .viewport_content_length(shown.len());
+        let bar = Scrollbar::default()
+            .begin_symbol(None)
+            .end_symbol(None)
+            .track_symbol(None)
+            .thumb_style(theme.style(Role::Bar));
+        ratatui::widgets::StatefulWidget::render(bar, track, buffer, &mut state);
     }
 }
 

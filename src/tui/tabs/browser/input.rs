@@ -5,16 +5,16 @@ use ratatui::layout::Position;
 
 use super::{Browser, Items, Open, Pane, Style};
 use crate::protocol::Request;
-use crate::render::text::size;
-use crate::render::{Doc, result as result_text};
+use crate::render::text::{safe, size};
+use crate::render::{Doc, result as result_text, traceback};
 use crate::session::leads::Lead;
 use crate::tui::actions::Action;
 use crate::tui::context::{Context, View};
-use crate::tui::effect::{Effect, Effects, Input, Location};
+use crate::tui::effect::{Effect, Effects, Input, Location, TerminalRequest};
 use crate::tui::offers::{Hint, Offers};
 use crate::tui::overlays::confirm::Confirm;
 use crate::tui::panes::form::FormPane;
-use crate::tui::panes::{list, result, text};
+use crate::tui::panes::{call_actions, list, text};
 use crate::tui::tabs::tab::Tab;
 use crate::tui::widgets::Direction;
 use crate::tui::widgets::text_field::typed;
@@ -33,6 +33,22 @@ fn follow(lead: &Lead) -> Effects {
         }
         Lead::Browse(address) => vec![Effect::open(Confirm::visit(address, Vec::new()))],
     }
+}
+
+/// The file of this machine that a line of a stack trace names, and its line.
+fn frame_at(line: &str, cx: &Context) -> Option<TerminalRequest> {
+    let (file, line) = traceback::place(line)?;
+    let folder = cx
+        .source
+        .live()
+        .and_then(|live| live.engine.server.spec.cwd.clone())
+        .or(cx.setup.project_folder.clone());
+    let found = folder
+        .map(|folder| folder.join(&file))
+        .into_iter()
+        .chain([file])
+        .find(|file| file.is_file())?;
+    Some(TerminalRequest::EditFile(found, line))
 }
 
 impl<I: Items> Browser<I> {
@@ -59,10 +75,18 @@ impl<I: Items> Browser<I> {
             if cx.source.is_live() && focused.lead().is_some() {
                 offers.add(&[Action::Open]);
             }
+            if frame_at(focused.current_line(), cx).is_some() {
+                offers.add_with(Action::Open, Hint::Word("edit there"));
+            }
+            if self.focus == Pane::Result
+                && call.as_ref().is_some_and(|call| call.answer().is_some())
+            {
+                self.result.offer(cx, offers);
+            }
             text::offer(focused, offers);
         }
         if let Some(call) = &call {
-            result::offer(call, cx, offers);
+            call_actions::offer(call, cx, offers);
         }
         self.items.offer(item.as_ref(), cx, offers);
         if in_form || self.focus == Pane::Result {
@@ -83,7 +107,8 @@ impl<I: Items> Browser<I> {
         if cx.session().connection().is_some() {
             offers.add_with(Action::Copy, Hint::shown_if(self.focus != Pane::List));
         }
-        if self.focus != Pane::List || !self.query().is_empty() {
+        offers.add_with(Action::Zoom, Hint::shown_if(self.focused_text().is_some()));
+        if self.focus != Pane::List || self.is_zoomed || !self.query().is_empty() {
             offers.add(&[Action::Back]);
         }
     }
@@ -94,19 +119,34 @@ impl<I: Items> Browser<I> {
         key: KeyEvent,
         cx: &Context,
     ) -> Option<Effects> {
-        let by_form = match (self.focus, &mut self.form, &mut self.question) {
+        self.is_form_sent &= matches!(
+            action,
+            Action::Send | Action::NextPage | Action::PageDown | Action::PageUp | Action::Cancel
+        );
+        let by_pane = match (self.focus, &mut self.form, &mut self.question) {
             (Pane::Form, Some(form), _) => form.perform(action, key, cx),
             (Pane::Question, _, Some(question)) => question.perform(action, key, cx),
+            (Pane::Result, ..)
+                if action != Action::Back || self.result.pager().query.is_empty() =>
+            {
+                self.result.perform(action, cx)
+            }
             _ => None,
         };
         let (item, call) = (self.selected(), self.call(cx));
-        let done = by_form.or_else(|| self.items.perform(action, item.as_ref(), cx));
-        if let Some(effects) = done.or_else(|| result::perform(action, &call?, cx)) {
+        let done = by_pane.or_else(|| self.items.perform(action, item.as_ref(), cx));
+        if let Some(effects) = done.or_else(|| call_actions::perform(action, &call?, cx)) {
             return Some(effects);
         }
         match action {
             Action::Open => return Some(self.open(cx)),
             Action::Copy => return Some(self.copy(cx)),
+            Action::Page => {
+                let shown = self.scrolled_text(cx).doc.text().to_owned();
+                return Some(vec![Effect::Terminal(TerminalRequest::Page(shown))]);
+            }
+            Action::Zoom => self.is_zoomed = !self.is_zoomed,
+            Action::Back if self.is_zoomed && self.query().is_empty() => self.is_zoomed = false,
             Action::Back if self.focus == Pane::Form => return Some(self.close_form()),
             Action::Back if self.focus != Pane::Question && !self.query().is_empty() => {
                 self.set_query(String::new(), cx);
@@ -140,6 +180,9 @@ impl<I: Items> Browser<I> {
             if let Some(lead) = focused.lead().filter(|_| cx.source.is_live()) {
                 return follow(lead);
             }
+            if let Some(request) = frame_at(focused.current_line(), cx) {
+                return vec![Effect::Terminal(request)];
+            }
             self.scrolled_text(cx).fold();
             return Vec::new();
         }
@@ -167,7 +210,24 @@ impl<I: Items> Browser<I> {
             .and_then(|item| self.items.entry_of(&item).cloned());
         let (what, copied) = match (call.as_ref().and_then(|call| call.outcome()), entry) {
             (Some(outcome), _) if cx.view == View::Result => {
-                ("the result", result_text::for_clipboard(outcome))
+                let stderr = call
+                    .iter()
+                    .filter(|call| call.has_failed())
+                    .flat_map(|call| call.stderr.lines());
+                let lines = cx.setup.secrets.lines(&stderr.collect::<Vec<_>>());
+                let what = if lines.is_empty() {
+                    "the result"
+                } else {
+                    "the error and its stderr"
+                };
+                (
+                    what,
+                    lines
+                        .iter()
+                        .fold(result_text::for_clipboard(outcome), |copied, line| {
+                            copied + "\n" + &safe(line)
+                        }),
+                )
             }
             (None, Some(entry)) if is_connected => (
                 "the definition",
@@ -236,6 +296,7 @@ impl<I: Items> Browser<I> {
 
     pub(super) fn handle_input(&mut self, input: Input, cx: &Context) -> Effects {
         match input {
+            _ if self.result.jq_note().is_some() => self.result.type_jq(input),
             Input::Key(key) if self.is_filtering => return self.filter_key(key, cx),
             Input::Paste(text) if self.is_filtering => self.set_query(
                 format!(
@@ -253,6 +314,7 @@ impl<I: Items> Browser<I> {
     }
 
     fn give_to_form(&mut self, input: Input) {
+        self.is_form_sent = false;
         match (self.focus, &mut self.form, &mut self.question) {
             (Pane::Form, Some(form), _) => form.editor.handle(input),
             (Pane::Question, _, Some(question)) => question.handle(input),

@@ -70,6 +70,11 @@ pub(crate) trait Items {
 
     fn layout(&self) -> Layout;
 
+    /// The width at which no row is cut. A narrow list grows towards it, up to half of the tab.
+    fn wanted_width(&self, _cx: &Context) -> u16 {
+        0
+    }
+
     fn badge(&self, cx: &Context) -> Option<Badge>;
 
     /// Makes the items anew if they are out of date, and tells the selection how many there are.

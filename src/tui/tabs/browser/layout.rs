@@ -46,6 +46,9 @@ impl<I: Items> Browser<I> {
         if self.selection.len() == 0 && self.selection.filter.is_empty() {
             return vec![(lower_pane, body)];
         }
+        if self.is_zoomed {
+            return vec![(self.focus, body)];
+        }
         let rest = Constraint::Fill(1);
         let beside = |width: u16| Split::horizontal([Constraint::Length(width), rest]);
         let [list, side] = body.layout(&match self.items.layout() {
@@ -54,7 +57,11 @@ impl<I: Items> Browser<I> {
                 rest,
             ]),
             _ if self.focus != Pane::List && body.width < BOTH_COLUMNS => beside(0),
-            Layout::NarrowList => beside((body.width * 8 / 20).min(48)),
+            Layout::NarrowList => beside(
+                (body.width * 8 / 20)
+                    .min(48)
+                    .max(self.items.wanted_width(cx).min(body.width / 2)),
+            ),
             Layout::WideList => beside((body.width * 9 / 20).min(60)),
         });
         let [upper, lower] = side.layout(&Split::vertical([
@@ -75,6 +82,18 @@ impl<I: Items> Browser<I> {
     fn upper_height(&self, side: Rect, lower: Pane) -> u16 {
         let (width, has_result) = (side.width.saturating_sub(2), lower != Pane::Detail);
         let height = match &self.form {
+            Some(form)
+                if lower == Pane::Result && (self.focus != Pane::Form || self.is_form_sent) =>
+            {
+                let unused = side
+                    .height
+                    .saturating_sub(self.result.pager().rows_up_to(width, side.height) + 3);
+                form.height(width, side.height).min(
+                    unused
+                        .min(side.height * 3 / 5)
+                        .max(if self.focus == Pane::Form { 5 } else { 3 }),
+                )
+            }
             Some(form) if self.focus != Pane::Form => {
                 form.height(width, side.height).min(side.height / 3)
             }
@@ -88,7 +107,11 @@ impl<I: Items> Browser<I> {
                         self.result.pager().rows_up_to(width, side.height).max(3) + 2,
                     )
                 };
-                let quarters = if self.focus == Pane::Detail { 3 } else { 1 };
+                let quarters = match self.focus {
+                    Pane::Detail => 3,
+                    Pane::Result => 0,
+                    _ => 1,
+                };
                 (self.detail.pager.rows_up_to(width, side.height) + 2)
                     .min(unused.max(side.height * quarters / 4))
             }

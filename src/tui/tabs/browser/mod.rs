@@ -58,6 +58,10 @@ pub(crate) struct Browser<I: Items> {
     focus: Pane,
     /// Keys go to the list's filter or the text's search.
     is_filtering: bool,
+    /// The pane that has the focus has the whole tab.
+    is_zoomed: bool,
+    /// The form has been sent and not touched since, so the result may have its room.
+    is_form_sent: bool,
     detail_style: Style,
     detail: DetailPane<I::Subject, I::Version>,
     form: Option<FormPane>,
@@ -73,6 +77,8 @@ pub(super) fn browse<I: Items + 'static>(items: I) -> Box<dyn Tab> {
         selection: Selection::new(I::GROWTH),
         focus: Pane::List,
         is_filtering: false,
+        is_zoomed: false,
+        is_form_sent: false,
         detail_style: Style::Readable,
         detail: TextPane::default(),
         form: None,
@@ -174,7 +180,7 @@ impl<I: Items> Browser<I> {
     }
 
     fn letters(&self) -> Letters {
-        if self.is_filtering {
+        if self.is_filtering || self.result.jq_note().is_some() {
             Letters::Text
         } else {
             self.focused_editor()
@@ -190,6 +196,7 @@ impl<I: Items> Browser<I> {
     fn open_form(&mut self, opened: (FormPane, Effects)) -> Effects {
         self.items.set_open_form(Some(&opened.0.entry));
         (self.form, self.focus) = (Some(opened.0), Pane::Form);
+        (self.is_zoomed, self.is_form_sent) = (false, false);
         opened.1
     }
 
@@ -278,12 +285,19 @@ impl<I: Items> Browser<I> {
     }
 
     fn search(&self) -> Option<Search> {
+        if let Some(note) = self.result.jq_note() {
+            return Some(Search {
+                query: None,
+                found: note.into(),
+                typing: Some("keep"),
+            });
+        }
         let text = self.focused_text();
         if !self.is_filtering && text.is_none_or(|text| text.query.is_empty()) {
             return None;
         }
         Some(Search {
-            query: self.query().to_owned(),
+            query: Some(self.query().to_owned()),
             found: text.map_or_else(
                 || format!("{} found", count(self.selection.len())),
                 Pager::found,
@@ -395,6 +409,13 @@ impl<I: Items> Tab for Browser<I> {
                 return effects;
             }
             Location::Result => self.focus = Pane::Result,
+            Location::Form { .. } if self.form.is_some() => {
+                let closed = self.close_form();
+                return closed
+                    .into_iter()
+                    .chain([Effect::Show(location.clone())])
+                    .collect();
+            }
             _ => self.select(location, cx),
         }
         match (
@@ -410,6 +431,9 @@ impl<I: Items> Tab for Browser<I> {
 
     fn sent(&mut self, call: CallId, cx: &Context) {
         self.items.sent(&cx.session().calls[call]);
+        self.is_form_sent = true;
+        // A zoomed form would hide the result.
+        self.is_zoomed &= self.focus != Pane::Form;
         if self.items.has(&Location::Call(call), cx) {
             self.select(&Location::Call(call), cx);
         }

@@ -470,6 +470,7 @@ impl Items for Tests {
             Action::Edit => vec![Effect::Show(self.form_of(test?)?)],
             Action::EditFile => vec![Effect::Terminal(TerminalRequest::EditFile(
                 test?.suite.path.clone(),
+                test?.test().line,
             ))],
             _ => return None,
         })
