@@ -1,5 +1,6 @@
 //! What the flags and settings say about any connection that this run makes.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -17,7 +18,7 @@ use crate::config::trust;
 use crate::cost::Pricing;
 use crate::llm::provider::{Choice, Provider};
 use crate::secrets::{GivenBy, Secrets};
-use crate::transport::Endpoint;
+
 use mcploupe_demo::Demo;
 
 /// The variables of a test's commands, or why they cannot be told.
@@ -52,9 +53,15 @@ pub struct Setup {
     pub unordered: Vec<String>,
     /// What a test's `${VAR}` may be beside the environment: the server's own variables, and `--secret`.
     pub variables: Vec<(String, String)>,
+    /// The names that `--secret` gives.
+    pub flag_variables: Vec<String>,
     /// The model, if the user has named one.
     pub llm: Option<Choice>,
     pub tests_folder: Option<PathBuf>,
+    /// The project's `[test]`, `[callers]` and `[services]`.
+    pub tests: project::Tests,
+    pub callers: BTreeMap<String, project::Caller>,
+    pub services: BTreeMap<String, project::Service>,
 }
 
 impl Setup {
@@ -66,6 +73,9 @@ impl Setup {
     pub fn take_project(&mut self, project: &Loaded<Project>) {
         self.tests_folder = Some(project.tests_folder());
         self.project_folder = Some(project.folder().to_owned());
+        self.tests.clone_from(&project.value.test);
+        self.callers.clone_from(&project.value.callers);
+        self.services.clone_from(&project.value.services);
         self.ignored.clone_from(&project.value.compare.ignore);
         self.unordered.clone_from(&project.value.compare.unordered);
     }
@@ -76,6 +86,17 @@ impl Setup {
             .repository
             .as_deref()
             .filter(|folder| !self.trusts_all && !trust::has(folder))
+    }
+
+    /// A caller's definition sets variables and reads the user's, so it is used only in a trusted folder.
+    pub fn server_as(&self, server: &Server, caller: Option<&str>) -> Result<Server> {
+        let project = project::find()?;
+        anyhow::ensure!(
+            caller.is_none() || self.trusts_all || trust::has(project.folder()),
+            "callers come from {}, and its folder is not trusted yet; `mcploupe trust` trusts it",
+            project::FILE
+        );
+        server.as_caller(caller, &project.value.callers, &self.secrets)
     }
 
     /// The server and the setup for the project's tests. However the server was named, it and the tests' commands get the
@@ -93,17 +114,26 @@ impl Setup {
             }
             Ok([variables.unwrap_or_default(), self.overrides.env.clone()].concat())
         };
-        setup.test_env.0 = match &mut server.endpoint {
-            Endpoint::Process(program) => {
+        setup.test_env.0 = match server.template.program_mut() {
+            Some(program) => {
                 program.env.extend(of_project()?);
                 Ok(program.env.clone())
             }
             // Without a process or a setup, nothing needs a variable that is not set.
-            Endpoint::Remote(_) => of_project().map_err(|error| format!("{error:#}")),
+            None => of_project().map_err(|error| format!("{error:#}")),
         };
+        setup.flag_variables = self
+            .variables
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect();
         let own = setup.test_env.0.as_ref().unwrap_or(&self.overrides.env);
         setup.variables = [own.as_slice(), &self.variables].concat();
         Ok((server, setup))
+    }
+
+    pub fn is_given_by_flag(&self, name: &str) -> bool {
+        self.flag_variables.iter().any(|own| own == name)
     }
 
     pub fn variable(&self, name: &str) -> Option<String> {

@@ -26,6 +26,8 @@ pub(super) trait Run {
     /// It takes any `--secret`, however short, since it needs the value to fill a placeholder in.
     const FILLS_IN_SECRETS: bool = false;
 
+    const RUNS_IN_BOTH_ERAS: bool = false;
+
     fn uses(flags: Shared) -> bool {
         Self::ALSO_USES.contains(&flags) || flags.is_usual() && !Self::IGNORES.contains(&flags)
     }

@@ -89,6 +89,7 @@ fn shaping(flags: &Common) -> Vec<String> {
     let valued = [
         ("--protocol", flags.protocol.as_slice()),
         ("--transport", flags.transport.as_slice()),
+        ("--as", flags.caller.as_slice()),
         ("--without", &flags.without),
         ("--meta", &flags.meta),
         ("--root", &flags.root),

@@ -172,6 +172,10 @@ impl Context<'_> {
         if !C::FILLS_IN_SECRETS {
             flags::require_searchable_secrets(self.flags)?;
         }
+        anyhow::ensure!(
+            C::RUNS_IN_BOTH_ERAS || self.flags.protocol.as_deref() != Some("both"),
+            "only `test` takes --protocol both"
+        );
         self.setup = flags::setup(self.flags, &self.settings, &self.console.secrets)?;
         // A command with no use for a yes asks for none: a test runner runs the repository's code by its nature.
         self.setup.trusts_all |= !C::uses(Shared::Yes);

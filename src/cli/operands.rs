@@ -15,6 +15,10 @@ static STDIN: LazyLock<Result<String, String>> = LazyLock::new(|| {
     files::read_all(std::io::stdin()).map_err(|error| format!("standard input: {error}"))
 });
 
+pub(super) fn stdin() -> Result<String> {
+    STDIN.clone().map_err(anyhow::Error::msg)
+}
+
 pub(super) fn is_stdin(operand: &str) -> bool {
     matches!(operand, "-" | "@-")
 }
@@ -47,7 +51,7 @@ pub(super) fn assignments(words: &[String]) -> Result<Vec<Assignment>> {
 /// `JSON`, `@FILE` or `-`.
 pub(super) fn json_operand(word: &str, spellings: &mut Spellings) -> Result<Value> {
     let text = match word.strip_prefix('@') {
-        _ if is_stdin(word) => STDIN.clone().map_err(anyhow::Error::msg)?,
+        _ if is_stdin(word) => stdin()?,
         Some(file) => files::read_text(file).with_context(|| file.to_owned())?,
         None => word.to_owned(),
     };

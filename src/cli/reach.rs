@@ -114,6 +114,14 @@ impl<'a> Context<'a> {
         Ok(trust::add(folder)?)
     }
 
+    /// The server as the caller that `--as` names reaches it.
+    fn as_caller(&self, server: Server) -> Result<Server> {
+        match &self.flags.caller {
+            Some(name) => self.setup.server_as(&server, Some(name)),
+            None => Ok(server),
+        }
+    }
+
     pub(super) fn configured(&self, entry: &Configured) -> Result<Server> {
         self.require_trust(entry)?;
         let server = Server::configured(
@@ -140,15 +148,15 @@ impl<'a> Context<'a> {
                 entry.dialect.title()
             ));
         }
-        Ok(server)
+        self.as_caller(server)
     }
 
     pub(super) fn server_at(&self, target: Target) -> Result<Server> {
         match target {
-            Target::Url(url) => self.setup.server(ServerSpec {
+            Target::Url(url) => self.as_caller(self.setup.server(ServerSpec {
                 url: Some(url.into()),
                 ..ServerSpec::default()
-            }),
+            })?),
             Target::Configured(entry) => self.configured(&entry),
             Target::Recording(path) => bail!(
                 "{0} is a recording, which cannot be called; `-- mcploupe mock {0}` serves it",
@@ -171,10 +179,10 @@ impl<'a> Context<'a> {
                     "name a server: -- COMMAND, or -s with a URL or a name that `mcploupe servers` lists; `mcploupe init` keeps one in mcploupe.toml"
                 ),
             },
-            None => self.setup.server(ServerSpec {
+            None => self.as_caller(self.setup.server(ServerSpec {
                 command: words.to_vec(),
                 ..ServerSpec::default()
-            }),
+            })?),
         }
     }
 
@@ -204,7 +212,10 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn watch_restarts_of(&self, server: &Server) {
-        if let Some(url) = server.url().filter(|_| !self.setup.watched.is_empty()) {
+        if let Some(url) = server
+            .foreign_url()
+            .filter(|_| !self.setup.watched.is_empty())
+        {
             self.restarts
                 .borrow_mut()
                 .get_or_insert_with(|| Restarts::watch(url.clone()));
@@ -213,7 +224,7 @@ impl<'a> Context<'a> {
 
     pub(super) fn runner(&'a self, server: Server, lists: &[ListKind]) -> Result<Runner<'a>> {
         match server.endpoint.peer().url {
-            Some(_) if !self.flags.env.is_empty() => self
+            Some(_) if !self.flags.env.is_empty() && server.endpoint.program().is_none() => self
                 .console
                 .warn("-e has no effect on a server reached by URL"),
             None if !self.flags.header.is_empty() => self

@@ -113,6 +113,10 @@ pub struct Common {
     #[arg(long, value_name = "PATH", help_heading = "Process")]
     pub watch: Vec<PathBuf>,
 
+    /// Call as one of the project's [callers]
+    #[arg(long = "as", value_name = "NAME", help_heading = "Process")]
+    pub caller: Option<String>,
+
     /// Add a header to every request
     #[arg(short = 'H', long, value_name = "NAME: VALUE", help_heading = "HTTP")]
     pub header: Vec<String>,
@@ -171,8 +175,8 @@ pub struct Common {
     )]
     pub tolerate: Vec<Tolerated>,
 
-    /// The era or revision to speak [default: auto]
-    #[arg(long, value_name = "REVISION", help_heading = "Protocol", value_parser = PossibleValuesParser::new(["auto", "legacy", "modern"].into_iter().chain(Revision::KNOWN)))]
+    /// The era or revision to speak; `test` also takes both [default: auto]
+    #[arg(long, value_name = "REVISION", help_heading = "Protocol", value_parser = PossibleValuesParser::new(["auto", "legacy", "modern", "both"].into_iter().chain(Revision::KNOWN)))]
     pub protocol: Option<String>,
     /// Withhold client capabilities, to try the server's fallbacks
     #[arg(long, value_name = "CAPABILITY", value_delimiter = ',', value_parser = Capabilities::NAMES, help_heading = "Protocol")]

@@ -1,13 +1,21 @@
 //! Connects the client's core to a real link and the real clock.
 
+use std::task::Poll;
+
 use super::{Client, Options, Transmit};
+use crate::event::Failure;
 use crate::os::clock;
 use crate::secrets::Secrets;
-use crate::transport::{Endpoint, Link};
+use crate::transport::{Endpoint, Incoming, Link};
 
 pub struct Driver {
     client: Client,
-    link: Option<Link>,
+    /// One for the server, and one for each of its replicas.
+    links: Vec<Link>,
+    /// The link that frames go to.
+    current: usize,
+    /// Why the first of the links closed. The client is told once all have.
+    closing: Option<Failure>,
 }
 
 impl Driver {
@@ -25,7 +33,12 @@ impl Driver {
 
     /// Nothing is opened or sent until [`Driver::transmit`] or [`Driver::step`].
     pub fn of(client: Client) -> Self {
-        Self { client, link: None }
+        Self {
+            client,
+            links: Vec::new(),
+            current: 0,
+            closing: None,
+        }
     }
 
     pub fn client(&self) -> &Client {
@@ -41,14 +54,22 @@ impl Driver {
     /// Hands the link whatever the client wants done.
     pub fn transmit(&mut self) {
         while let Some(transmit) = self.client.poll_transmit() {
-            match (transmit, &self.link) {
+            match (transmit, self.links.get(self.current)) {
                 (Transmit::Open(endpoint), _) => {
-                    self.link = Some(Link::open(&endpoint, self.client.options.max_message));
+                    let options = &self.client.options;
+                    let endpoints = std::iter::once(&endpoint).chain(&options.replicas);
+                    self.links = endpoints
+                        .map(|endpoint| Link::open(endpoint, options.max_message))
+                        .collect();
+                    (self.current, self.closing) = (0, None);
                 }
+                (Transmit::Turn(replica), _) => self.current = replica,
                 (Transmit::Frame { bytes, headers }, Some(link)) => link.send(bytes, headers),
-                (Transmit::Abort(request), Some(link)) => link.abort(&request),
+                (Transmit::Abort(request), _) => {
+                    self.links.iter().for_each(|link| link.abort(&request))
+                }
                 (Transmit::Redirect(address), Some(link)) => link.paste_redirect(&address),
-                (Transmit::Close(grace), Some(link)) => link.close(grace),
+                (Transmit::Close(grace), _) => self.links.iter().for_each(|link| link.close(grace)),
                 (_, None) => {}
             }
         }
@@ -58,19 +79,33 @@ impl Driver {
     pub async fn step(&mut self) {
         self.transmit();
         let timeout = self.client.poll_timeout();
-        let link = self.link.as_mut().filter(|_| self.client.has_link());
-        let arrivals = async {
-            match link {
-                Some(link) => link.receive().await,
-                None => std::future::pending().await,
-            }
-        };
-        let batch = tokio::select! {
+        let (links, has_link) = (&mut self.links, self.client.has_link());
+        let arrivals = std::future::poll_fn(|context| {
+            let mut arrived = links
+                .iter_mut()
+                .enumerate()
+                .filter(|_| has_link)
+                .map(|(index, link)| link.poll_receive(context).map(|batch| (index, batch)));
+            arrived.find(Poll::is_ready).unwrap_or(Poll::Pending)
+        });
+        let (index, batch) = tokio::select! {
             biased;
-            batch = arrivals => batch,
-            () = clock::until(timeout) => Vec::new(),
+            arrived = arrivals => arrived,
+            () = clock::until(timeout) => (0, Vec::new()),
         };
         for incoming in batch {
+            let incoming = match incoming {
+                Incoming::Closed(why) if self.links.len() > 1 => {
+                    self.links.remove(index);
+                    self.closing.get_or_insert(why);
+                    self.links
+                        .iter()
+                        .for_each(|link| link.close(std::time::Duration::ZERO));
+                    continue;
+                }
+                Incoming::Closed(why) => Incoming::Closed(self.closing.take().unwrap_or(why)),
+                other => other,
+            };
             self.client.handle(clock::now(), incoming);
         }
         // Also after arrivals, or a server that never pauses would never time out.

@@ -118,7 +118,10 @@ impl Client {
             PROBE_WAIT
         };
         let ends = self.now.after(wait.min(self.options.connect_timeout / 2));
-        let ends = (!self.insists_on(Era::Modern) && !self.options.awaits_discover).then_some(ends);
+        // The probe of a server that we start waits until it listens, however long that takes.
+        let is_starting = self.endpoint.is_streamable() && self.endpoint.program().is_some();
+        let ends = (!self.insists_on(Era::Modern) && !self.options.awaits_discover && !is_starting)
+            .then_some(ends);
         self.handshake(|it| (it.probe, it.probes, it.probe_ends) = (Some(id), it.probes + 1, ends));
     }
 

@@ -250,6 +250,19 @@ impl Client {
         Ok(subscribes)
     }
 
+    /// Subscribes to those of these resources that are not subscribed to yet. False if nothing is sent.
+    pub fn subscribe(&mut self, addresses: impl IntoIterator<Item = String>) -> bool {
+        let known = self.subscriptions.len();
+        if self.capabilities()["resources"]["subscribe"] == true {
+            self.subscriptions.extend(addresses);
+        }
+        let is_new = self.subscriptions.len() > known;
+        if is_new {
+            self.listen();
+        }
+        is_new
+    }
+
     /// A server may wait for its open requests before it exits, and this one never ends by itself.
     pub(super) fn stop_listening(&mut self) {
         if let Some(request) = self.listening.request.take().filter(|_| self.is_ready()) {

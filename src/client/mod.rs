@@ -48,6 +48,8 @@ pub enum Transmit {
         bytes: bytes::Bytes,
         headers: Vec<(String, String)>,
     },
+    /// Send the frames that follow to the process with this index.
+    Turn(usize),
     /// Close this request's own stream, if it has one.
     Abort(Id),
     /// Finish a login with the address that the browser was sent to.
@@ -76,6 +78,10 @@ pub struct Client {
     pub login: Option<String>,
     subscriptions: BTreeSet<String>,
     pub spellings: Spellings,
+    /// With replicas, each request of a call, with the index of the process that it went to.
+    pub turns: Vec<(CallId, usize)>,
+    /// The server's notifications with their calls, while someone wants them.
+    pub overheard: Option<Vec<(Option<CallId>, Message)>>,
 }
 
 #[derive(Debug)]
@@ -114,6 +120,8 @@ impl Client {
             login: None,
             subscriptions: BTreeSet::new(),
             spellings: Spellings::default(),
+            turns: Vec::new(),
+            overheard: None,
         };
         client.connect();
         client
@@ -143,6 +151,19 @@ impl Client {
             Phase::Reopening => Some("the old server to end"),
             _ => None,
         }
+    }
+
+    /// Starts anew at another endpoint of the same server, and keeps the session's history.
+    pub fn restart_at(&mut self, endpoint: Endpoint) {
+        self.endpoint = endpoint;
+        self.restart();
+    }
+
+    /// Whether a request that is no call still waits for its answer. A stream of notifications does not count.
+    pub fn is_waiting(&self) -> bool {
+        self.waits
+            .values()
+            .any(|wait| wait.call.is_none() && wait.deadline.is_some())
     }
 
     pub fn restart(&mut self) {
@@ -249,6 +270,11 @@ impl Client {
     fn request(&mut self, call: Option<CallId>, method: &str, mut params: Value) -> Id {
         self.last_id += 1;
         let id = Id::of(&self.last_id.into());
+        if let Some(call) = call.filter(|_| !self.options.replicas.is_empty()) {
+            let replica = self.turns.len() % (1 + self.options.replicas.len());
+            self.turns.push((call, replica));
+            self.transmits.push_back(Transmit::Turn(replica));
+        }
         let mut envelope = Map::new();
         if self.is_modern() && self.is_ready() || method == DISCOVER {
             envelope.insert(meta::VERSION.into(), Revision::MODERN.into());
@@ -381,6 +407,11 @@ impl Client {
     }
 
     fn handle_message(&mut self, seen: &Seen) {
+        if let (Some(overheard), Message::Notification { .. }) =
+            (&mut self.overheard, &seen.message)
+        {
+            overheard.push((seen.call, seen.message.clone()));
+        }
         match (&seen.message, &seen.request) {
             (
                 Message::Response {

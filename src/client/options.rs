@@ -33,6 +33,8 @@ pub struct Options {
     pub listens: bool,
     /// A file was saved, so an address that does not answer is dialled again until the server is back.
     pub awaits_reload: bool,
+    /// More processes of the same server of 2026-07-28. Each request of a call goes to the next one.
+    pub replicas: Vec<crate::transport::Endpoint>,
 }
 
 impl Default for Options {
@@ -52,6 +54,7 @@ impl Default for Options {
             is_live: false,
             listens: false,
             awaits_reload: false,
+            replicas: Vec::new(),
         }
     }
 }

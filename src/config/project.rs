@@ -1,6 +1,7 @@
 //! A project's `mcploupe.toml`. It comes from whoever wrote the repository, so it names no model and agrees to nothing.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -10,8 +11,11 @@ use toml::Spanned;
 use super::dialect::Dialect;
 use super::server::Configured;
 use super::settings::Loaded;
+use super::variables::Variables;
 use super::{FileError, line_at};
 use crate::os::files;
+use crate::schema::suggestion;
+use crate::suite::file::Fresh;
 
 pub(crate) const FILE: &str = "mcploupe.toml";
 
@@ -19,6 +23,9 @@ pub(crate) const FILE: &str = "mcploupe.toml";
 #[serde(default, deny_unknown_fields)]
 pub struct Project {
     pub server: Option<Spanned<Server>>,
+    pub test: Tests,
+    pub callers: BTreeMap<String, Caller>,
+    pub services: BTreeMap<String, Service>,
     pub cost: Cost,
     pub check: Check,
     pub compare: Compare,
@@ -36,6 +43,33 @@ pub struct Server {
     headers: BTreeMap<String, String>,
     cwd: Option<String>,
     watch: Vec<PathBuf>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tests {
+    pub setup: Vec<String>,
+    pub teardown: Vec<String>,
+    pub services: Vec<Spanned<String>>,
+    pub fresh: Fresh,
+    pub jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Caller {
+    pub env: BTreeMap<String, String>,
+    pub headers: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    pub command: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    /// Text on its output, or an address that answers.
+    pub ready: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -86,7 +120,42 @@ pub(crate) fn find() -> Result<Loaded<Project>, FileError> {
         .filter(|folder| *folder == here || !files::is_another_users(&folder.join(FILE)))
         .map(|folder| folder.join(FILE))
         .find(|path| path.is_file());
-    Loaded::read(&found.unwrap_or_else(|| here.join(FILE)))
+    let project: Loaded<Project> = Loaded::read(&found.unwrap_or_else(|| here.join(FILE)))?;
+    for name in &project.value.test.services {
+        named("service", &project.value.services, name.get_ref())
+            .map_err(|why| project.error_at(name, why))?;
+    }
+    Ok(project)
+}
+
+/// A caller or a service.
+pub(crate) fn named<'a, T>(
+    noun: &str,
+    all: &'a BTreeMap<String, T>,
+    name: &str,
+) -> Result<&'a T, String> {
+    all.get(name).ok_or_else(|| {
+        let names: Vec<&str> = all.keys().map(String::as_str).collect();
+        let hint = if names.is_empty() {
+            format!("add [{noun}s.{name}] to it")
+        } else {
+            suggestion(name, &names)
+        };
+        format!("{FILE} has no {noun} named {name}; {hint}")
+    })
+}
+
+/// Fills in `${NAME}` and `${NAME:-default}`. What differs for each server is left for the time when it starts.
+pub(crate) fn expand(text: &str) -> Result<String, String> {
+    let mut variables = Variables {
+        dialect: Dialect::Project,
+        workspace: Path::new(""),
+        inputs: &serde_json::Value::Null,
+        ask: &mut |input| Ok(input.id.to_owned()),
+        answers: std::collections::HashMap::new(),
+        dotenv: Vec::new(),
+    };
+    variables.expand(text)
 }
 
 impl Loaded<Project> {
@@ -127,6 +196,9 @@ impl Loaded<Project> {
             (Some((program, args)), None, None) => {
                 json!({ "command": program, "args": args, "env": server.env, "envFile": server.env_file, "cwd": server.cwd })
             }
+            (Some((program, args)), Some(url), None) => {
+                json!({ "command": program, "args": args, "env": server.env, "envFile": server.env_file, "cwd": server.cwd, "url": url, "headers": server.headers })
+            }
             (None, Some(url), None) => {
                 json!({ "url": url, "headers": server.headers, "env": server.env, "envFile": server.env_file })
             }
@@ -152,9 +224,10 @@ impl Loaded<Project> {
                 ));
             }
             _ => {
-                return Err(
-                    self.error_at(table, "[server] takes exactly one of command, url and name")
-                );
+                return Err(self.error_at(
+                    table,
+                    "[server] takes a command, a url or both, or else a name",
+                ));
             }
         };
         Ok(Some(ProjectServer::Own(Box::new(Configured {

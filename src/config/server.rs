@@ -74,6 +74,7 @@ impl Configured {
             .chain(in_headers)
             .chain([&self.entry["bearer_token_env_var"]]);
         names.extend(named.filter_map(Value::as_str).map(str::to_owned));
+        names.retain(|name| name != "MCPLOUPE_TMP" && name != "MCPLOUPE_PORT");
         names
     }
 
@@ -218,12 +219,20 @@ impl Configured {
             }
             // Gemini's `url` once meant SSE and now may be either, so only an explicit type settles it.
             let is_sse = entry["type"] == "sse" && key == "url";
+            // A project's server may have a command too, which mcploupe starts before it dials.
+            let started = if self.dialect == Dialect::Project && entry["command"].is_string() {
+                let mut launch = self.clone();
+                launch.entry["url"].take();
+                launch.read(variables)?
+            } else {
+                Definition::default()
+            };
             return Ok(Definition {
                 url: Some(variables.expand(url)?),
                 is_sse,
                 headers,
                 oauth: self.oauth(variables)?,
-                ..Definition::default()
+                ..started
             });
         }
         // Zed's earlier form nests everything under `command`.

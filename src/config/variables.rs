@@ -153,6 +153,7 @@ impl Variables<'_, '_> {
                 (Of(VsCode | Cursor) | Other, ("/" | "pathSeparator", _)) => {
                     Some(std::path::MAIN_SEPARATOR.into())
                 }
+                (Project, ("MCPLOUPE_TMP" | "MCPLOUPE_PORT", _)) => None,
                 (Project, (name, "")) => {
                     Some(variable(name).ok_or_else(|| format!("the variable {name} is not set"))?)
                 }

@@ -33,7 +33,7 @@ pub(crate) fn line(doc: &mut Doc, result: &TestResult) {
     };
     doc.put(role, format!("{sign} "))
         .hang()
-        .put(Role::Plain, text::inline(&result.test.test().name));
+        .put(Role::Plain, text::inline(&result.name()));
     doc.put(Role::Dim, format!("  {}", text::duration(result.took)))
         .line(Role::Warn, updated);
 }
@@ -80,6 +80,19 @@ pub(crate) fn failures(doc: &mut Doc, result: &TestResult, accept: &str, unfolde
             }
         });
     }
+    if !result.whereabouts.is_empty() {
+        doc.line(Role::Dim, text::inline(&result.whereabouts));
+    }
+    match result.passes_alone {
+        Some(true) => {
+            _ = doc.line(
+                Role::Warn,
+                "it passes on one process, so the replicas do not share something that it needs",
+            )
+        }
+        Some(false) => _ = doc.line(Role::Dim, "it fails without replicas too"),
+        None => {}
+    }
     stderr::add(doc, "stderr", &result.stderr, unfolded);
 }
 
@@ -123,8 +136,9 @@ pub(crate) fn json(results: &[TestResult], skipped: usize) -> Value {
             json!({ "line": failure.line, "message": failure.message, "differences": differences })
         });
         json!({
-            "file": files::near(&result.test.suite.path), "name": result.test.test().name, "passed": result.state == State::Passed,
+            "file": files::near(&result.test.suite.path), "name": result.name(), "passed": result.state == State::Passed,
             "failures": failures.collect::<Value>(), "stderr": result.stderr,
+            "where": Some(&result.whereabouts).filter(|it| !it.is_empty()), "passes_alone": result.passes_alone,
         })
     };
     let passed = results
@@ -152,6 +166,7 @@ pub(crate) fn junit(results: &[TestResult], skipped: &[TestRef]) -> Vec<Case> {
             Verdict::Failed(first.message.clone(), doc)
         });
         Case {
+            name: result.name(),
             took: result.took,
             stderr: result.stderr.clone(),
             ..case(&result.test, verdict)

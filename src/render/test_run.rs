@@ -76,7 +76,7 @@ impl RunReport {
             };
             doc.gap().line(
                 Role::Bad,
-                format!("✗ {}{others}", text::inline(&same[0].test.test().name)),
+                format!("✗ {}{others}", text::inline(&same[0].name())),
             );
             doc.indented(2, |doc| {
                 suite::failures(doc, same[0], "--update", suite::STDERR_LINES)

@@ -38,7 +38,7 @@ pub(crate) fn variables(doc: &mut Doc, entry: &Configured) {
 }
 
 pub(crate) fn request(entry: &Configured, secrets: &Secrets) -> Result<Doc> {
-    let verb = if entry.preview()?.url.is_some() {
+    let verb = if entry.preview()?.command.is_empty() {
         "connects to"
     } else {
         "runs"

@@ -27,6 +27,8 @@ pub struct Call {
     /// The definition as it was when the call was sent.
     pub entry: Option<Arc<Entry>>,
     pub schemas: Option<Arc<Schemas>>,
+    /// The call after which the server began to list this one's tool.
+    pub revealed_by: Option<CallId>,
     pub started: Time,
     pub ended: Option<Time>,
     pub stage: Stage,

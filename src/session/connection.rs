@@ -40,6 +40,8 @@ pub struct Connection {
     pub(super) by_progress_token: HashMap<Id, CallId>,
     pub(super) by_task: HashMap<String, CallId>,
     pub(super) last_ended: Option<CallId>,
+    /// Each tool that was listed only after a call, with that call.
+    pub(super) revealed: HashMap<String, CallId>,
     /// The calls whose next error does not end them, since the client will send them again.
     pub(super) retried: HashSet<CallId>,
     /// The client has settled on the legacy era, whatever a late answer to its probe says.
@@ -82,6 +84,7 @@ impl Connection {
             by_progress_token: HashMap::new(),
             by_task: HashMap::new(),
             last_ended: None,
+            revealed: HashMap::new(),
             retried: HashSet::new(),
             is_initialized: false,
         }

@@ -499,11 +499,39 @@ impl Fold<'_> {
         let empty = Ok(serde_json::json!({ kind.member(): [] }).into());
         let source = (self.at, self.era());
         let listing = &mut self.session.listings[kind];
+        let before = (listing.version, listing.entries.clone());
         for fault in listing.take_page(kind, page, if is_absent { &empty } else { answer }, source)
         {
             self.session.report(self.at, fault, Some(kind.method()));
         }
+        if kind == ListKind::Tools
+            && self.session.listing(kind).version != before.0
+            && !before.1.is_empty()
+        {
+            self.note_revealed(&before.1);
+        }
         self.session.version += 1;
+    }
+
+    fn note_revealed(&mut self, before: &[std::sync::Arc<crate::protocol::Entry>]) {
+        let mut own = self
+            .session
+            .calls
+            .iter()
+            .rev()
+            .take_while(|call| call.connection == self.at);
+        let Some(call) = own.find(|call| call.is_tool()).map(|call| call.id) else {
+            return;
+        };
+        let known: std::collections::HashSet<&str> =
+            before.iter().map(|tool| tool.key.as_str()).collect();
+        let new = self.session.listings[ListKind::Tools]
+            .entries
+            .iter()
+            .filter(|tool| !known.contains(tool.key.as_str()));
+        self.session.connections[self.at]
+            .revealed
+            .extend(new.map(|tool| (tool.key.clone(), call)));
     }
 }
 

@@ -58,7 +58,9 @@ impl Fold<'_> {
             self.session.last_calls[kind].insert(request.subject().to_owned(), id);
         }
         let schemas = entry.as_ref().map(|entry| self.session.schemas(entry));
+        let revealed_by = self.connection().revealed.get(request.subject()).copied();
         self.session.calls.push(Arc::new(Call {
+            revealed_by,
             schemas,
             id,
             connection: self.at,

@@ -2,6 +2,8 @@
 
 pub(crate) mod file;
 pub(crate) mod matchers;
+mod raw;
+mod read;
 
 pub(crate) mod statistics;
 pub(crate) mod template;

@@ -97,11 +97,14 @@ fn fill_in(value: &mut Value, replace: &mut impl FnMut(&str) -> Value) {
     }
 }
 
-/// The value with a digit in each hole, to see what else is wrong with it before the holes can be filled.
-pub(crate) fn with_stand_ins(template: &Value) -> Value {
-    let captured = captures_in(template)
-        .into_iter()
-        .map(|name| (name.to_owned(), "0".into()));
+/// The value with its case's members, and a digit in each other hole, to see what else is wrong with it before the holes can be filled.
+pub(crate) fn with_stand_ins(template: &Value, given: &serde_json::Map<String, Value>) -> Value {
+    let captured = captures_in(template).into_iter().map(|name| {
+        (
+            name.to_owned(),
+            given.get(name).cloned().unwrap_or("0".into()),
+        )
+    });
     fill(template, &captured.collect(), &|_| Some("0".into())).unwrap_or_default()
 }
 

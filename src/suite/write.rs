@@ -26,6 +26,9 @@ pub(crate) enum Check {
     Fields(Vec<DataField>),
 }
 
+/// Who calls, from each of these connections on.
+pub(crate) type Callers = BTreeMap<usize, Option<String>>;
+
 /// For each call, the ids that it takes from the earlier ones, whose sources are places in `calls`.
 pub(crate) fn links_among(calls: &[Arc<Call>]) -> Vec<Vec<Link>> {
     let mut given = Links::default();
@@ -109,28 +112,36 @@ fn captures_of<'a>(
     captures
 }
 
-/// The id-named whole numbers in a call's data, in order, with their paths.
-fn numbered_ids(call: &Call) -> Vec<(String, u64)> {
+/// A counter's value, bare or after a prefix, such as `121` or `EXP-0121`.
+fn is_numbered(id: &str) -> bool {
+    let number = id
+        .trim_start_matches(char::is_alphabetic)
+        .trim_start_matches(['-', '_', '#']);
+    !number.is_empty() && number.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// The numbered ids in a call's data, in order, with their paths.
+fn numbered_ids(call: &Call) -> Vec<(String, String)> {
     let mut ids = Vec::new();
     if let Some(data) = call.outcome().and_then(Outcome::data) {
         Path::leaves(data.value(), &mut |at, value| {
-            let key = at.last_name();
-            let number = value.as_u64().filter(|_| is_id_name(key));
-            ids.extend(number.map(|number| (at.to_string(), number)));
+            if is_id_name(at.last_name()) && is_numbered(&plain(value)) {
+                ids.push((at.to_string(), plain(value).into_owned()));
+            }
         });
     }
     ids
 }
 
 /// The number that a database gave to what this call made, and its path. The next run will get another.
-fn new_row(call: &Call) -> Option<(String, u64)> {
+fn new_row(call: &Call) -> Option<(String, String)> {
     if call.entry.as_ref()?.is_read_only() {
         return None;
     }
     let (at, number) = numbered_ids(call).into_iter().next()?;
     let mut was_sent = false;
     walk("", call.request.arguments(), &mut |name, value| {
-        was_sent |= is_id_name(name) && plain(value) == number.to_string();
+        was_sent |= is_id_name(name) && plain(value) == number;
     });
     (!was_sent && !at.contains('[')).then_some((at, number))
 }
@@ -226,13 +237,18 @@ fn inline(value: &Value) -> Option<String> {
     Some(match value {
         Value::Null => return None,
         Value::String(text) => string(text),
-        Value::Number(number)
-            if !number.is_i64()
-                && number.as_f64().is_none_or(|float| {
-                    serde_json::Number::from_f64(float).as_ref() != Some(number)
-                }) =>
-        {
-            return None;
+        Value::Number(number) if !number.is_i64() => {
+            // 80.10 is the same number as the 80.1 that TOML reads.
+            let significant = |text: String| {
+                if text.contains(['e', 'E']) || !text.contains('.') {
+                    text
+                } else {
+                    text.trim_end_matches('0').to_owned()
+                }
+            };
+            let read_back = serde_json::Number::from_f64(number.as_f64()?)?;
+            (significant(read_back.to_string()) == significant(number.to_string()))
+                .then(|| number.to_string())?
         }
         Value::Array(items) => format!(
             "[{}]",
@@ -278,6 +294,7 @@ pub(crate) fn test(
     name: &str,
     calls: &[Arc<Call>],
     session: &Session,
+    callers: &Callers,
     check: &Check,
     redact: &dyn Fn(&Value) -> Value,
 ) -> String {
@@ -316,6 +333,9 @@ pub(crate) fn test(
         };
         if calls.len() > 1 {
             text += "\n[[test.step]]\n";
+        }
+        if let Some((_, Some(caller))) = callers.range(..=call.connection).next_back() {
+            let _ = writeln!(text, "as = {}", string(caller));
         }
         let _ = match call.request.list() {
             Some(ListKind::Resources) => {

@@ -1,5 +1,6 @@
 //! Every MCP connection, dialled or served. A transport moves bytes and explains its own failures.
 
+pub(crate) mod background;
 mod body;
 mod callback;
 mod dial;
@@ -13,10 +14,12 @@ mod pipe;
 pub(crate) mod restarts;
 pub(crate) mod serve;
 mod sse;
+mod started;
 mod stdio;
 mod web;
 
 use std::path::PathBuf;
+use std::task::{Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -65,6 +68,8 @@ pub struct Remote {
     /// Certificates to trust besides the system's.
     pub authorities: Vec<reqwest::Certificate>,
     pub login: login::Options,
+    /// The server behind the address, if it is ours to start and end.
+    pub program: Option<Program>,
 }
 
 impl Remote {
@@ -75,6 +80,7 @@ impl Remote {
             transport: HttpTransport::Detect,
             authorities: Vec::new(),
             login: login::Options::default(),
+            program: None,
         }
     }
 }
@@ -99,6 +105,21 @@ impl Endpoint {
                     url: Some(remote.url.to_string()),
                 }
             }
+        }
+    }
+
+    /// The process that we start, if we start one.
+    pub fn program(&self) -> Option<&Program> {
+        match self {
+            Self::Process(program) => Some(program),
+            Self::Remote(remote) => remote.program.as_ref(),
+        }
+    }
+
+    pub fn program_mut(&mut self) -> Option<&mut Program> {
+        match self {
+            Self::Process(program) => Some(program),
+            Self::Remote(remote) => remote.program.as_mut(),
         }
     }
 
@@ -166,7 +187,7 @@ impl Link {
         match endpoint {
             Endpoint::Process(program) => {
                 // Spawned now rather than when the task first runs, so that the server starts up while we do.
-                let process = stdio::spawn(program);
+                let process = stdio::spawn(program, [(); 3].map(|()| std::process::Stdio::piped()));
                 tokio::spawn(async move {
                     let end = match process {
                         Ok(process) => process.run(outbox, &inbox, max_message).await,
@@ -178,13 +199,21 @@ impl Link {
             Endpoint::Remote(remote) => {
                 let (remote, pasted) = (remote.clone(), redirects.clone());
                 tokio::spawn(async move {
-                    let end = match dial::Dialler::new(*remote, inbox.clone(), pasted, max_message)
-                    {
-                        Ok(dialler) if dialler.remote.transport == HttpTransport::Sse => {
-                            sse::run(&dialler, outbox).await
+                    let (program, url) = (remote.program.clone(), remote.url.clone());
+                    let converse = |outbox| async {
+                        match dial::Dialler::new(*remote, inbox.clone(), pasted, max_message) {
+                            Ok(dialler) if dialler.remote.transport == HttpTransport::Sse => {
+                                sse::run(&dialler, outbox).await
+                            }
+                            Ok(dialler) => http::run(dialler, outbox).await,
+                            Err(failure) => failure,
                         }
-                        Ok(dialler) => http::run(dialler, outbox).await,
-                        Err(failure) => failure,
+                    };
+                    let end = match program {
+                        Some(program) => {
+                            started::run(&program, &url, outbox, &inbox, converse).await
+                        }
+                        None => converse(outbox).await,
                     };
                     inbox.send(Incoming::Closed(end)).await
                 });
@@ -219,14 +248,22 @@ impl Link {
 
     /// Waits for at least one thing to arrive. Cancelling it loses nothing.
     pub async fn receive(&mut self) -> Vec<Incoming> {
+        std::future::poll_fn(|context| self.poll_receive(context)).await
+    }
+
+    pub fn poll_receive(&mut self, context: &mut std::task::Context<'_>) -> Poll<Vec<Incoming>> {
         let mut batch = Vec::new();
-        if self.incoming.recv_many(&mut batch, QUEUED_MESSAGES).await == 0 {
+        if ready!(
+            self.incoming
+                .poll_recv_many(context, &mut batch, QUEUED_MESSAGES)
+        ) == 0
+        {
             batch.push(Incoming::Closed(Failure::new(
                 Cause::Unreachable,
                 "the connection ended",
             )));
         }
-        batch
+        Poll::Ready(batch)
     }
 }
 

@@ -4,7 +4,7 @@ use super::{Inbox, Incoming, over_limit};
 use crate::event::Failure;
 use bytes::Bytes;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 
@@ -89,7 +89,7 @@ pub(super) async fn read_frames(
     Ok(())
 }
 
-pub(super) async fn read_stderr(mut stderr: Pipe<ChildStderr>, inbox: Inbox) {
+pub(super) async fn read_stderr(mut stderr: Pipe<impl AsyncRead + Unpin>, inbox: Inbox) {
     let mut rest = Bytes::new();
     while let Some((line, is_whole)) = stderr.next_line(MAX_STDERR_LINE - rest.len()).await {
         let mut piece = if rest.is_empty() {

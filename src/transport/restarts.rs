@@ -19,7 +19,7 @@ use crate::os::clock;
 const HELD: Duration = Duration::from_millis(500);
 const REDIAL: Duration = Duration::from_millis(50);
 
-async fn dial(url: &Url) -> Option<TcpStream> {
+pub(crate) async fn dial(url: &Url) -> Option<TcpStream> {
     TcpStream::connect(format!(
         "{}:{}",
         url.host_str()?,

@@ -42,9 +42,9 @@ const MINIMAL_ENV: [&str; 21] = [
 #[cfg(unix)]
 const AFTER_TERM: Duration = Duration::from_secs(1);
 /// How long output and exit wait for each other, since either may come first.
-const SETTLE: Duration = Duration::from_millis(300);
+pub(super) const SETTLE: Duration = Duration::from_millis(300);
 
-pub(super) struct Process(Box<dyn ChildWrapper>);
+pub(super) struct Process(pub Box<dyn ChildWrapper>);
 
 impl Drop for Process {
     fn drop(&mut self) {
@@ -52,7 +52,10 @@ impl Drop for Process {
     }
 }
 
-pub(super) fn spawn(program: &Program) -> Result<Process, Failure> {
+pub(super) fn spawn(
+    program: &Program,
+    [stdin, stdout, stderr]: [Stdio; 3],
+) -> Result<Process, Failure> {
     let failure = |why: String| Failure::new(Cause::Unreachable, why);
     let (name, arguments) = program
         .command
@@ -97,10 +100,7 @@ pub(super) fn spawn(program: &Program) -> Result<Process, Failure> {
             .args(arguments)
             .envs(program.env.iter().cloned())
             .current_dir(&cwd);
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.stdin(stdin).stdout(stdout).stderr(stderr);
     });
     // A session of its own also keeps the server away from our terminal.
     #[cfg(unix)]
@@ -176,7 +176,7 @@ impl Process {
 
     /// With stdin closed: wait, TERM, wait, KILL.
     #[cfg_attr(not(unix), expect(unused_variables, clippy::needless_return))]
-    async fn stop(mut self, grace: Duration, stderr: &mut JoinSet<()>) {
+    pub(super) async fn stop(mut self, grace: Duration, stderr: &mut JoinSet<()>) {
         if timeout(grace, self.0.inner_mut().wait()).await.is_ok() {
             return;
         }
@@ -203,7 +203,7 @@ pub fn how_it_ended(status: ExitStatus) -> String {
     )
 }
 
-fn exited(status: io::Result<ExitStatus>) -> Failure {
+pub(super) fn exited(status: io::Result<ExitStatus>) -> Failure {
     let message = match status {
         Ok(status) => format!("the server {}", how_it_ended(status)),
         Err(error) => format!("the server was lost: {error}"),

@@ -100,6 +100,7 @@ pub(super) enum Effect {
     Probe(probe::Plan),
     /// The user has agreed to those of them that may write.
     Replay(Vec<Arc<Call>>),
+    SetCaller(Option<String>),
     SetTimeout(std::time::Duration),
     /// Shows a recording as it was after this many events.
     Seek(usize),

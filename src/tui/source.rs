@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::work::{Work, take_events};
 use crate::app::engine::Engine;
+use crate::app::locate::server::Server;
 use crate::app::player::Player;
 use crate::app::view::model_view;
 use crate::app::watch::{Noticed, Watcher, saved_at};
@@ -21,6 +22,7 @@ use crate::recording::log::Log;
 use crate::recording::reader::RecordingError;
 use crate::secrets::Secrets;
 use crate::session::{Call, CallId, Session};
+use crate::suite::write::Callers;
 use crate::transport::restarts::Restarts;
 
 /// A recording is read in slices this long, with keys served between them.
@@ -39,6 +41,8 @@ pub(super) struct Live {
     pub watcher: Option<Watcher>,
     pub watched: Vec<std::path::PathBuf>,
     pub edit_loop: EditLoop,
+    /// Who calls, from each of these connections on.
+    pub callers: Callers,
     /// The project's rules for comparing answers.
     pub rules: Rules,
     /// While the calls of a save are being run again.
@@ -83,12 +87,13 @@ impl Live {
     pub(super) fn new(engine: Engine, watcher: Option<Watcher>) -> Self {
         let restarts = engine
             .server
-            .url()
+            .foreign_url()
             .filter(|_| watcher.is_some())
             .cloned()
             .map(Restarts::watch);
         Self {
             restarts,
+            callers: [(0, engine.server.caller.clone())].into(),
             awaited_save: None,
             engine,
             watcher,
@@ -112,6 +117,17 @@ impl Live {
         }
         self.forget_findings();
         self.engine.client_mut().restart();
+    }
+
+    /// Reconnects as another caller. The calls so far stay.
+    pub(super) fn switch_to(&mut self, server: Server) {
+        self.forget_findings();
+        self.callers.insert(
+            self.engine.session().connections.len(),
+            server.caller.clone(),
+        );
+        self.engine.client_mut().restart_at(server.endpoint.clone());
+        self.engine.server = server;
     }
 
     pub(crate) fn saved(&mut self, path: &Path) {

@@ -384,7 +384,7 @@ fn a_tool_added_in_the_middle_shows_as_one_difference() {
     list(&["add", "drop", "find", "get"]);
     sandbox.run("init -- fixture catalog=tools.json").exits(0);
     for (names, path) in [
-        (&["add", "count", "drop", "find", "get"][..], "tools[1]"),
+        (&["add", "count", "drop", "find", "get"][..], "tools[count]"),
         (&["add", "drop", "get"], "tools[2]"),
     ] {
         list(names);

@@ -9,7 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 
 use self::handle::Waiter;
-pub(crate) use self::handle::{Handle, NotCalled};
+pub(crate) use self::handle::{Handle, NotCalled, Sent};
 pub(crate) use self::policy::{Answers, Writes};
 use self::sink::EventSink;
 use super::locate::server::Server;

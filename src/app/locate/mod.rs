@@ -1,5 +1,6 @@
 //! What a TARGET names: an address, a configured server, a recording or a saved listing.
 
+pub(crate) mod place;
 pub(crate) mod recent;
 pub(crate) mod server;
 

@@ -1,12 +1,15 @@
 //! A server that is ready to be reached: its endpoint, where that came from, and the secrets in it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
-use http::{HeaderName, HeaderValue};
+
 use serde::{Deserialize, Serialize};
 
+use super::place::{Overlay, PORT, Place, header};
 use crate::config::dialect::{Dialect, Inherited};
+use crate::config::project::{self, Caller};
 use crate::config::server::{AskInput, Configured, Definition};
 use crate::event::{Peer, Transport};
 use crate::hosts::ToolFilter;
@@ -29,6 +32,10 @@ pub struct Overrides {
 #[derive(Clone)]
 pub struct Server {
     pub endpoint: Endpoint,
+    /// The endpoint with no caller, and before its place is filled in.
+    pub template: Endpoint,
+    pub place: Option<Place>,
+    pub caller: Option<String>,
     /// The config file and the name in it.
     pub source: Option<(PathBuf, String)>,
     /// What the user gave on the command line, which is enough to reach it again.
@@ -142,7 +149,10 @@ impl Server {
             [spec.headers, overrides.headers.clone()].concat(),
         );
         Ok(Self {
+            template: endpoint.clone(),
             endpoint,
+            place: None,
+            caller: None,
             source: None,
             tool_filter: ToolFilter::default(),
             spec: ServerSpec {
@@ -175,7 +185,51 @@ impl Server {
             overrides,
             secrets,
         );
-        server.with_context(|| format!("{}, line {}", files::short(&entry.file), entry.line))
+        let mut server = server
+            .with_context(|| format!("{}, line {}", files::short(&entry.file), entry.line))?;
+        if server.template.program().is_some() {
+            let place = Place::new().context("cannot make a folder for MCPLOUPE_TMP")?;
+            (server.endpoint, server.place) = (place.endpoint(&server.template), Some(place));
+        }
+        Ok(server)
+    }
+
+    /// The same server as one of the project's callers reaches it, or as nobody in particular does.
+    pub fn as_caller(
+        &self,
+        name: Option<&str>,
+        callers: &BTreeMap<String, Caller>,
+        secrets: &Secrets,
+    ) -> Result<Self> {
+        let mut endpoint = self.template.clone();
+        if let Some(name) = name {
+            let caller = project::named("caller", callers, name).map_err(anyhow::Error::msg)?;
+            let overlay = Overlay::of(&caller.env, &caller.headers, secrets)
+                .map_err(|why| anyhow!("the caller {name}: {why}"))?;
+            endpoint = overlay
+                .over(&endpoint)
+                .map_err(|why| anyhow!("the caller {name} {why}"))?;
+        }
+        let endpoint = self
+            .place
+            .as_ref()
+            .map(|place| place.endpoint(&endpoint))
+            .unwrap_or(endpoint);
+        Ok(Self {
+            endpoint,
+            caller: name.map(str::to_owned),
+            ..self.clone()
+        })
+    }
+
+    /// Whether we start it on a port that is the same each time, so that only one copy can run.
+    pub fn has_fixed_port(&self) -> bool {
+        matches!(&self.template, Endpoint::Remote(remote) if remote.program.is_some() && remote.url.port() != Some(0))
+    }
+
+    /// The address of a server that something else starts.
+    pub fn foreign_url(&self) -> Option<&url::Url> {
+        self.url().filter(|_| self.endpoint.program().is_none())
     }
 
     pub fn configured(
@@ -203,7 +257,10 @@ impl Server {
             ..ServerSpec::default()
         };
         Ok(Self {
+            template: endpoint.clone(),
             endpoint,
+            place: None,
+            caller: None,
             source: Some((entry.file.clone(), entry.name.clone())),
             spec,
             tool_filter: entry.tool_filter(),
@@ -219,13 +276,18 @@ impl Server {
 
     /// The command or address, with its secrets masked.
     pub fn shown(&self, secrets: &Secrets) -> String {
-        secrets.peer(&self.endpoint.peer()).to_string()
+        let started = self.template.program().filter(|_| self.url().is_some());
+        let peer = started.map_or_else(
+            || self.template.peer(),
+            |program| Endpoint::Process(program.clone()).peer(),
+        );
+        secrets.peer(&peer).to_string()
     }
 
     /// What tells this server's drafts from others'. Two projects may start theirs with the same command.
     pub fn drafts_key(&self) -> String {
-        match (&self.source, &self.endpoint) {
-            (None, Endpoint::Process(program)) => {
+        match (&self.source, self.template.program()) {
+            (None, Some(program)) => {
                 let folder = std::path::absolute(program.cwd.as_deref().unwrap_or(".".as_ref()))
                     .unwrap_or_default();
                 format!(
@@ -240,7 +302,7 @@ impl Server {
 
     /// Its `FILE:NAME`, command or address.
     pub fn identity(&self) -> String {
-        match (&self.source, &self.endpoint) {
+        match (&self.source, &self.template) {
             (Some((file, name)), _) => format!("{}:{name}", file.display()),
             (None, endpoint) => endpoint.peer().to_string(),
         }
@@ -260,8 +322,9 @@ pub(crate) fn preview(entry: &Configured, secrets: &Secrets) -> Result<String> {
     Ok(secrets
         .peer(&Peer {
             transport: Transport::Unknown,
+            // What is started matters more than where it is then dialled.
+            url: url.filter(|_| command.is_empty()),
             command,
-            url,
         })
         .to_string())
 }
@@ -282,36 +345,37 @@ fn endpoint(
         oauth,
     } = definition;
     learn(&env, &headers, GivenBy::Config, secrets);
-    let Some(url) = url else {
-        secrets.learn_command(&command);
-        let (env, inherited) = (
-            [env, overrides.env.clone()].concat(),
-            if overrides.is_env_clean {
-                Inherited::Minimal
-            } else {
-                inherited
-            },
-        );
-        return Ok(Endpoint::Process(Program {
-            command,
-            env,
-            inherited,
-            cwd: overrides.cwd.clone().or(cwd),
-        }));
+    secrets.learn_command(&command);
+    let program = Program {
+        command,
+        env: [env, overrides.env.clone()].concat(),
+        inherited: if overrides.is_env_clean {
+            Inherited::Minimal
+        } else {
+            inherited
+        },
+        cwd: overrides.cwd.clone().or(cwd),
     };
+    let Some(url) = url else {
+        return Ok(Endpoint::Process(program));
+    };
+    if url.contains(PORT) && program.command.is_empty() {
+        bail!("its url has {PORT}, so it needs a command that listens there");
+    }
     secrets.learn_url(&url);
-    let url = url::Url::parse(&url).context("its url is not a URL")?;
+    let url = url::Url::parse(&url.replace(PORT, "0")).context("its url is not a URL")?;
     if !matches!(url.scheme(), "http" | "https") {
         bail!("its url is neither http nor https");
     }
     let mut remote = Remote::new(url);
+    remote.program = Some(program).filter(|program| !program.command.is_empty());
     for spec in [&headers, &overrides.headers] {
         // The command line's headers replace a config's of the same name.
         for (name, _) in spec {
             drop(remote.headers.remove(name));
         }
         for (name, value) in spec {
-            let (name, value) = header(name, value)?;
+            let (name, value) = header(name, value).map_err(anyhow::Error::msg)?;
             remote.headers.append(name, value);
         }
     }
@@ -340,16 +404,4 @@ fn endpoint(
         login.scopes = oauth.scopes;
     }
     Ok(Endpoint::Remote(Box::new(remote)))
-}
-
-/// The error never shows the value, which may be a credential.
-fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue)> {
-    let parsed =
-        HeaderName::try_from(name).map_err(|_| anyhow!("{name:?} is not a header name"))?;
-    Ok((
-        parsed,
-        HeaderValue::from_bytes(value.as_bytes()).map_err(|_| {
-            anyhow!("the header {name} has a line break or control character in its value")
-        })?,
-    ))
 }

@@ -31,7 +31,10 @@ pub(crate) fn split(session: &Session) -> Vec<Kept> {
         .collect();
     let mut starts: Vec<usize> = Vec::new();
     for (index, links) in links_among(&calls).iter().enumerate() {
-        match links.iter().map(|link| link.source).min() {
+        let revealer = calls[index]
+            .revealed_by
+            .and_then(|id| calls.binary_search_by_key(&id, |call| call.id).ok());
+        match links.iter().map(|link| link.source).chain(revealer).min() {
             Some(source) => starts.truncate(starts.partition_point(|start| *start <= source)),
             None => starts.push(index),
         }
@@ -54,21 +57,32 @@ pub(crate) fn name_for(calls: &[Arc<Call>]) -> String {
     crate::protocol::text::excerpt(&subjects.join(" then "), 70)
 }
 
-/// These calls, and the earlier ones whose answers gave them their ids.
-pub(crate) fn with_sources(session: &Session, chosen: &[usize]) -> Vec<Arc<Call>> {
+/// These calls, and the earlier ones whose answers gave them their ids or that revealed their tools.
+pub(crate) fn with_sources(
+    session: &Session,
+    chosen: &[usize],
+    spans_connections: bool,
+) -> Vec<Arc<Call>> {
     let last = chosen.iter().copied().max().unwrap_or(0);
 
     let connection = session.calls.get(last).map(|call| call.connection);
     let is_candidate = |call: &&Arc<Call>| {
         call.id <= last
             && write::can_be_a_step(call)
-            && (Some(call.connection) == connection || chosen.contains(&call.id))
+            && (spans_connections
+                || Some(call.connection) == connection
+                || chosen.contains(&call.id))
     };
     let calls: Vec<Arc<Call>> = session.history().filter(is_candidate).cloned().collect();
     let mut wanted = chosen.to_vec();
     for (call, links) in calls.iter().zip(links_among(&calls)).rev() {
         if wanted.contains(&call.id) {
-            wanted.extend(links.iter().map(|link| calls[link.source].id));
+            wanted.extend(
+                links
+                    .iter()
+                    .map(|link| calls[link.source].id)
+                    .chain(call.revealed_by),
+            );
         }
     }
     calls
@@ -134,6 +148,7 @@ pub(crate) fn keep(
     path: &Path,
     tests: &[Kept],
     session: &Session,
+    callers: &write::Callers,
     setup: &Setup,
 ) -> Result<Vec<String>> {
     let (rules, mut variables) = (setup.rules(&[], &[])?, Vec::new());
@@ -159,6 +174,7 @@ pub(crate) fn keep(
                 &name,
                 &test.calls,
                 session,
+                callers,
                 &test.check,
                 &|value: &Value| setup.secrets.masked(value),
             );

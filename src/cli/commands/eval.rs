@@ -1,7 +1,6 @@
 //! `eval`: runs the `ask` tests against a model, and grades them.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::Args;
@@ -12,11 +11,13 @@ use super::ask::prepare;
 use super::test::Selection;
 use super::test::select;
 use crate::app::locate::server::Server;
-use crate::app::setup::Setup;
+
 use crate::app::suite::files::TestRef;
 use crate::app::work::chat::{CallState, Item};
 use crate::app::work::eval::{Evaluation, Plan, Score};
-use crate::app::work::test::stage::run_setup;
+use crate::app::work::test as work;
+use crate::app::work::test::scene::{Scene, Trouble};
+use crate::app::work::test::services::Services;
 use crate::cli::command::Run;
 use crate::cli::output::{self, Format};
 use crate::cli::shared::{Common, ServerArgs, Shared};
@@ -148,26 +149,56 @@ fn mask(score: &mut Score, secrets: &Secrets) {
     }
 }
 
+/// Shows what a command wrote, and gives why it failed.
+fn told(cx: &Context<'_>, trouble: Trouble) -> anyhow::Error {
+    let mut doc = Doc::default();
+    stderr::add(
+        &mut doc,
+        "its output",
+        &trouble.output,
+        crate::cli::runner::STDERR_LINES,
+    );
+    cx.console.tell(&doc);
+    trouble.failure.into()
+}
+
+/// Runs a file's tests within its services, its setup and its teardown.
 async fn run_file(
     cx: &Context<'_>,
     args: &Eval,
     provider: &Provider,
-    (server, setup): &(Server, Setup),
+    run: &work::Run,
+    services: &Services<'_>,
+    tests: &[TestRef],
+) -> Result<Vec<Score>> {
+    let file = &tests[0].suite.file.surroundings;
+    let mut scene = Scene::of(file, run).map_err(|trouble| told(cx, trouble))?;
+    let prepare = async {
+        services.require(file).await?;
+        scene.set_up(file).await?;
+        scene.server(cx.flags.caller.as_deref(), None)
+    };
+    let scores = match cx
+        .stoppable(async { prepare.await.map_err(|trouble| told(cx, trouble)) })
+        .await
+    {
+        Ok(server) => evaluate(cx, args, provider, server, tests).await,
+        Err(error) => Err(error),
+    };
+    let closed = scene.close().await.map_err(|trouble| told(cx, trouble));
+    services.release(file).await;
+    scores.and_then(|scores| closed.map(|()| scores))
+}
+
+async fn evaluate(
+    cx: &Context<'_>,
+    args: &Eval,
+    provider: &Provider,
+    server: Server,
     tests: &[TestRef],
 ) -> Result<Vec<Score>> {
     let suite = &tests[0].suite;
-    if let Err(why) = run_setup(suite, setup).await {
-        let mut doc = Doc::default();
-        stderr::add(
-            &mut doc,
-            "its output",
-            &why.output,
-            crate::cli::runner::STDERR_LINES,
-        );
-        cx.console.tell(&doc);
-        return Err(why.failure.into());
-    }
-    cx.runner(server.clone(), &[ListKind::Tools])?
+    cx.runner(server, &[ListKind::Tools])?
         .run(async |runner| {
             let plan = Plan {
                 runs: args.runs.get().into(),
@@ -218,9 +249,14 @@ async fn run(cx: &Context<'_>, args: &Eval) -> Result<Exit> {
             .warn(format!("the baseline was made with another model, {model}"));
     }
     report::check_junit_path(args.selection.junit.as_deref())?;
-    let (server, mut scores) = (cx.for_tests(&args.server)?, Vec::new());
-    for file in tests.chunk_by(|one, other| Arc::ptr_eq(&one.suite, &other.suite)) {
-        scores.extend(run_file(cx, args, &provider, &server, file).await?);
+    let ((server, setup), mut scores) = (cx.for_tests(&args.server)?, Vec::new());
+    let run = work::Run::new(server, setup, work::Mode::Check);
+    let services = Services::new(
+        work::by_file(&tests).map(|file| &file[0].suite.file.surroundings),
+        &run.setup,
+    );
+    for file in work::by_file(&tests) {
+        scores.extend(run_file(cx, args, &provider, &run, &services, file).await?);
     }
     for score in &mut scores {
         mask(score, &cx.setup.secrets);

@@ -47,6 +47,16 @@ impl Run for Init {
 const FIRST_TEST: &str =
     "[[test]]\nname = \"the tools are as they were\"\nlist = \"tools\"\nsnapshot = true\n";
 
+const SETTINGS: &str = r#"
+# [test]
+# setup = ["python", "seed.py"]  # runs before each fresh server; MCPLOUPE_TMP names an empty folder for both
+# fresh = "file"                 # a new server for each "test", "file" or "run"; "run" is the fastest
+# jobs = 4                       # files at once
+
+# [callers.maria]                # for `as = "maria"` in a test, and for --as
+# env = { APP_USER = "maria" }   # or headers, for a server at a url
+"#;
+
 /// The flags that change how the server is reached, and that the project file has no key for.
 fn unkept_flags(cx: &Context<'_>, server: &Server) -> Vec<String> {
     let flags = cx.flags;
@@ -147,7 +157,7 @@ fn project_text(server: &Server, subject: &Subject, cx: &Context<'_>) -> Result<
         .filter(|(_, value)| is_said(value))
         .map(|(key, value)| format!("{key} = {}\n", toml(&with_variables(value.clone()))))
         .collect();
-    Ok(format!("[server]\n{lines}"))
+    Ok(format!("[server]\n{lines}{SETTINGS}"))
 }
 
 fn create(path: &Path, text: &str) -> Result<()> {
@@ -175,12 +185,7 @@ async fn write_first_test(cx: &Context<'_>, server: &Server) -> Result<Vec<&'sta
     }
     let mut failure = None;
     let report = &mut |result: TestResult| failure = result.failures.into_iter().next();
-    let run = work::Run {
-        server: server.clone(),
-        setup: cx.setup.clone(),
-        mode: Mode::Update,
-        deadline: None,
-    };
+    let run = work::Run::new(server.clone(), cx.setup.clone(), Mode::Update);
     run.all(&tests, report).await;
     match failure {
         Some(failure) => Err(Failure::new(

@@ -1,5 +1,6 @@
 //! `test`: runs the project's tests, or makes tests of a recording.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,6 +9,9 @@ use clap::Args;
 
 use crate::app::locate::Recording;
 use crate::app::review;
+use crate::app::setup::Setup;
+use crate::cli::operands;
+
 use crate::app::suite::files::{self as suites, Suite, TestRef};
 use crate::app::suite::keep;
 use crate::app::watch::Watcher;
@@ -31,7 +35,7 @@ use std::collections::HashSet;
 #[derive(Args, Default)]
 #[command(about = None, long_about = None)]
 pub struct Selection {
-    /// Test files, or folders of them [default: tests/mcp]
+    /// Test files, or folders of them; - reads standard input [default: tests/mcp]
     #[arg(value_name = "FILE|FOLDER")]
     pub paths: Vec<PathBuf>,
     /// Run only the tests whose name has all these words
@@ -63,6 +67,12 @@ pub struct Test {
     /// Exit 1 for a finding on the run's traffic of this severity or worse [default: error]
     #[arg(long, value_name = "SEVERITY", value_parser = Severity::ALL.map(Severity::name))]
     pub fail_on: Option<String>,
+    /// How many files run at once [default: 1]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Start this many processes, and send each request to the next, as a balancer would
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=32))]
+    pub replicas: u8,
     /// Add this recording's calls to FILE as tests, and run nothing
     #[arg(long, value_name = "RECORDING", conflicts_with_all = ["update", "keywords", "junit"])]
     pub from: Option<PathBuf>,
@@ -78,6 +88,11 @@ impl Run for Test {
     }
 
     const FILLS_IN_SECRETS: bool = true;
+    const RUNS_IN_BOTH_ERAS: bool = true;
+
+    fn reads_stdin(&self) -> bool {
+        self.selection.paths.iter().any(|path| path == "-")
+    }
 
     fn written(&self) -> Result<Vec<PathBuf>> {
         self.selection.written()
@@ -116,9 +131,22 @@ fn watcher(selection: &Selection) -> Option<Watcher> {
 
 /// The files that the command line names, and the tests in them that `-k` picks.
 pub(crate) fn select(selection: &Selection) -> Result<(Vec<Arc<Suite>>, Vec<TestRef>)> {
-    let suites: Vec<Arc<Suite>> = suites::load(&places(selection)?)
-        .into_iter()
-        .collect::<Result<_, _>>()?;
+    let (mut suites, mut setup): (Vec<Arc<Suite>>, _) = (Vec::new(), Setup::default());
+    for place in places(selection)? {
+        if place == *"-" {
+            suites.push(suites::parse("standard input".as_ref(), &operands::stdin()?)?.into());
+        } else {
+            suites.extend(
+                suites::load(&[place])
+                    .into_iter()
+                    .collect::<Result<Vec<_>, _>>()?,
+            );
+        }
+    }
+    setup.take_project(&project::find()?);
+    suites
+        .iter()
+        .try_for_each(|suite| work::check_names(suite, &setup))?;
     let words = selection
         .keywords
         .clone()
@@ -144,7 +172,13 @@ fn keep_recording(cx: &Context<'_>, recording: &Path, paths: &[PathBuf]) -> Resu
         "{} has no answered call",
         files::short(recording)
     );
-    let variables = keep::keep(file, &tests, &session, &cx.setup)?;
+    let variables = keep::keep(
+        file,
+        &tests,
+        &session,
+        &[(0, cx.flags.caller.clone())].into(),
+        &cx.setup,
+    )?;
     cx.console.note(format!(
         "added {} to {}",
         plural(tests.len(), "test"),
@@ -202,7 +236,18 @@ async fn run(cx: &Context<'_>, args: &Test) -> Result<Exit> {
         review::reviewer()?,
         review::failing_severity(args.fail_on.as_deref())?,
     );
-    let (server, setup) = cx.for_tests(&args.server)?;
+    let (server, mut setup) = cx.for_tests(&args.server)?;
+    setup.tests.jobs = args.jobs.or(setup.tests.jobs);
+    ensure!(
+        args.replicas == 1 || server.template.program().is_some(),
+        "--replicas needs a server that mcploupe starts; give [server] a command beside its url"
+    );
+    let has_fixed_port = server.has_fixed_port();
+    ensure!(
+        !has_fixed_port
+            || args.replicas == 1 && setup.tests.jobs.is_none_or(|jobs| jobs.get() == 1),
+        "several servers at once need a port each; use ${{MCPLOUPE_PORT}} in the command and the url"
+    );
     let mode = if args.update {
         Mode::Update
     } else {
@@ -212,15 +257,10 @@ async fn run(cx: &Context<'_>, args: &Test) -> Result<Exit> {
         .options
         .max_time
         .map(|limit| clock::now().after(limit));
-    let (run, mut results) = (
-        work::Run {
-            server,
-            setup,
-            mode,
-            deadline,
-        },
-        Vec::new(),
-    );
+    let (mut run, mut results) = (work::Run::new(server, setup, mode), Vec::new());
+    (run.deadline, run.replicas, run.caller) =
+        (deadline, args.replicas.into(), cx.flags.caller.clone());
+    run.is_in_both_eras = cx.flags.protocol.as_deref() == Some("both");
     let mut report = |result| {
         show(cx, &result, &results, tests.len());
         results.push(result);
@@ -228,6 +268,9 @@ async fn run(cx: &Context<'_>, args: &Test) -> Result<Exit> {
     let mut summary = cx
         .stoppable(async { Ok(run.all(&tests, &mut report).await) })
         .await?;
+    if let Some(why) = &summary.missing_era {
+        cx.console.warn(why);
+    }
     let mut findings = reviewer.arrange(std::mem::take(&mut summary.findings));
     for finding in &mut findings {
         finding.mask(&cx.setup.secrets);

@@ -35,6 +35,9 @@ fn offer_for_source(tab: &TabState, cx: &Context, offers: &mut Offers) {
         return;
     };
     offers.add(&[Action::Refresh, Action::LogLevel, Action::Timeout]);
+    if !cx.setup.callers.is_empty() {
+        offers.add(&[Action::Caller]);
+    }
     offers.add_with(Action::Restart, Hint::shown_if(client.end().is_some()));
     if !tab.in_question && (client.login.is_some() || client.questions().next().is_some()) {
         offers.add(&[Action::ShowQuestion]);
@@ -143,6 +146,7 @@ impl App {
                 ]);
             }
             Action::Save => Effect::open(save::recording(None, cx)),
+            Action::Caller => Effect::open(dialogs::caller(cx)),
             Action::Timeout => Effect::open(dialogs::timeout()),
             Action::Find => Effect::open(find::prompt()),
             Action::Window => Effect::open(dialogs::window()),

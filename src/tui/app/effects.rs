@@ -96,6 +96,14 @@ impl App {
                 self.live()?.replay(calls, secrets);
                 self.show(&Location::LatestCall)?;
             }
+            Effect::SetCaller(name) => {
+                let current = self.live()?.engine.server.clone();
+                let server = self.cx.setup.server_as(&current, name.as_deref())?;
+                let flags = &mut self.cx.setup.shaping_flags;
+                flags.retain(|flag| !flag.starts_with("--as="));
+                flags.extend(name.map(|name| format!("--as={name}")));
+                self.live()?.switch_to(server);
+            }
             Effect::SetTimeout(timeout) => {
                 (
                     self.cx.setup.options.timeout,

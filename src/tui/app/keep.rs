@@ -16,9 +16,21 @@ impl App {
             .tests_folder
             .as_ref()
             .context("there is no folder for tests")?;
+        let callers = self
+            .cx
+            .source
+            .live()
+            .map(|live| live.callers.clone())
+            .unwrap_or_default();
         let path = match what {
             Keep::Test(file, kept) => {
-                keep::keep(&folder.join(&file), &[kept], self.cx.session(), setup)?;
+                keep::keep(
+                    &folder.join(&file),
+                    &[kept],
+                    self.cx.session(),
+                    &callers,
+                    setup,
+                )?;
                 folder.join(file)
             }
             Keep::Ask {

@@ -111,6 +111,11 @@ pub(crate) fn draw(buffer: &mut Buffer, line: Rect, tab: &TabState, headlines: R
         vec![(Role::Dim, way), connection_state(&cx.source)],
         price(tab, line.width, cx),
     );
+    let caller = cx
+        .source
+        .live()
+        .and_then(|live| live.engine.server.caller.as_ref());
+    left.extend(caller.map(|name| (Role::Accent, format!(" as {}", text::cut(name, 16)))));
     left.extend(headlines);
     let title = server.map_or("mcploupe".into(), |server| {
         format!("{} {}", server.name(), server.version())

@@ -30,6 +30,24 @@ pub(crate) fn window() -> Prompt {
     )
 }
 
+pub(crate) fn caller(cx: &Context) -> Menu {
+    let names: Vec<Option<String>> = cx
+        .setup
+        .callers
+        .keys()
+        .cloned()
+        .map(Some)
+        .chain([None])
+        .collect();
+    let choices = names
+        .iter()
+        .map(|name| Choice::plain(name.as_deref().unwrap_or("as [server] says")))
+        .collect();
+    Menu::new("Call as", choices, move |index, _| {
+        vec![Effect::SetCaller(names[index].clone())]
+    })
+}
+
 pub(crate) fn timeout() -> Prompt {
     let about = Doc::of(
         Role::Dim,

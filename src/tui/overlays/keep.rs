@@ -31,8 +31,14 @@ fn name_prompt(file: &str, name: &str, then: impl Fn(String) -> Keep + 'static) 
     ))]
 }
 
+fn with_sources(cx: &Context, chosen: &[CallId]) -> Vec<std::sync::Arc<crate::session::Call>> {
+    // A change of caller starts a new connection, and yet the ids from before it hold.
+    let has_changed_caller = cx.source.live().is_some_and(|live| live.callers.len() > 1);
+    keep::with_sources(cx.session(), chosen, has_changed_caller)
+}
+
 fn name_calls(chosen: &[CallId], check: Check, cx: &Context) -> Effects {
-    let calls = keep::with_sources(cx.session(), chosen);
+    let calls = with_sources(cx, chosen);
     let tool = calls
         .last()
         .filter(|call| call.is_tool())
@@ -90,7 +96,7 @@ fn pick_fields(chosen: Vec<CallId>, picked: Vec<DataField>, cx: &Context) -> Eff
 }
 
 fn earlier_calls(chosen: &[CallId], cx: &Context) -> Vec<CallId> {
-    let steps: Vec<CallId> = keep::with_sources(cx.session(), chosen)
+    let steps: Vec<CallId> = with_sources(cx, chosen)
         .iter()
         .map(|call| call.id)
         .collect();
@@ -157,7 +163,7 @@ pub(crate) fn calls(chosen: Vec<CallId>, cx: &Context) -> Effects {
     }
     let title = format!(
         "Keep as a test: {}",
-        keep::name_for(&keep::with_sources(cx.session(), &chosen))
+        keep::name_for(&with_sources(cx, &chosen))
     );
     let (choices, nexts): (Vec<Choice>, Vec<Next>) = ways.into_iter().unzip();
     vec![Effect::open(Menu::new(title, choices, move |index, cx| {

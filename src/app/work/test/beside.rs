@@ -12,7 +12,6 @@ use crate::app::engine::Handle;
 use crate::app::suite::files::TestRef;
 use crate::event::{Cause, Failure};
 use crate::session::Session;
-use crate::transport::Endpoint;
 
 /// A second copy that waits for a lock never starts. It gets this long, and a few times what the first copy took.
 const START_BESIDE: Duration = Duration::from_secs(2);
@@ -91,7 +90,7 @@ impl Experience {
         own: &Handle,
         report: &mut impl FnMut(TestResult),
     ) -> Summary {
-        let is_local = matches!(run.server.endpoint, Endpoint::Process(_));
+        let is_local = run.server.template.program().is_some();
         let Some(took) = own
             .look(start_time)
             .await

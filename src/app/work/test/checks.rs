@@ -9,14 +9,16 @@ use super::result::{StepFailure, failure};
 use super::{Mode, Run};
 use crate::app::suite::files::{TestRef, read_snapshot};
 use crate::compare::answer::snapshot::{self, Marker};
-use crate::compare::answer::{PathSet, Rules};
+use crate::compare::answer::{Difference, PathSet, Rules};
+use crate::cost::result::price;
 use crate::event::Time;
 use crate::os::{clock, files};
 use crate::protocol::Json;
+use crate::protocol::ListKind;
 use crate::protocol::json::plain;
 use crate::protocol::path::Path;
 use crate::session::Outcome;
-use crate::suite::file::{Capture, Check, Expected, Step};
+use crate::suite::file::{Action, Capture, Check, Expected, Step};
 use crate::suite::{matchers, template};
 
 /// What a test carries from one step to the next.
@@ -27,14 +29,47 @@ pub(super) struct Checks<'a> {
     /// The captures that came from an answer which failed a check. They may name another record than the author meant.
     pub doubtful: HashSet<String>,
     marker: Marker,
+    /// Those of this server, which take the place of the run's.
+    variables: Vec<(String, String)>,
+}
+
+/// A listing's difference says `tools[search]`, since nobody knows their tools by number.
+fn name_entries(differences: &mut [Difference], kind: ListKind, stored: &Value, fresh: &Value) {
+    let start = format!("{}[", kind.member());
+    for difference in differences {
+        let Some((index, rest)) = difference
+            .path
+            .strip_prefix(&start)
+            .and_then(|rest| rest.split_once(']'))
+        else {
+            continue;
+        };
+        let listing = if rest.is_empty() && difference.new.is_none() {
+            stored
+        } else {
+            fresh
+        };
+        let entry = index
+            .parse()
+            .map_or(&Value::Null, |index: usize| &listing[kind.member()][index]);
+        if let Some(name) = entry["name"].as_str().or(entry["uri"].as_str()) {
+            difference.path = format!("{start}{name}]{rest}");
+        }
+    }
 }
 
 impl<'a> Checks<'a> {
-    pub(super) fn new(test: &'a TestRef, run: &'a Run, since: Time) -> Self {
+    pub(super) fn new(
+        test: &'a TestRef,
+        run: &'a Run,
+        since: Time,
+        variables: Vec<(String, String)>,
+    ) -> Self {
         Self {
             test,
             run,
-            captured: HashMap::new(),
+            variables,
+            captured: test.test().given.clone().into_iter().collect(),
             doubtful: HashSet::new(),
             marker: Marker::new(since),
         }
@@ -42,7 +77,13 @@ impl<'a> Checks<'a> {
 
     pub(super) fn fill(&self, line: usize, template: &Value) -> Result<Value, StepFailure> {
         template::fill(template, &self.captured, &|name| {
-            self.run.setup.variable(name)
+            let own = self
+                .variables
+                .iter()
+                .rfind(|(own, _)| own == name)
+                .filter(|_| !self.run.setup.is_given_by_flag(name));
+            own.map(|(_, value)| value.clone())
+                .or_else(|| self.run.setup.variable(name))
         })
         .map_err(|name| {
             failure(
@@ -99,10 +140,13 @@ impl<'a> Checks<'a> {
         let stored = read.as_ref().ok().and_then(Option::as_ref);
         let marked = self.marker.snapshot(outcome, clock::now(), stored, rules);
         let mut fresh = snapshot::masked(&marked, &self.run.setup.secrets);
-        let differences = stored
+        let mut differences = stored
             .map(|stored| snapshot::differences(stored, &fresh, rules))
             .unwrap_or_default();
         if let Some(stored) = stored {
+            if let Action::List(kind) = self.test.test().steps()[index].action {
+                name_entries(&mut differences, kind, stored, &fresh);
+            }
             let is_outdated = self.run.mode == Mode::Update && snapshot::has_bare_marks(stored);
             if differences.is_empty() && !is_outdated {
                 return None;
@@ -125,11 +169,12 @@ impl<'a> Checks<'a> {
         })
     }
 
-    /// Adds the checks that fail. It fails itself where the later steps cannot go on.
+    /// Adds the checks that fail. It fails itself where the later steps cannot go on. `answers` are the pages that `outcome` is made of.
     pub(super) fn apply(
         &mut self,
         index: usize,
         outcome: &Outcome,
+        answers: &[Outcome],
         failures: &mut Vec<StepFailure>,
     ) -> Result<(), StepFailure> {
         let (step, secrets, earlier_failures) = (
@@ -186,6 +231,41 @@ impl<'a> Checks<'a> {
                         ),
                     )),
                 },
+                Check::Lacks(unwanted) => {
+                    // The text leaves out structuredContent beside it and an error's data, and a model may see those too.
+                    let (unwanted, whole) = (
+                        self.fill_text(line, unwanted)?,
+                        data().map(Value::to_string).unwrap_or_default(),
+                    );
+                    let found = [text.as_str(), &whole]
+                        .into_iter()
+                        .find(|it| it.contains(&unwanted));
+                    found.map(|it| {
+                        failure(
+                            line,
+                            format!(
+                                "the answer contains {:?}; it is: {}",
+                                secrets.text(&unwanted),
+                                matchers::quoted(it, secrets)
+                            ),
+                        )
+                    })
+                }
+                Check::MaxTokens(most) => {
+                    let tokens = answers
+                        .iter()
+                        .filter_map(Outcome::json)
+                        .map(|it| price(it.value(), self.run.setup.pricing).tokens)
+                        .max();
+                    tokens.filter(|tokens| tokens > most).map(|tokens| {
+                        failure(
+                            line,
+                            format!(
+                                "the result costs about {tokens} tokens, over max_tokens = {most}"
+                            ),
+                        )
+                    })
+                }
                 Check::Match { path, schema } => {
                     matchers::mismatch(data()?, path, &self.fill(line, schema)?, secrets)
                         .map(|why| failure(line, why))

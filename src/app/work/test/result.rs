@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::app::suite::files::{TestRef, write_snapshot};
 use crate::compare::answer::Difference;
 use crate::os::files;
-use crate::protocol::Request;
+use crate::protocol::{Request, Revision};
 use crate::secrets::Secrets;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +51,14 @@ pub(crate) struct TestResult {
     /// The request that failed or was held back, or else the last one.
     pub last_request: Option<Arc<Request>>,
     pub snapshots_written: usize,
+    /// Who made the call that failed, and which process answered it, where there is a choice.
+    pub whereabouts: String,
+    /// In a run in both eras.
+    pub era: Option<Revision>,
+    /// It tells of the teardown after the test.
+    pub is_teardown: bool,
+    /// For a failure with replicas.
+    pub passes_alone: Option<bool>,
 }
 
 impl TestResult {
@@ -64,7 +72,28 @@ impl TestResult {
             stderr: Vec::new(),
             last_request: None,
             snapshots_written: 0,
+            whereabouts: String::new(),
+            era: None,
+            is_teardown: false,
+            passes_alone: None,
         }
+    }
+
+    pub(crate) fn name(&self) -> String {
+        let era = self
+            .era
+            .as_ref()
+            .map(|era| format!(" [{era}]"))
+            .unwrap_or_default();
+        format!(
+            "{}{}{era}",
+            if self.is_teardown {
+                "the teardown after "
+            } else {
+                ""
+            },
+            self.test.test().name
+        )
     }
 
     /// The answers of a test that fails another check are wrong, and must not be kept as right.

@@ -1,202 +1,181 @@
-//! A file's server, from its setup to its end.
+//! One fresh server from its setup to its teardown: a connection for each caller, and for each replica where that has a session.
 
-use std::process::Stdio;
-use std::time::Duration;
+use std::cell::RefCell;
+use std::sync::atomic::Ordering;
 
-use super::Run;
-use super::definitions::Definitions;
-use crate::app::engine::{Engine, Handle, Spawned, out_of_time};
-use crate::app::setup::Setup;
-use crate::app::suite::files::Suite;
+use super::connection::Connection;
+use super::scene::{Scene, Trouble};
+use super::{Run, Summary};
+use crate::app::locate::place::Place;
 use crate::client::Options;
-use crate::event::{Cause, Failure, Time};
+use crate::event::Time;
 use crate::os::clock;
-use crate::protocol::ListKind;
+use crate::protocol::{Era, ListKind};
 use crate::schema::Checker;
-use crate::session::CallId;
-use crate::suite::file::{Action, Step, Test};
-use crate::transport::how_it_ended;
+use crate::suite::file::Surroundings;
+use crate::transport::Endpoint;
 
-/// A server may log a call's failure just after its answer. It is given this long for each further line.
-const STDERR_WAIT: Duration = Duration::from_millis(15);
-const LONGEST_STDERR_WAIT: Duration = Duration::from_millis(100);
-/// After this many failures with no such line, the server is taken not to log that way.
-const FRUITLESS_WAITS: usize = 20;
-
-/// Why a file's tests could not run, with what the setup or the server wrote.
-#[derive(Clone, Debug)]
-pub(crate) struct NotStarted {
-    pub failure: Failure,
-    pub output: Vec<String>,
-    /// The line of the setup, if that is what failed.
-    pub line: Option<usize>,
-}
-
-impl From<Failure> for NotStarted {
-    fn from(failure: Failure) -> Self {
-        Self {
-            failure,
-            output: Vec::new(),
-            line: None,
-        }
-    }
-}
-
-pub(super) struct Stage {
-    engine: Spawned,
-    pub definitions: Definitions,
+pub(super) struct Stage<'a> {
+    pub run: &'a Run,
+    summary: &'a RefCell<Summary>,
+    pub scene: Scene,
     /// When the setup began. A time since then is a time of this run.
     pub since: Time,
-    /// A call has timed out, and the server may still be stuck in it.
-    pub is_stuck: bool,
-    fruitless_waits: usize,
+    lists: Vec<ListKind>,
+    /// One for each replica.
+    places: Vec<Place>,
+    /// Each comes after the one whose process it uses.
+    connections: Vec<Connection>,
+    /// How many steps have been sent, which tells whose turn is next.
+    sent: usize,
 }
 
-/// It runs in the project's folder, with the variables that the server gets.
-pub(crate) async fn run_setup(suite: &Suite, setup: &Setup) -> Result<(), NotStarted> {
-    let Some((program, arguments)) = suite.file.setup.split_first() else {
-        return Ok(());
-    };
-    let failed = |why: String, output: Vec<String>| NotStarted {
-        failure: Failure::new(Cause::Exited, format!("the setup {program} {why}")),
-        output,
-        line: Some(suite.file.setup_line),
-    };
-    let folder = setup.project_folder.clone().unwrap_or_else(|| ".".into());
-    let found = which::which_in(program, std::env::var_os("PATH"), &folder)
-        .unwrap_or_else(|_| program.into());
-    let mut command = tokio::process::Command::new(found);
-    command
-        .args(arguments)
-        .current_dir(folder)
-        .stdin(Stdio::null())
-        .kill_on_drop(true);
-    command.envs(
-        setup
-            .test_env
-            .0
-            .clone()
-            .map_err(|why| failed(format!("is not run: {why}"), Vec::new()))?,
-    );
-    let output = match tokio::time::timeout(setup.options.timeout, command.output()).await {
-        Ok(output) => {
-            output.map_err(|error| failed(format!("cannot be run: {error}"), Vec::new()))?
+impl<'a> Stage<'a> {
+    /// Runs the setup. If that fails, the teardown is run at once.
+    pub(super) async fn start(
+        file: &Surroundings,
+        lists: Vec<ListKind>,
+        run: &'a Run,
+        summary: &'a RefCell<Summary>,
+    ) -> Result<Self, Trouble> {
+        let (since, mut scene) = (clock::now(), Scene::of(file, run)?);
+        if let Err(trouble) = scene.set_up(file).await {
+            let _ = scene.close().await;
+            return Err(trouble);
         }
-        Err(_) => return Err(failed("took longer than --timeout".into(), Vec::new())),
-    };
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    if output.status.success() {
-        Ok(())
-    } else {
-        Err(failed(
-            how_it_ended(output.status),
-            text.lines().map(str::to_owned).collect(),
-        ))
+        let more = (1..run.replicas).map(|_| scene.place.with_new_port());
+        let places = std::iter::once(scene.place.clone()).chain(more).collect();
+        Ok(Self {
+            run,
+            summary,
+            scene,
+            since,
+            lists,
+            places,
+            connections: Vec::new(),
+            sent: 0,
+        })
     }
-}
 
-fn lists_used(suite: &Suite) -> Vec<ListKind> {
-    let is_used = |kind: &ListKind| {
-        let uses = |step: &Step| match step.action {
-            Action::List(listed) => listed == *kind,
-            Action::Prompt(_) => *kind == ListKind::Prompts,
-            _ => false,
-        };
-        *kind == ListKind::Tools || suite.file.tests.iter().flat_map(Test::steps).any(uses)
-    };
-    ListKind::ALL.into_iter().filter(is_used).collect()
-}
-
-impl Stage {
-    pub(super) async fn start(suite: &Suite, run: &Run) -> Result<Self, NotStarted> {
-        let since = clock::now();
-        tokio::select! {
-            biased;
-            () = clock::until(run.deadline) => return Err(out_of_time().into()),
-            done = run_setup(suite, &run.setup) => done?,
-        }
-        let options = Options {
-            lists: lists_used(suite),
-            listens: true,
-            ..run.setup.options.clone()
-        };
-        let sink = run
+    /// Without sessions, one connection spreads its requests over all replicas.
+    fn has_sessions(&self) -> bool {
+        self.run
             .setup
-            .sink()
-            .map_err(|error| Failure::new(Cause::Unusable, format!("{error:#}")))?;
-        let mut server = run.server.clone();
-        // Nobody is there to sign in, so a missing login fails with the command that gets one.
-        if let Some(login) = server.endpoint.login() {
-            login.is_interactive = false;
+            .options
+            .protocol
+            .as_ref()
+            .is_none_or(|revision| revision.era() == Era::Legacy)
+    }
+
+    /// Over HTTP, only a caller with variables has processes of their own.
+    fn shares_process(&self, caller: Option<&str>) -> bool {
+        let caller = caller.and_then(|name| self.run.setup.callers.get(name));
+        matches!(self.run.server.template, Endpoint::Remote(_))
+            && caller.is_none_or(|caller| caller.env.is_empty())
+    }
+
+    fn open(&mut self, caller: Option<&str>, replica: usize) -> Result<usize, Trouble> {
+        if let Some(index) = self
+            .connections
+            .iter()
+            .position(|it| it.caller.as_deref() == caller && it.replica == replica)
+        {
+            return Ok(index);
         }
-        let mut engine = Engine::start(server, options, sink, &run.setup.secrets);
-        engine.deadline = run.deadline;
+        let shares = self.shares_process(caller);
+        let host = self.connections.iter().position(|it| {
+            shares && it.replica == replica && self.shares_process(it.caller.as_deref())
+        });
+        let server_at = |place: &Place| {
+            let place = if caller.is_none() || shares {
+                place.clone()
+            } else {
+                place.with_new_port()
+            };
+            let mut server = self.scene.server(caller, Some(place))?;
+            if let Endpoint::Remote(remote) = &mut server.endpoint {
+                remote.program.take_if(|_| host.is_some());
+            }
+            Ok::<_, Trouble>(server)
+        };
+        let others = self.places.iter().skip(1).filter(|_| !self.has_sessions());
+        let options = Options {
+            lists: self.lists.clone(),
+            listens: true,
+            replicas: others
+                .map(|place| Ok(server_at(place)?.endpoint))
+                .collect::<Result<_, Trouble>>()?,
+            awaits_discover: self.run.is_slow_to_start.load(Ordering::Relaxed),
+            ..self.run.setup.options.clone()
+        };
+        let mut connection = Connection::open(
+            server_at(&self.places[replica])?,
+            replica,
+            options,
+            self.run,
+        )?;
+        connection.host = host;
+        self.connections.push(connection);
         // The server is starting meanwhile.
         Checker::warm_up();
-        Ok(Self {
-            engine: engine.spawn(),
-            definitions: Definitions::default(),
-            since,
-            is_stuck: false,
-            fruitless_waits: 0,
-        })
+        Ok(self.connections.len() - 1)
     }
 
-    pub(super) fn server(&self) -> &Handle {
-        &self.engine.handle
-    }
-
-    /// Waits until the server has listed. One that has died or is stuck is started again.
-    pub(super) async fn ready(&mut self) -> Result<(), NotStarted> {
-        let mut is_stuck = std::mem::take(&mut self.is_stuck);
-        let mut may_restart = true;
-        let listed = self.server().until(move |client| {
-            let has_died = client.end().is_some() && client.session().server().is_some();
-            if std::mem::take(&mut may_restart) && (std::mem::take(&mut is_stuck) || has_died) {
-                client.restart();
-            }
-            client.has_listed().then_some(())
-        });
-        let Err(failure) = listed.await else {
-            return Ok(());
+    /// Waits until the caller's connection whose turn it is has listed, and gives its index.
+    pub(super) async fn ready(&mut self, caller: Option<&str>) -> Result<usize, Trouble> {
+        let replica = if self.has_sessions() {
+            self.sent % self.places.len()
+        } else {
+            0
         };
-        let output = self
-            .server()
-            .look(|session| session.connection().map(|it| it.stderr.lines()))
-            .await;
-        Err(NotStarted {
-            failure,
-            output: output.ok().flatten().unwrap_or_default(),
-            line: None,
-        })
-    }
-
-    /// What the server wrote during a call that failed, and just after it. The next call would be blamed for that.
-    pub(super) async fn stderr_of(&mut self, call: CallId) -> Vec<String> {
-        let (server, began) = (self.server().clone(), clock::now());
-        let mut count = server
-            .look(move |session| session.calls[call].stderr.count)
-            .await
-            .unwrap_or(0);
-        self.fruitless_waits += 1;
-        while self.fruitless_waits <= FRUITLESS_WAITS
-            && clock::now().since(began) < LONGEST_STDERR_WAIT
-        {
-            let more = server.until(move |client| {
-                Some(client.session().calls[call].stderr.count).filter(|now| *now > count)
-            });
-            let Ok(Ok(more)) = tokio::time::timeout(STDERR_WAIT, more).await else {
-                break;
-            };
-            (count, self.fruitless_waits) = (more, 0);
+        let index = self.open(caller.or(self.run.caller.as_deref()), replica)?;
+        if let Some(host) = self.connections[index].host {
+            self.connections[host].await_replicas().await;
         }
-        server
-            .look(move |session| session.calls[call].stderr.lines())
-            .await
-            .unwrap_or_default()
+        self.connections[index].ready().await?;
+        Ok(index)
     }
 
-    pub(super) async fn close(self) -> Engine {
-        self.engine.close().await
+    /// The connection for the next step.
+    pub(super) async fn next(&mut self, caller: Option<&str>) -> Result<usize, Trouble> {
+        let index = self.ready(caller).await;
+        self.sent += 1;
+        index
+    }
+
+    pub(super) fn connection(&mut self, index: usize) -> &mut Connection {
+        &mut self.connections[index]
+    }
+
+    /// A call may change what the server lists for every caller.
+    pub(super) fn note(&mut self, call: &crate::session::Call) {
+        self.connections
+            .iter_mut()
+            .for_each(|connection| connection.definitions.note(call));
+    }
+
+    /// A server that has died or is stuck is started again for the next test.
+    pub(super) async fn recover(&mut self) {
+        for index in 0..self.connections.len() {
+            if self.connections[index].is_lost().await {
+                return self.stop_processes().await;
+            }
+        }
+    }
+
+    /// The next step starts them again, in the same folder.
+    pub(super) async fn stop_processes(&mut self) {
+        while let Some(connection) = self.connections.pop() {
+            let mut engine = connection.close().await;
+            self.run
+                .is_slow_to_start
+                .fetch_or(engine.client().options.awaits_discover, Ordering::Relaxed);
+            self.summary.borrow_mut().add(&mut engine);
+        }
+    }
+
+    pub(super) async fn close(mut self) -> Result<(), Trouble> {
+        self.stop_processes().await;
+        self.scene.close().await
     }
 }

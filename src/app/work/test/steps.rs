@@ -1,14 +1,16 @@
 //! Runs one test: sends each step's request, if its definition takes it, and has the answer checked.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::checks::Checks;
 use super::result::{State, StepFailure, TestResult, failure};
+use super::scene::Trouble;
 use super::stage::Stage;
-use super::{Mode, Run, may_write};
-use crate::app::engine::{Answers, NotCalled, Writes, answers};
+use super::{Mode, may_write, notifications, pages};
+use crate::app::engine::{self, Answers, NotCalled, Writes, answers};
 use crate::app::suite::files::TestRef;
 use crate::event::{Cause, Failure};
 use crate::os::clock;
@@ -16,8 +18,8 @@ use crate::protocol::json::pairs;
 use crate::protocol::{ListKind, Request};
 use crate::schema::{Field, suggestion};
 use crate::session::safety::Safety;
-use crate::session::{Call, CallId, Outcome, Session};
-use crate::suite::file::{Action, Step};
+use crate::session::{Call, CallId, Outcome, Session, leads};
+use crate::suite::file::{Action, Command, Step, Test};
 
 /// Why a test's later steps cannot go on.
 enum Halt {
@@ -32,12 +34,33 @@ impl From<StepFailure> for Halt {
     }
 }
 
-struct Steps<'a> {
-    mode: Mode,
-    stage: &'a mut Stage,
+/// The latest request of a test.
+struct Sent {
+    request: Arc<Request>,
+    connection: usize,
+    call: Option<CallId>,
+    /// For a connection to another's process: that one, and how many lines of stderr it had before.
+    host: Option<(usize, usize)>,
+}
+
+struct Steps<'a, 'b> {
+    stage: &'a mut Stage<'b>,
     checks: Checks<'a>,
-    /// The latest step's request, and its call if it was sent.
-    sent: Option<(Arc<Request>, Option<CallId>)>,
+    sent: Option<Sent>,
+    /// What a command or a server that did not start has written.
+    output: Vec<String>,
+}
+
+pub(super) fn first_caller(test: &Test) -> Option<&str> {
+    let first = test
+        .steps()
+        .iter()
+        .find(|step| !matches!(step.action, Action::Run(_) | Action::Restart));
+    caller_of(first?)
+}
+
+fn caller_of(step: &Step) -> Option<&str> {
+    step.caller.as_ref().map(|(_, name)| name.as_str())
 }
 
 fn listing(kind: ListKind, session: &Session) -> Outcome {
@@ -87,7 +110,24 @@ fn unused(answer: &Value, call: &Call, session: &Session) -> Option<String> {
     ))
 }
 
-impl Steps<'_> {
+impl Steps<'_, '_> {
+    fn troubled(&mut self, step: &Step, trouble: Trouble) -> Halt {
+        self.output = trouble.output;
+        failure(step.line, trouble.failure.message).into()
+    }
+
+    /// The first capture that a step uses which came from an answer that failed a check, as a refusal to send it.
+    fn doubt(&self, step: &Step) -> Option<StepFailure> {
+        let (line, name) = step
+            .used_captures()
+            .into_iter()
+            .find(|(_, name)| self.checks.doubtful.contains(*name))?;
+        Some(failure(
+            line,
+            format!("not sent, as it may write: {name} came from an answer that failed a check"),
+        ))
+    }
+
     fn request(&self, step: &Step) -> Result<Request, StepFailure> {
         let (line, args) = &step.args;
         let action = match &step.action {
@@ -99,19 +139,37 @@ impl Steps<'_> {
             .ok_or_else(StepFailure::default)
     }
 
-    async fn call(&mut self, step: &Step) -> Result<Arc<Call>, Halt> {
+    async fn connect(&mut self, step: &Step) -> Result<usize, Halt> {
+        let index = self.stage.next(caller_of(step)).await;
+        index.map_err(|trouble| self.troubled(step, trouble))
+    }
+
+    /// Sends a request if its definition takes it, and does not wait for the answer.
+    async fn send(
+        &mut self,
+        step: &Step,
+        request: Request,
+        index: usize,
+    ) -> Result<engine::Sent, Halt> {
         let given = step
             .answer
             .as_ref()
             .map(|(line, answer)| self.checks.fill(*line, answer))
             .transpose()?;
-        let (request, server) = (
-            self.request(step)?,
-            self.stage.server().answering(Answers::Given(given)),
-        );
-        self.sent = Some((Arc::new(request.clone()), None));
-        let refusal = self
-            .stage
+        let host = match self.stage.connection(index).host {
+            Some(host) => Some((host, self.stage.connection(host).stderr_count().await)),
+            None => None,
+        };
+        self.sent = Some(Sent {
+            request: Arc::new(request.clone()),
+            connection: index,
+            call: None,
+            host,
+        });
+        let (doubt, is_reading) = (self.doubt(step), self.stage.run.mode == Mode::OnlyReading);
+        let connection = self.stage.connection(index);
+        let server = connection.server().answering(Answers::Given(given));
+        let refusal = connection
             .definitions
             .refusal(step, &request, &server)
             .await;
@@ -120,56 +178,57 @@ impl Steps<'_> {
         {
             return Err(failure(step.line, why).into());
         }
-        let doubtful = step
-            .used_captures()
-            .into_iter()
-            .find(|(_, name)| self.checks.doubtful.contains(*name));
-        let writes = if self.mode == Mode::OnlyReading || doubtful.is_some() {
+        let writes = if is_reading || doubt.is_some() {
             Writes::none()
         } else {
             Writes::All
         };
-        match (server.allowing(writes).call(request).await, doubtful) {
-            (Ok(call), _) => Ok(call),
-            (Err(NotCalled::MayWrite), None) => Err(Halt::HeldBack),
-            (Err(NotCalled::MayWrite), Some((line, name))) => Err(failure(
-                line,
-                format!(
-                    "not sent, as it may write: {name} came from an answer that failed a check"
-                ),
-            )
-            .into()),
-            (Err(why), _) => Err(failure(step.line, why.to_string()).into()),
-        }
+        server
+            .allowing(writes)
+            .send(request)
+            .await
+            .map_err(|why| match why {
+                NotCalled::MayWrite => doubt.map_or(Halt::HeldBack, Halt::Failed),
+                why => failure(step.line, why.to_string()).into(),
+            })
     }
 
-    /// Gives the step's outcome, once that is well-formed and fits its schema.
-    async fn send(
+    /// Makes a call the one that a failure is told of.
+    fn blame(&mut self, index: usize, call: &Call) {
+        let host = self.sent.take().and_then(|sent| sent.host);
+        self.sent = Some(Sent {
+            request: call.request.clone(),
+            connection: index,
+            call: Some(call.id),
+            host,
+        });
+    }
+
+    /// Gives a call's outcome, once that is well-formed and fits its schema.
+    async fn validate(
         &mut self,
         step: &Step,
+        index: usize,
+        call: &Arc<Call>,
         failures: &mut Vec<StepFailure>,
     ) -> Result<Outcome, Halt> {
-        let server = self.stage.server().clone();
-        if let Action::List(kind) = step.action {
-            let listed = async {
-                self.stage.definitions.refresh(kind, &server).await?;
-                server.look(move |session| listing(kind, session)).await
-            };
-            return Ok(listed.await.unwrap_or_else(Outcome::NoAnswer));
-        }
-        let call = self.call(step).await?;
-        self.sent = Some((call.request.clone(), Some(call.id)));
-        self.stage.definitions.note(&call);
-        let outcome = call.outcome().cloned().ok_or_else(StepFailure::default)?;
-        self.stage.is_stuck |=
+        self.blame(index, call);
+        self.stage.note(call);
+        let (outcome, connection) = (
+            call.outcome().cloned().ok_or_else(StepFailure::default)?,
+            self.stage.connection(index),
+        );
+        connection.is_stuck |=
             matches!(&outcome, Outcome::NoAnswer(why) if why.cause == Cause::TimedOut);
         if let Some(why) = &call.malformation {
             return Err(failure(step.line, format!("the answer is malformed: {why}")).into());
         }
-        if let Some(why) = self.stage.definitions.off_schema(&call, &server).await {
+        let server = connection.server().clone();
+        if let Some(why) = connection.definitions.off_schema(call, &server).await {
             return Err(failure(step.line, why).into());
         }
         if let Some((line, answer)) = step.answer.clone().filter(|_| step.outcome.is(&outcome)) {
+            let call = call.clone();
             let why = server
                 .look(move |session| unused(&answer, &call, session))
                 .await;
@@ -177,54 +236,298 @@ impl Steps<'_> {
         }
         Ok(outcome)
     }
+
+    /// Sends a step's copies at once, and gives their calls with their connections. Missing notifications are failures.
+    async fn exchange(
+        &mut self,
+        step: &Step,
+        request: &Request,
+        wants_notifications: bool,
+        failures: &mut Vec<StepFailure>,
+    ) -> Result<Vec<(usize, Arc<Call>)>, Halt> {
+        let (mut indexes, mut sent, mut calls) = (Vec::new(), Vec::new(), Vec::new());
+        for _ in 0..step.copies {
+            indexes.push(self.connect(step).await?);
+        }
+        let mut wanted = if wants_notifications {
+            step.notifies.clone()
+        } else {
+            Vec::new()
+        };
+        for notification in &mut wanted {
+            notification.params = notification
+                .params
+                .as_ref()
+                .map(|params| self.checks.fill(notification.line, params))
+                .transpose()?;
+        }
+        let (first, lost) = (
+            self.stage.connection(indexes[0]).server().clone(),
+            |why: Failure| failure(step.line, why.message),
+        );
+        if !wanted.is_empty() {
+            notifications::prepare(&wanted, &first)
+                .await
+                .map_err(lost)?;
+        }
+        for index in indexes {
+            sent.push((index, self.send(step, request.clone(), index).await?));
+        }
+        for (index, sent) in sent {
+            calls.push((index, sent.ended().await.map_err(lost)?));
+        }
+        if !wanted.is_empty()
+            && calls[0]
+                .1
+                .outcome()
+                .is_some_and(|outcome| step.outcome.is(outcome))
+        {
+            let missing = notifications::missing(wanted, calls[0].1.id, &first).await;
+            failures.extend(missing.into_iter().map(|(line, why)| failure(line, why)));
+        }
+        Ok(calls)
+    }
+
+    async fn call(
+        &mut self,
+        at: usize,
+        step: &Step,
+        failures: &mut Vec<StepFailure>,
+    ) -> Result<(), Halt> {
+        let calls = self
+            .exchange(step, &self.request(step)?, true, failures)
+            .await?;
+        let before = failures.len();
+        // The first copy comes last, so that its captures are the ones that stay.
+        for (copy, (index, call)) in calls.iter().enumerate().rev() {
+            if copy > 0 && failures.len() > before {
+                continue;
+            }
+            let (outcome, mut own) = (
+                self.validate(step, *index, call, failures).await?,
+                Vec::new(),
+            );
+            let applied = self
+                .checks
+                .apply(at, &outcome, std::slice::from_ref(&outcome), &mut own);
+            if failures.len() == before {
+                failures.extend(own);
+            }
+            applied?;
+        }
+        Ok(())
+    }
+
+    async fn call_each_page(
+        &mut self,
+        at: usize,
+        step: &Step,
+        failures: &mut Vec<StepFailure>,
+    ) -> Result<(), Halt> {
+        let (mut next, mut pages, mut answers, mut asked) = (
+            Some(self.request(step)?),
+            Vec::new(),
+            Vec::new(),
+            HashSet::new(),
+        );
+        while let Some(request) = next {
+            if !asked.insert(request.arguments().to_string()) || pages.len() == pages::MAX_PAGES {
+                return Err(failure(
+                    step.line,
+                    format!(
+                        "the pages do not end: page {} leads to {}",
+                        pages.len(),
+                        request.arguments()
+                    ),
+                )
+                .into());
+            }
+            let (index, call) = self
+                .exchange(step, &request, pages.is_empty(), failures)
+                .await?
+                .remove(0);
+            let outcome = self.validate(step, index, &call, failures).await?;
+            if !step.outcome.is(&outcome) {
+                return Ok(self.checks.apply(at, &outcome, &[], failures)?);
+            }
+            next = leads::next_page(&call);
+            pages.push(call);
+            answers.push(outcome);
+        }
+        let all = pages::joined(&pages).map_err(|why| failure(step.line, why))?;
+        Ok(self.checks.apply(at, &all, &answers, failures)?)
+    }
+
+    async fn list(&mut self, step: &Step, kind: ListKind) -> Result<Outcome, Halt> {
+        let index = self
+            .stage
+            .ready(caller_of(step))
+            .await
+            .map_err(|trouble| self.troubled(step, trouble))?;
+        let connection = self.stage.connection(index);
+        let server = connection.server().clone();
+        let listed = async {
+            connection.definitions.refresh(kind, &server).await?;
+            server.look(move |session| listing(kind, session)).await
+        };
+        Ok(listed.await.unwrap_or_else(Outcome::NoAnswer))
+    }
+
+    async fn run_command(&mut self, step: &Step, words: &[String]) -> Result<Outcome, Halt> {
+        if let Some(doubt) = self.doubt(step) {
+            return Err(doubt.into());
+        }
+        let words = words
+            .iter()
+            .map(|word| self.checks.fill_text(step.line, word))
+            .collect::<Result<_, _>>()?;
+        let most = self.stage.run.setup.options.max_message;
+        let ran = self
+            .stage
+            .scene
+            .run(
+                "the command",
+                &Command {
+                    line: Some(step.line),
+                    words,
+                },
+            )
+            .await;
+        let text = ran
+            .map(|ran| ran.stdout(most))
+            .map_err(|trouble| self.troubled(step, trouble))?;
+        let text = text.ok_or_else(|| {
+            failure(
+                step.line,
+                "the command's output is over the limit of --max-message",
+            )
+        })?;
+        Ok(Outcome::Ok(
+            json!({ "content": [{ "type": "text", "text": text }] }).into(),
+        ))
+    }
+
+    async fn restart(&mut self, step: &Step, test: &Test) -> Result<(), Halt> {
+        if self.stage.run.server.template.program().is_none() {
+            return Err(failure(step.line, "mcploupe does not start this server, so it cannot restart it; give [server] a command beside its url").into());
+        }
+        self.stage.stop_processes().await;
+        self.stage
+            .ready(first_caller(test))
+            .await
+            .map(drop)
+            .map_err(|trouble| self.troubled(step, trouble))
+    }
+
+    async fn take(
+        &mut self,
+        at: usize,
+        test: &Test,
+        failures: &mut Vec<StepFailure>,
+    ) -> Result<(), Halt> {
+        let step = &test.steps()[at];
+        let outcome = match &step.action {
+            Action::List(kind) => self.list(step, *kind).await?,
+            Action::Run(words) => self.run_command(step, words).await?,
+            Action::Restart => return self.restart(step, test).await,
+            _ if step.follows_pages => return self.call_each_page(at, step, failures).await,
+            _ => return self.call(at, step, failures).await,
+        };
+        Ok(self
+            .checks
+            .apply(at, &outcome, std::slice::from_ref(&outcome), failures)?)
+    }
+
+    /// Adds who made the call that failed, which process answered, and what that wrote.
+    async fn explain(&mut self, step: &Step, sent: Option<Sent>, result: &mut TestResult) {
+        let run = self.stage.run;
+        let mut parts: Vec<String> = caller_of(step)
+            .or(run.caller.as_deref())
+            .map(|name| format!("as {name}"))
+            .into_iter()
+            .collect();
+        result.stderr = std::mem::take(&mut self.output);
+        if let Some(Sent {
+            connection,
+            call: Some(call),
+            host,
+            ..
+        }) = sent
+        {
+            result.stderr = match host {
+                Some((host, count)) => self.stage.connection(host).stderr_since(count).await,
+                None => self.stage.connection(connection).stderr_of(call).await,
+            };
+            if run.replicas > 1 {
+                let processes = self.stage.connection(connection).processes_of(call).await;
+                let numbers: Vec<String> = processes.iter().take(8).map(usize::to_string).collect();
+                parts.push(format!(
+                    "on process {} of {}",
+                    numbers.join(", then "),
+                    run.replicas
+                ));
+            }
+        }
+        result.whereabouts = parts.join(", ");
+    }
 }
 
-pub(super) async fn run(test: &TestRef, run: &Run, stage: &mut Stage) -> TestResult {
-    let (began, own) = (clock::now(), test.clone());
-    if run.mode == Mode::OnlyReading
-        && stage
-            .server()
-            .look(move |session| may_write(&own, &Safety::of(session)))
-            .await
-            == Ok(true)
-    {
-        return TestResult::of(test, State::HeldBack);
+/// Fails if the server for its first step does not start.
+pub(super) async fn run(test: &TestRef, stage: &mut Stage<'_>) -> Result<TestResult, Trouble> {
+    let (run, own) = (stage.run, test.clone());
+    let is_reading = run.mode == Mode::OnlyReading;
+    if is_reading && test.test().steps().iter().any(|step| step.caller.is_some()) {
+        return Ok(TestResult::of(test, State::HeldBack));
     }
-    let mut result = TestResult {
-        has_run: true,
-        ..TestResult::of(test, State::Passed)
-    };
+    let first = stage.ready(first_caller(test.test())).await?;
+    if is_reading
+        && stage
+            .connection(first)
+            .server()
+            .look(move |session| may_write(own.test(), &Safety::of(session)))
+            .await
+            != Ok(false)
+    {
+        return Ok(TestResult::of(test, State::HeldBack));
+    }
+    let (began, mut result) = (
+        clock::now(),
+        TestResult {
+            has_run: true,
+            ..TestResult::of(test, State::Passed)
+        },
+    );
     let mut steps = Steps {
-        mode: run.mode,
-        checks: Checks::new(test, run, stage.since),
+        checks: Checks::new(test, run, stage.since, stage.scene.variables()),
         stage,
         sent: None,
+        output: Vec::new(),
     };
-    for (index, step) in test.test().steps().iter().enumerate() {
-        let halt = match steps.send(step, &mut result.failures).await {
-            Ok(outcome) => steps
-                .checks
-                .apply(index, &outcome, &mut result.failures)
-                .err()
-                .map(Halt::Failed),
-            Err(halt) => Some(halt),
-        };
+    for (at, step) in test.test().steps().iter().enumerate() {
+        let halt = steps
+            .take(at, test.test(), &mut result.failures)
+            .await
+            .err();
         result.took = clock::now().since(began);
-        let (is_over, was_passing) = (halt.is_some(), result.state == State::Passed);
+        let (is_over, was_passing, sent) = (
+            halt.is_some(),
+            result.state == State::Passed,
+            steps.sent.take(),
+        );
         match halt {
             Some(Halt::Failed(failure)) => result.failures.push(failure),
             Some(Halt::HeldBack) if result.failures.is_empty() => result.state = State::HeldBack,
             _ => {}
         }
         if was_passing {
-            let (request, call) = steps.sent.take().unzip();
-            result.last_request = request.or(result.last_request);
+            result.last_request = sent
+                .as_ref()
+                .map(|sent| sent.request.clone())
+                .or(result.last_request);
             let is_accepted = run.mode == Mode::Update && result.fails_only_snapshots();
             if !result.failures.is_empty() && !is_accepted {
                 result.state = State::Failed;
-                if let Some(call) = call.flatten() {
-                    result.stderr = steps.stage.stderr_of(call).await;
-                }
+                steps.explain(step, sent, &mut result).await;
             }
         }
         if is_over {
@@ -235,5 +538,5 @@ pub(super) async fn run(test: &TestRef, run: &Run, stage: &mut Stage) -> TestRes
         result.state = State::Failed;
         result.accept_snapshots();
     }
-    result
+    Ok(result)
 }

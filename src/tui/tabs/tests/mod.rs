@@ -2,14 +2,17 @@
 
 mod state;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use self::state::Testing;
 use super::browser::{Detail, Items, Layout, Lower, Style, browse};
 use super::tab::{Badge, Tab};
 use crate::app::locate::Target;
-use crate::app::suite::files::TestRef;
-use crate::app::work::test::{State, TestResult, by_file, may_write};
+use crate::app::suite::files::{Suite, TestRef, tests_in};
+use crate::app::work::test::{
+    State, TestResult, by_file, may_write, runs_commands, scene, services,
+};
 use crate::audit::groups;
 use crate::config::project;
 use crate::os::files;
@@ -37,6 +40,8 @@ pub(super) fn tab() -> Box<dyn Tab> {
 
 #[derive(Clone)]
 enum Listed {
+    /// Heads a file's tests, where there are several files.
+    File(String, Arc<Suite>),
     Test(TestRef),
     Unreadable(String),
     /// What the review of the last run's traffic found.
@@ -47,7 +52,7 @@ impl Listed {
     fn name(&self) -> &str {
         match self {
             Self::Test(test) => &test.test().name,
-            Self::Unreadable(why) => why,
+            Self::File(name, _) | Self::Unreadable(name) => name,
             Self::Findings => "findings on the traffic",
         }
     }
@@ -84,12 +89,11 @@ struct Tests {
 
 /// The test's own lines, up to where the next begins.
 fn source(test: &TestRef) -> String {
-    let next = test
-        .suite
-        .file
-        .tests
-        .get(test.index + 1)
-        .map_or(usize::MAX, |next| next.line - 1);
+    // The cases of one test share its line.
+    let later = test.suite.file.tests[test.index..]
+        .iter()
+        .find(|next| next.line > test.test().line);
+    let next = later.map_or(usize::MAX, |next| next.line - 1);
     test.suite
         .text
         .lines()
@@ -105,6 +109,31 @@ fn trust_for(tests: &[TestRef], cx: &Context) -> Option<Effect> {
     let has_variables = !entry.variables_set(&[]).is_ok_and(|set| set.is_empty());
     ask_for_trust(&entry, cx, Effect::Post(Message::RunTests(tests.to_vec())))
         .filter(|_| has_variables)
+}
+
+/// Each program that a file's tests would start, once.
+fn commands_of(tests: &[TestRef], cx: &Context) -> BTreeSet<Vec<String>> {
+    // The run reads the project file anew, so this does too.
+    let (file, mut setup) = (&tests[0].suite.file.surroundings, cx.setup.clone());
+    if let Ok(project) = project::find() {
+        setup.take_project(&project);
+    }
+    let around = scene::commands(file, &setup)
+        .into_iter()
+        .flatten()
+        .map(|command| command.words);
+    let services = services::needed(file, &setup)
+        .into_iter()
+        .filter_map(|name| Some(setup.services.get(name)?.command.clone()));
+    let steps = tests.iter().flat_map(|test| test.test().steps());
+    let run = steps.filter_map(|step| {
+        if let crate::suite::file::Action::Run(words) = &step.action {
+            Some(words.clone())
+        } else {
+            None
+        }
+    });
+    around.chain(services).chain(run).collect()
 }
 
 fn complaint(outcome: anyhow::Result<()>) -> Effects {
@@ -147,7 +176,9 @@ impl Tests {
         };
         let safety = Safety::of(cx.session());
         let is_held = |test: &&TestRef| {
-            may_write(test, &safety) || self.testing.result(test).is_some_and(stopped_at_write)
+            runs_commands(&test.suite.file.surroundings, &cx.setup)
+                || may_write(test.test(), &safety)
+                || self.testing.result(test).is_some_and(stopped_at_write)
         };
         if self.testing.may_write
             || !tests.iter().any(|test| is_held(&test))
@@ -159,18 +190,25 @@ impl Tests {
         let held: Vec<TestRef> = self.testing.tests.iter().filter(is_held).cloned().collect();
         let mut shown = Doc::of(
             Role::Plain,
-            "These have a setup, or call a tool that may write. After a yes, such tests also run on each save.",
+            "These run a command, set variables, or call a tool that may write. After a yes, such tests also run on each save.",
         );
         for file in by_file(&held) {
             let suite = &file[0].suite;
             shown.line(Role::Strong, files::near(&suite.path));
-            if !suite.file.setup.is_empty() {
-                let command = shlex::try_join(suite.file.setup.iter().map(String::as_str))
-                    .unwrap_or_default();
+            for command in commands_of(file, cx) {
+                let command =
+                    shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default();
                 shown
                     .put(Role::Warn, "  runs ")
                     .hang()
                     .line(Role::Plain, text::inline(&command));
+            }
+            let own = &suite.file.surroundings;
+            for (name, value) in own.env.iter().chain(&own.headers) {
+                shown.put(Role::Warn, "  sets ").hang().line(
+                    Role::Plain,
+                    text::inline(&format!("{name} = {}", cx.setup.secrets.pair(name, value))),
+                );
             }
             for test in file {
                 shown.line(Role::Key, format!("  {}", text::inline(&test.test().name)));
@@ -301,7 +339,16 @@ impl Items for Tests {
             return;
         }
         let problems = testing.problems.iter().cloned().map(Listed::Unreadable);
-        let tests = testing.tests.iter().cloned().map(Listed::Test);
+        let (has_heads, was_empty) = (
+            by_file(&testing.tests).nth(1).is_some(),
+            self.listed.is_empty(),
+        );
+        let tests = by_file(&testing.tests).flat_map(|file| {
+            let head = has_heads
+                .then(|| Listed::File(files::near(&file[0].suite.path), file[0].suite.clone()));
+            head.into_iter()
+                .chain(file.iter().cloned().map(Listed::Test))
+        });
         let items = problems
             .chain(version.1.then_some(Listed::Findings))
             .chain(tests)
@@ -310,6 +357,9 @@ impl Items for Tests {
             .set(version, items, selection, Order::AsListed, |item| {
                 item.name().to_owned()
             });
+        if was_empty && matches!(self.listed.first(), Some(Listed::File(..))) {
+            selection.select(1);
+        }
     }
 
     fn get(&self, index: usize) -> Option<Listed> {
@@ -317,6 +367,9 @@ impl Items for Tests {
     }
 
     fn row(&self, item: &Listed, width: usize, _: &Context) -> Row {
+        if let Listed::File(name, _) = item {
+            return vec![(Role::Key, text::cut_middle(name, width))];
+        }
         let ((role, sign), note) = item
             .test()
             .map_or(((Role::Bad, "✗"), String::new()), |test| self.state(test));
@@ -331,6 +384,7 @@ impl Items for Tests {
     fn detail(&self, item: &Listed, _: &Context) -> Detail<String, u64> {
         let title = match item {
             Listed::Test(test) => test.place(test.test().line),
+            Listed::File(name, _) => name.clone(),
             Listed::Unreadable(_) => "It cannot be read".into(),
             Listed::Findings => "These fail the run".into(),
         };
@@ -364,7 +418,18 @@ impl Items for Tests {
                 eval::failures(doc, &scored.score);
             }
             match &item {
-                Listed::Test(test) => _ = doc.gap().line(Role::Dim, source(test).trim_end()),
+                Listed::File(_, suite) => {
+                    _ = doc.line(
+                        Role::Dim,
+                        suite.text[..suite.text.floor_char_boundary(16 << 10)].trim_end(),
+                    )
+                }
+                Listed::Test(test) => {
+                    for (name, value) in &test.test().given {
+                        doc.line(Role::Plain, format!("{name} = {value}"));
+                    }
+                    doc.gap().line(Role::Dim, source(test).trim_end());
+                }
                 Listed::Unreadable(why) => _ = doc.line(Role::Bad, why),
                 Listed::Findings => {
                     groups(&found).for_each(|group| findings::group(doc, group, SHOWN_FINDINGS))
@@ -425,6 +490,9 @@ impl Items for Tests {
         if testing.tests.iter().any(|test| test.test().ask().is_some()) {
             offers.add(&[Action::Evaluate]);
         }
+        if let Some(Listed::File(..)) = item {
+            offers.add(&[Action::RunTest]);
+        }
         let Some(test) = item.and_then(Listed::test) else {
             return offers.add(if testing.tests.is_empty() {
                 &[]
@@ -445,6 +513,9 @@ impl Items for Tests {
     }
 
     fn perform(&mut self, action: Action, item: Option<&Listed>, cx: &Context) -> Option<Effects> {
+        if let (Action::RunTest, Some(Listed::File(_, suite))) = (action, item) {
+            return Some(self.run_and_ask(tests_in([suite]), cx));
+        }
         let test = item.and_then(Listed::test);
         Some(match action {
             Action::RunTest if test?.test().ask().is_some() => {

@@ -12,7 +12,7 @@ use crate::app::watch::Watcher;
 use crate::app::work::chat::Model;
 use crate::app::work::eval::{Evaluation, Plan, Score};
 use crate::app::work::test::beside::Experience;
-use crate::app::work::test::{Mode, Run, State, TestResult};
+use crate::app::work::test::{Mode, Run, State, TestResult, check_names};
 use crate::audit::Finding;
 use crate::event::Failure;
 use crate::render::eval::Scored;
@@ -91,6 +91,14 @@ impl Testing {
         }
         let mut loaded = suites::load(&[folder]);
         self.readings += 1;
+        let mut setup = crate::app::setup::Setup::default();
+        if let Ok(project) = crate::config::project::find() {
+            setup.take_project(&project);
+            loaded = loaded
+                .into_iter()
+                .map(|suite| suite.and_then(|suite| check_names(&suite, &setup).map(|()| suite)))
+                .collect();
+        }
         // The result of a test whose file has been edited since says nothing about it.
         for suite in loaded.iter_mut().flatten() {
             if let Some(known) = self
@@ -229,12 +237,7 @@ impl Testing {
             Mode::OnlyReading
         };
         let (run, own, experience) = (
-            Run {
-                server,
-                setup,
-                mode,
-                deadline: None,
-            },
+            Run::new(server, setup, mode),
             engine.handle(),
             self.experience.clone(),
         );
@@ -246,6 +249,9 @@ impl Testing {
                 .await;
             let mut findings = reviewer.arrange(summary.findings);
             findings.retain(|finding| finding.rule.severity <= fails_on);
+            findings
+                .iter_mut()
+                .for_each(|finding| finding.mask(&run.setup.secrets));
             events.send(RunEvent::Reviewed(findings));
         })?);
         Ok(())
