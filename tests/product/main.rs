@@ -30,6 +30,7 @@ mod screen;
 mod secrets;
 mod snapshots;
 mod suites;
+mod surroundings;
 mod trust;
 mod verdicts;
 #[path = "../../examples/fixture/web.rs"]

@@ -385,7 +385,7 @@ fn a_tool_added_in_the_middle_shows_as_one_difference() {
     sandbox.run("init -- fixture catalog=tools.json").exits(0);
     for (names, path) in [
         (&["add", "count", "drop", "find", "get"][..], "tools[count]"),
-        (&["add", "drop", "get"], "tools[2]"),
+        (&["add", "drop", "get"], "tools[find]"),
     ] {
         list(names);
         let report = sandbox.run("test --json").exits(1).json();
