@@ -7,6 +7,8 @@
 #[path = "../tests/product/screen.rs"]
 mod screen;
 
+#[path = "parts/files.rs"]
+mod files;
 #[path = "parts/growth.rs"]
 mod growth;
 #[path = "parts/results.rs"]
@@ -405,6 +407,21 @@ impl Bench {
         });
     }
 
+    fn pytest(cases: usize, server: &str) -> [String; 8] {
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/rival.py");
+        [
+            "env",
+            &format!("CASES={cases}"),
+            &format!("SERVER={server}"),
+            "pytest",
+            "-q",
+            "-p",
+            "no:cacheprovider",
+            file,
+        ]
+        .map(String::from)
+    }
+
     fn tests(&self) {
         println!("\n| server | tests | floor | mcploupe | pytest |\n|---|--:|--:|--:|--:|");
         let on_sdk = vec![
@@ -426,18 +443,7 @@ impl Bench {
                     bare.call("small", number);
                 }
             };
-            let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/rival.py");
-            let pytest = [
-                "env",
-                &format!("CASES={count}"),
-                &format!("SERVER={}", server[1]),
-                "pytest",
-                "-q",
-                "-p",
-                "no:cacheprovider",
-                cases,
-            ]
-            .map(String::from);
+            let pytest = Self::pytest(count, &server[1]);
             let line = [self.ours("test --protocol legacy --", 0), server.clone()].concat();
             // Medians, because a run is twice as fast when client and server happen to share a core.
             let (floor, ours): (Vec<f64>, Vec<f64>) = (0..*runs)
@@ -532,6 +538,7 @@ fn main() {
         ("recordings", Bench::recordings),
         ("proxy", Bench::proxy),
         ("tests", Bench::tests),
+        ("files", Bench::files),
         ("growth", Bench::growth),
         ("http", Bench::http),
     ];
