@@ -114,7 +114,12 @@ pub(super) fn result(answer: Answer, links: &[Value]) -> Value {
         .into_iter()
         .chain(links.iter().cloned())
         .collect();
-    json!({ "content": content, "structuredContent": data, "isError": is_error })
+    let mut result = json!({ "content": content, "isError": is_error });
+    // An error's data does not fit the outputSchema, and the TypeScript client would throw on it.
+    if !is_error {
+        result["structuredContent"] = data;
+    }
+    result
 }
 
 pub(super) fn error(code: &str, message: &str, next: &str) -> Value {

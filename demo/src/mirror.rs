@@ -129,6 +129,13 @@ pub(super) fn call(store: &mut Store, tool: &str, arguments: &Value) -> Result<V
             ),
             false,
         ),
+        ("search", _)
+            if arguments["q"]
+                .as_str()
+                .is_some_and(|words| words.contains('\'')) =>
+        {
+            text("OperationalError: near \"s\": syntax error", true)
+        }
         ("search" | "find", _) => text(
             json!(
                 store.matching(&json!({ "text": arguments["q"], "status": arguments["status"] }))

@@ -3,31 +3,24 @@
 use serde_json::{Map, Value};
 
 use super::locate::server::ServerSpec;
+use crate::audit::Finding;
 use crate::protocol::json::{pairs, plain};
 use crate::protocol::text::{is_invisible, visible};
 use crate::protocol::{CALL_TOOL, GET_PROMPT, READ_RESOURCE, Request};
 use crate::schema::Signature;
 use crate::schema::arguments::{Assignment, build};
 use crate::secrets::Secrets;
-use crate::session::Call;
+use crate::session::{Call, Session};
+use crate::suite::write;
 
-/// `target` is the `FILE:NAME` of a configured server.
-pub(crate) fn command_line(
-    call: &Call,
+/// The words that name a server and shape what it is sent. `target` is the `FILE:NAME` of a configured server.
+pub(crate) fn server_words(
     spec: &ServerSpec,
     target: Option<String>,
     flags: &[String],
     secrets: &Secrets,
-) -> String {
-    let request = Request::new(&call.request.method, secrets.masked(&call.request.params));
+) -> Vec<String> {
     let spec = spec.redacted(secrets);
-    let mut words = request_words(
-        &request,
-        &call
-            .entry
-            .as_ref()
-            .map_or_else(|| Map::new().into(), |entry| entry.input_schema()),
-    );
     let mut server: Vec<String> = flags
         .iter()
         .map(|flag| secrets.text(flag).into_owned())
@@ -49,10 +42,65 @@ pub(crate) fn command_line(
     );
     match target.or(spec.url.clone()) {
         Some(target) => server.extend(["-s".into(), target]),
+        None if spec.command.is_empty() => {}
         None => server.extend(["--".into()].into_iter().chain(spec.command.clone())),
     }
-    words.extend(server);
-    let quoted = words.iter().map(|word| {
+    server
+}
+
+pub(crate) fn command_line(call: &Call, server: &[String], secrets: &Secrets) -> String {
+    let request = Request::new(&call.request.method, secrets.masked(&call.request.params));
+    let schema = call
+        .entry
+        .as_ref()
+        .map_or_else(|| Map::new().into(), |entry| entry.input_schema());
+    line_of(&request_words(&request, &schema), server)
+}
+
+/// The command that shows a finding again. `check` is the one that found it, without the server's words.
+pub(crate) fn repeat(
+    finding: &Finding,
+    session: &Session,
+    check: &[String],
+    server: &[String],
+    secrets: &Secrets,
+) -> String {
+    match (finding.call.map(|call| &session.calls[call]), &finding.test) {
+        (Some(call), _) if finding.before.is_empty() && !finding.needs_probing => {
+            command_line(call, server, secrets)
+        }
+        (Some(call), Some(keys)) => {
+            let calls: Vec<_> = finding
+                .before
+                .iter()
+                .chain([&call.id])
+                .map(|id| session.calls[*id].clone())
+                .collect();
+            let test = write::test(
+                finding.rule.name,
+                &calls,
+                session,
+                &write::Callers::new(),
+                &write::Check::Keys(keys.clone()),
+                &|value| secrets.masked(value),
+            );
+            let lines: Vec<String> = test
+                .lines()
+                .filter(|line| !line.is_empty())
+                .map(|line| quote(&visible(line)))
+                .collect();
+            format!(
+                "printf '%s\\n' {} | {}",
+                lines.join(" "),
+                line_of(&["test".into(), "-".into()], server)
+            )
+        }
+        _ => line_of(check, server),
+    }
+}
+
+fn line_of(words: &[String], server: &[String]) -> String {
+    let quoted = words.iter().chain(server).map(|word| {
         quote(&word.replace(|letter| is_invisible(letter) || letter == '\n', "\u{fffd}"))
     });
     format!("mcploupe {}", quoted.collect::<Vec<_>>().join(" "))

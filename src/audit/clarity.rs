@@ -259,11 +259,28 @@ pub(super) fn contradictory_annotation(tool: &Entry, found: &mut Found<'_>) {
 }
 
 pub(super) fn no_annotations(tools: &[Arc<Entry>], server: &str, found: &mut Found<'_>) {
-    if tools.iter().any(|tool| {
+    let (annotated, bare): (Vec<_>, Vec<_>) = tools.iter().partition(|tool| {
         tool.hint("readOnlyHint")
             .or(tool.hint("destructiveHint"))
             .is_some()
-    }) {
+    });
+    if !annotated.is_empty() {
+        // Where many have none, the author marks only one kind of tool on purpose.
+        let marks_writers = annotated.iter().any(|tool| !tool.is_read_only());
+        let is_forgotten = |tool: &&&Arc<Entry>| {
+            marks_writers || matches!(Naming::of(tool).verb, Some(Verb::Get | Verb::List))
+        };
+        for tool in bare
+            .iter()
+            .filter(|tool| 3 * bare.len() <= annotated.len() && is_forgotten(tool))
+        {
+            found
+                .say(
+                    &tool.key,
+                    "it has no annotations, although most other tools do",
+                )
+                .because("");
+        }
         return;
     }
     let first_that = |verbs: &[Verb]| {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Found;
 use super::words::{arguments, is_id, regex};
@@ -46,6 +46,14 @@ pub(super) fn quoted(call: &Call) -> String {
     )
 }
 
+/// An answer's first word. Failures that share it most often come from one handler.
+pub(super) fn opening(call: &Call) -> String {
+    regex!(r"\w+")
+        .find(&quoted(call))
+        .map(|word| word.as_str().to_owned())
+        .unwrap_or_default()
+}
+
 /// The Python SDKs put whatever a function returns under `result`, JSON in a string included.
 fn unwrapped(data: &Value) -> Value {
     match data.get("result").filter(|_| pairs(data).count() == 1) {
@@ -55,6 +63,12 @@ fn unwrapped(data: &Value) -> Value {
         Some(inner) => inner.clone(),
         None => data.clone(),
     }
+}
+
+pub(super) fn unwrapped_or_same(data: &Value) -> Value {
+    Some(unwrapped(data))
+        .filter(|inner| !inner.is_null())
+        .unwrap_or_else(|| data.clone())
 }
 
 fn says_failure(data: &Value) -> bool {
@@ -120,10 +134,13 @@ pub(super) fn bad_arguments(call: &Call, found: &mut Found<'_>) {
 
 pub(super) fn failure_as_success(call: &Call, found: &mut Found<'_>) {
     if is_disguised(call) {
-        found.say(
-            call.request.subject(),
-            format!("the result is {}, and isError is not set", quoted(call)),
-        );
+        found
+            .say(
+                call.request.subject(),
+                format!("the result is {}, and isError is not set", quoted(call)),
+            )
+            .because(opening(call))
+            .until(json!({ "outcome": "tool-error" }));
     }
 }
 
@@ -139,14 +156,19 @@ pub(super) fn fixable_protocol_error(call: &Call, found: &mut Found<'_>) {
         || code == code::URL_ELICITATION_REQUIRED
         || code == code::METHOD_NOT_FOUND
         || call.task.is_some();
-    if !is_about_protocol && (code == code::INVALID_PARAMS || blames_input) {
-        found.say(
-            call.request.subject(),
-            format!(
-                "bad input was answered with protocol error {}",
-                quotation(&describe_error(error.value()), 100)
-            ),
-        );
+    if !is_about_protocol
+        && (code == code::INVALID_PARAMS || blames_input || !call.argument_problems().is_empty())
+    {
+        found
+            .say(
+                call.request.subject(),
+                format!(
+                    "bad input was answered with protocol error {}",
+                    quotation(&describe_error(error.value()), 100)
+                ),
+            )
+            .because(code.to_string())
+            .until(json!({ "outcome": "tool-error" }));
     }
 }
 
@@ -186,13 +208,15 @@ pub(super) fn unhelpful_error(call: &Call, found: &mut Found<'_>) {
         names_value |= sent.is_some_and(|sent| sent.len() > 2 && text.contains(&*sent));
     });
     if !names_argument && !names_tool && !names_value && !advises.is_match(&text) {
-        found.say(
-            call.request.subject(),
-            format!(
-                "the error {} names no argument, valid values or next step",
-                quoted(call)
-            ),
-        );
+        found
+            .say(
+                call.request.subject(),
+                format!(
+                    "the error {} names no argument, valid values or next step",
+                    quoted(call)
+                ),
+            )
+            .because(quoted(call));
     }
 }
 
@@ -204,10 +228,12 @@ pub(super) fn no_error_code(call: &Call, found: &mut Found<'_>) {
             || regex!(r"\b[A-Z]{2,}(_[A-Z0-9]+)+\b|\bE[A-Z]{4,}\b").is_match(&text_of(call))
     };
     if is_tool_error(call) && !has_code() {
-        found.say(
-            call.request.subject(),
-            format!("the error {} has no stable code", quoted(call)),
-        );
+        found
+            .say(
+                call.request.subject(),
+                format!("the error {} has no stable code", quoted(call)),
+            )
+            .because("");
     }
 }
 
@@ -252,6 +278,28 @@ pub(super) fn leaky_error(call: &Call, found: &mut Found<'_>) {
         .or_else(|| trace.is_match(&text).then(|| "a stack trace".into()))
         .or_else(path)
     {
-        found.say(call.request.subject(), format!("an error leaks {leak}"));
+        let evidence = trace.find(&text).or_else(|| source.find(&text));
+        found
+            .say(call.request.subject(), format!("an error leaks {leak}"))
+            .because(leak);
+        if let Some(evidence) = evidence.filter(|_| is_tool_error(call)) {
+            found.until(json!({ "outcome": "tool-error", "lacks": evidence.as_str() }));
+        }
+    }
+}
+
+pub(super) fn off_schema_error(call: &Call, found: &mut Found<'_>) {
+    let (Some(Outcome::ToolError(result)), Some(schemas)) = (call.outcome(), &call.schemas) else {
+        return;
+    };
+    let Some(data) = result
+        .value()
+        .get("structuredContent")
+        .filter(|data| !data.is_null())
+    else {
+        return;
+    };
+    if let Some(problem) = schemas.output_problems(Some(data)).first() {
+        found.say(call.request.subject(), format!("an isError result has structuredContent that breaks the outputSchema: {problem}")).because("");
     }
 }

@@ -6,8 +6,9 @@ mod clarity;
 mod errors;
 pub mod hosts;
 mod members;
-pub(crate) mod mistakes;
 mod probes;
+pub mod probing;
+mod proofs;
 mod prose;
 mod results;
 pub mod rules;
@@ -27,7 +28,8 @@ use std::sync::Arc;
 use globset::GlobMatcher;
 
 use self::hosts::{HostVerdict, Refusal};
-use self::mistakes::Probe;
+pub(crate) use self::probes::succeeded;
+use self::probing::{Evidence, LapseKind};
 use self::rules::{Check, RULES, Rule};
 use crate::cost::sdk::{self, Sdk, Task};
 use crate::event::Origin;
@@ -74,6 +76,16 @@ pub struct Finding {
     pub call: Option<CallId>,
     /// Who is known to refuse it.
     pub refusals: &'static [Refusal],
+    /// What it has in common with the rule's other findings that one change would mend.
+    pub shared_cause: Option<String>,
+    /// The calls that must come before its call.
+    pub before: Vec<CallId>,
+    /// The keys with which its call is a test that fails until the fault is mended.
+    pub test: Option<serde_json::Value>,
+    /// Sending its call once does not show it.
+    pub needs_probing: bool,
+    /// The command that shows it again, once a front end has said how the server is reached.
+    pub repeat: Option<String>,
 }
 
 impl Finding {
@@ -97,6 +109,8 @@ impl Finding {
 pub struct Found<'a> {
     rule: &'static Rule,
     call: Option<CallId>,
+    /// For the rules that compare a probe with its good call.
+    session: Option<&'a Session>,
     instructions: &'a str,
     tools: &'a [Arc<Entry>],
     sdk: Option<Sdk>,
@@ -124,8 +138,32 @@ impl Found<'_> {
             fix: fix.into(),
             call: self.call,
             refusals: &[],
+            shared_cause: None,
+            before: Vec::new(),
+            test: None,
+            needs_probing: false,
+            repeat: None,
         });
         self
+    }
+
+    fn with_latest(&mut self, change: impl FnOnce(&mut Finding)) -> &mut Self {
+        self.findings.last_mut().map(change);
+        self
+    }
+
+    /// The rule's findings that give the same cause are shown as one.
+    fn because(&mut self, cause: impl Into<String>) -> &mut Self {
+        self.with_latest(|finding| finding.shared_cause = Some(cause.into()))
+    }
+
+    /// Adds to the latest finding the keys of a test step that fails until it is mended.
+    fn until(&mut self, test: serde_json::Value) -> &mut Self {
+        self.with_latest(|finding| finding.test = Some(test))
+    }
+
+    fn is_shown_by_probing(&mut self) -> &mut Self {
+        self.with_latest(|finding| finding.needs_probing = true)
     }
 
     /// Adds to the latest finding how its fix is done in the server's SDK.
@@ -138,16 +176,14 @@ impl Found<'_> {
 
     /// Adds to the latest finding who is known to refuse it.
     fn refused(&mut self, refusals: &'static [Refusal]) {
-        if let Some(finding) = self.findings.last_mut() {
-            finding.refusals = refusals;
-        }
+        self.with_latest(|finding| finding.refusals = refusals);
     }
 }
 
 /// All that there is to review.
 pub struct ReviewInput<'a> {
     pub session: &'a Session,
-    pub probes: &'a [Probe],
+    pub evidence: &'a Evidence,
     /// The server's code did not change between the session's connections.
     pub is_one_build: bool,
     /// What happened on earlier connections is left out, since the author may have fixed it.
@@ -191,6 +227,7 @@ pub struct Reviewer {
 /// What every rule may know of the server, beside what it is given.
 #[derive(Clone, Copy)]
 struct Background<'a> {
+    session: Option<&'a Session>,
     instructions: &'a str,
     tools: &'a [Arc<Entry>],
     sdk: Option<Sdk>,
@@ -204,6 +241,7 @@ fn apply(
     let (
         mut findings,
         Background {
+            session,
             instructions,
             tools,
             sdk,
@@ -215,6 +253,7 @@ fn apply(
             &mut Found {
                 rule,
                 call,
+                session,
                 instructions,
                 tools,
                 sdk,
@@ -256,7 +295,7 @@ fn of_call(call: &Call, background: &Background<'_>) -> Vec<Finding> {
         .as_ref()
         .is_some_and(|tool| tool.is_for_app_only());
     let mut findings = apply(background, Some(call.id), |check, found| {
-        if let Check::Call(check) = check
+        if let Check::Call(check) | Check::CallAndProbe(check, _) = check
             && (!is_for_app || found.rule.severity == Severity::Error)
         {
             check(call, found);
@@ -276,6 +315,7 @@ impl<'a> Background<'a> {
     fn of(session: &'a Session) -> Self {
         let tools = &session.listing(ListKind::Tools).entries;
         Self {
+            session: Some(session),
             instructions: session.instructions(),
             tools,
             sdk: Sdk::of(tools),
@@ -288,13 +328,14 @@ fn of_session(input: &ReviewInput<'_>, background: &Background<'_>) -> Vec<Findi
     apply(background, None, |check, found| match check {
         Check::Session(check) => check(input, found),
         Check::Faults(kinds) => wire::faults(input, kinds, found),
-        Check::Probe(check) => {
-            for probe in input.probes {
+        Check::Probe(check) | Check::CallAndProbe(_, check) => {
+            for probe in &input.evidence.probes {
                 let calls: Vec<&Call> = probe
                     .calls
                     .iter()
                     .map(|id| &*input.session.calls[*id])
                     .collect();
+                let earlier = found.findings.len();
                 found.call = probe.calls.last().copied();
                 if calls
                     .iter()
@@ -302,10 +343,47 @@ fn of_session(input: &ReviewInput<'_>, background: &Background<'_>) -> Vec<Findi
                 {
                     check(probe, &calls, found);
                 }
+                for finding in &mut found.findings[earlier..] {
+                    finding.needs_probing |= !probe.attempt.is_one_call();
+                }
             }
         }
+        Check::Lapse(kind) => of_lapses(input, *kind, found),
         _ => {}
     })
+}
+
+fn of_lapses(input: &ReviewInput<'_>, kind: LapseKind, found: &mut Found<'_>) {
+    for lapse in input
+        .evidence
+        .lapses
+        .iter()
+        .filter(|lapse| lapse.kind == kind)
+    {
+        found.call = lapse.call;
+        found.say(
+            if lapse.subject.is_empty() {
+                input.server_name()
+            } else {
+                &lapse.subject
+            },
+            &lapse.message,
+        );
+        match kind {
+            _ if !lapse.is_in_answer => found.is_shown_by_probing(),
+            LapseKind::Secret => found.because(lapse.message.split(',').next().unwrap_or_default()),
+            _ => {
+                let is_refusable = lapse
+                    .call
+                    .is_some_and(|call| !input.session.calls[call].argument_problems().is_empty());
+                found.until(if is_refusable {
+                    serde_json::json!({ "outcome": "tool-error" })
+                } else {
+                    serde_json::json!({})
+                })
+            }
+        };
+    }
 }
 
 /// The tool calls to review. The latest comes first, so that it is the one which a repeated finding points to.
@@ -322,7 +400,7 @@ fn ended_calls<'a>(input: &ReviewInput<'a>) -> impl Iterator<Item = &'a Arc<Call
 pub fn of_traffic(session: &Session) -> Vec<Finding> {
     let input = ReviewInput {
         session,
-        probes: &[],
+        evidence: &Evidence::default(),
         is_one_build: false,
         first_connection: 0,
     };
@@ -363,6 +441,18 @@ impl Reviewer {
             );
         }
         findings.extend(of_session(input, &background));
+        let prepared: HashMap<CallId, &Vec<CallId>> = input
+            .evidence
+            .probes
+            .iter()
+            .flat_map(|probe| probe.calls.iter().map(|call| (*call, &probe.before)))
+            .collect();
+        for finding in &mut findings {
+            finding.before = finding
+                .call
+                .and_then(|call| prepared.get(&call).copied().cloned())
+                .unwrap_or_default();
+        }
         self.verdicts = hosts::verdicts(&findings, entries);
         self.arrange(findings)
     }
@@ -375,6 +465,7 @@ impl Reviewer {
     ) -> Vec<Finding> {
         findings.extend(apply(
             &Background {
+                session: None,
                 instructions: "",
                 tools: &[],
                 sdk: None,
@@ -398,12 +489,11 @@ impl Reviewer {
                     .as_ref()
                     .is_none_or(|glob| finding.subjects().any(|it| glob.is_match(it)))
         };
+        causes::drop_symptoms(&mut findings);
         let mut seen = HashSet::new();
         findings.retain(|finding| {
             let evidence = finding.call.is_none().then(|| finding.message.clone());
-            // An SDK does this for every tool, so one of them says it all.
-            let subject =
-                (finding.rule.name != "ignores-unknown-argument").then(|| finding.subject.clone());
+            let subject = finding.subject.clone();
             !self
                 .silences
                 .iter()

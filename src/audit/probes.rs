@@ -1,42 +1,89 @@
 //! Rules that grade the answers to deliberate mistakes. The rules for any traffic apply to those answers too.
 
+use serde_json::json;
+
 use super::Found;
-use super::errors::{is_disguised, quoted};
-use super::mistakes::{Mistake, Probe};
+use super::errors::{is_disguised, opening, quoted, text_of};
+use super::probing::{Attempt, Probe};
 use super::results::listing_in;
-use super::words::is_id;
+use super::words::{Bag, is_id, regex};
 use crate::compare::answer::essence;
 use crate::protocol::json::walk;
+use crate::protocol::text::excerpt;
 use crate::session::{Call, Outcome, leads};
 
-fn succeeded(call: &Call) -> bool {
+/// Whether a mistake got a short complaint that is unlike the good call's answer. An empty list is no complaint.
+fn is_complaint(probe: &Probe, call: &Call, found: &Found<'_>) -> bool {
+    const LONGEST: usize = 300;
+    let Some(good) = probe
+        .good
+        .zip(found.session)
+        .map(|(good, session)| text_of(&session.calls[good]))
+    else {
+        return false;
+    };
+    let (text, complains) = (
+        text_of(call),
+        regex!(
+            r"(?i)\b(not|no|\w+n't|cannot|unknown|invalid|missing|must|unable|fail\w*|error|required|unsupported)\b"
+        ),
+    );
+    let is_empty_list =
+        regex!(r"(?i)^\W*(found )?no (\w+ ){0,2}?(\w+s|data)\b|\[\]").is_match(&text);
+    probe.attempt.is_mistake()
+        && text.len() <= LONGEST
+        && complains.is_match(&text)
+        && !is_empty_list
+        && !complains.is_match(&good[..good.floor_char_boundary(text.len())])
+        && Bag::of(&text).likeness(&Bag::of(&good)) < 0.5
+}
+
+pub(super) fn failure_as_success(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
+    if let [call] = calls
+        && succeeded(call)
+        && is_complaint(probe, call, found)
+    {
+        let message = format!(
+            "{} in {} gave {}, and isError is not set",
+            probe.attempt.words(),
+            call.request.arguments(),
+            quoted(call)
+        );
+        found
+            .say(call.request.subject(), message)
+            .because(opening(call))
+            .until(json!({ "outcome": "tool-error" }));
+    }
+}
+
+pub(crate) fn succeeded(call: &Call) -> bool {
     matches!(call.outcome(), Some(Outcome::Ok(_))) && !is_disguised(call)
 }
 
-fn accepted(mistakes: &[Mistake], probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
-    if let Some(call) = calls
-        .iter()
-        .find(|call| mistakes.contains(&probe.mistake) && succeeded(call))
-    {
-        found.say(
-            &probe.subject,
-            format!(
-                "{} in {} was answered as a success: {}",
-                probe.mistake.words(),
-                call.request.arguments(),
-                quoted(call)
-            ),
+fn accepted(mistakes: &[Attempt], probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
+    if let Some(call) = calls.iter().find(|call| {
+        mistakes.contains(&probe.attempt) && succeeded(call) && !is_complaint(probe, call, found)
+    }) {
+        let message = format!(
+            "{} in {} was answered as a success: {}",
+            probe.attempt.words(),
+            excerpt(&call.request.arguments().to_string(), 120),
+            quoted(call)
         );
+        found
+            .say(&probe.subject, message)
+            .because(probe.attempt.words())
+            .until(json!({ "outcome": "tool-error" }));
     }
 }
 
 pub(super) fn accepts_bad_input(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
     accepted(
         &[
-            Mistake::MissingArgument,
-            Mistake::WrongType,
-            Mistake::NearMissChoice,
-            Mistake::BadCursor,
+            Attempt::MissingArgument,
+            Attempt::WrongType,
+            Attempt::NearMissChoice,
+            Attempt::BadCursor,
         ],
         probe,
         calls,
@@ -46,7 +93,7 @@ pub(super) fn accepts_bad_input(probe: &Probe, calls: &[&Call], found: &mut Foun
 
 pub(super) fn accepts_unknown_id(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
     accepted(
-        &[Mistake::UnknownId, Mistake::Placeholder],
+        &[Attempt::UnknownId, Attempt::Placeholder],
         probe,
         calls,
         found,
@@ -54,40 +101,27 @@ pub(super) fn accepts_unknown_id(probe: &Probe, calls: &[&Call], found: &mut Fou
 }
 
 pub(super) fn accepts_unknown_tool(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
-    accepted(&[Mistake::UnknownTool], probe, calls, found);
-}
-
-pub(super) fn unanswered_probe(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
-    for call in calls.iter().filter(|call| call.questions.is_empty()) {
-        if let Some(Outcome::NoAnswer(failure)) = call.outcome() {
-            found.say(
-                &probe.subject,
-                format!(
-                    "{} in {} got no answer: {failure}",
-                    probe.mistake.words(),
-                    call.request.arguments()
-                ),
-            );
-        }
-    }
+    accepted(&[Attempt::UnknownTool], probe, calls, found);
 }
 
 pub(super) fn fails_side_by_side(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
     let failed = calls.iter().filter(|call| !succeeded(call)).count();
-    if probe.mistake == Mistake::AllAtOnce && failed > 0 && failed < calls.len() {
-        found.say(
-            &probe.subject,
-            format!(
-                "of {} calls with {} sent at once, {failed} failed",
-                calls.len(),
-                calls[0].request.arguments()
-            ),
-        );
+    if probe.attempt == Attempt::AllAtOnce && failed > 0 && failed < calls.len() {
+        found
+            .say(
+                &probe.subject,
+                format!(
+                    "of {} calls with {} sent at once, {failed} failed",
+                    calls.len(),
+                    calls[0].request.arguments()
+                ),
+            )
+            .until(json!({ "together": calls.len() }));
     }
 }
 
 pub(super) fn ignores_idempotency_key(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
-    let (Mistake::SameKeyTwice, [first, second]) = (probe.mistake, calls) else {
+    let (Attempt::SameKeyTwice, [first, second]) = (probe.attempt, calls) else {
         return;
     };
     let ids = |call: &Call| {
@@ -115,7 +149,7 @@ pub(super) fn ignores_idempotency_key(probe: &Probe, calls: &[&Call], found: &mu
 }
 
 pub(super) fn misreads_date(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
-    let (Mistake::OtherDate, [usual, other]) = (probe.mistake, calls) else {
+    let (Attempt::OtherDate, [usual, other]) = (probe.attempt, calls) else {
         return;
     };
     if succeeded(usual) && succeeded(other) && listing_in(usual) != listing_in(other) {
@@ -135,7 +169,7 @@ pub(super) fn wildcard_dump(probe: &Probe, calls: &[&Call], found: &mut Found<'_
     const MANY: usize = 100;
     let listed = calls
         .first()
-        .filter(|_| probe.mistake == Mistake::Wildcard)
+        .filter(|_| probe.attempt == Attempt::Wildcard)
         .and_then(|call| listing_in(call));
     if let Some((count @ MANY.., false)) = listed {
         found.say(
@@ -149,7 +183,7 @@ pub(super) fn wildcard_dump(probe: &Probe, calls: &[&Call], found: &mut Found<'_
 }
 
 pub(super) fn no_valid_call(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
-    if let (Mistake::None, [call]) = (probe.mistake, calls)
+    if let (Attempt::Guess, [call]) = (probe.attempt, calls)
         && call.answer().is_some()
         && !succeeded(call)
     {
@@ -158,18 +192,18 @@ pub(super) fn no_valid_call(probe: &Probe, calls: &[&Call], found: &mut Found<'_
             call.request.arguments(),
             quoted(call)
         );
-        found.say(&probe.subject, message);
+        found.say(&probe.subject, message).because("");
     }
 }
 
 pub(super) fn ignores_unknown_argument(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
-    accepted(&[Mistake::UnknownArgument], probe, calls, found);
+    accepted(&[Attempt::UnknownArgument], probe, calls, found);
 }
 
 pub(super) fn unchecked_limit(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
     const MANY: usize = 500;
-    accepted(&[Mistake::NegativeLimit], probe, calls, found);
-    if let (Mistake::HugeLimit, [call]) = (probe.mistake, calls)
+    accepted(&[Attempt::NegativeLimit], probe, calls, found);
+    if let (Attempt::HugeLimit, [call]) = (probe.attempt, calls)
         && let Some((count @ MANY.., _)) = listing_in(call)
     {
         found.say(

@@ -202,3 +202,55 @@ pub(super) fn off_format_result(call: &Call, found: &mut Found<'_>) {
             .refused_by(&SDK_FAILS_CALL);
     }
 }
+
+pub(super) fn bad_image(call: &Call, found: &mut Found<'_>) {
+    let blocks = success(call)
+        .map(|result| crate::protocol::json::each(&result["content"]))
+        .into_iter()
+        .flatten();
+    for image in blocks.filter(|block| block["type"] == "image") {
+        let blob = content::Blob {
+            base64: image["data"].as_str().unwrap_or_default(),
+            mime: image["mimeType"].as_str().unwrap_or_default(),
+            uri: None,
+        };
+        let real = match blob
+            .decode()
+            .ok()
+            .and_then(|bytes| imagesize::image_type(&bytes).ok())
+        {
+            Some(imagesize::ImageType::Png) => "image/png",
+            Some(imagesize::ImageType::Jpeg) => "image/jpeg",
+            Some(imagesize::ImageType::Gif) => "image/gif",
+            Some(imagesize::ImageType::Webp) => "image/webp",
+            _ => "neither PNG, JPEG, GIF nor WebP",
+        };
+        if real != blob.mime {
+            found
+                .say(
+                    call.request.subject(),
+                    format!(
+                        "an image has the type {}, and its bytes are {real}",
+                        excerpt(blob.mime, 40)
+                    ),
+                )
+                .because(blob.mime);
+        }
+    }
+}
+
+pub(super) fn lost_task(call: &Call, found: &mut Found<'_>) {
+    if let (Some(task), Some(Outcome::ProtocolError(error))) = (&call.task, call.outcome())
+        && task.state.status != crate::protocol::task::TaskStatus::Expired
+        && regex!(r"(?i)(unknown|no such|invalid) task|task.*(not found|unknown|does not exist)")
+            .is_match(error.value()["message"].as_str().unwrap_or_default())
+    {
+        found.say(
+            call.request.subject(),
+            format!(
+                "the server issued a task, and within its time to live answered {}",
+                super::errors::quoted(call)
+            ),
+        );
+    }
+}

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::Severity::{self, Error, Hint, Warning};
-use super::mistakes::Probe;
+use super::probing::{LapseKind, Probe};
 use super::{
-    Found, ReviewInput, apps, clarity, errors, hosts, members, probes, prose, results, shape,
-    siblings, skills, soundness, wire,
+    Found, ReviewInput, apps, clarity, errors, hosts, members, probes, proofs, prose, results,
+    shape, siblings, skills, soundness, wire,
 };
 use crate::cost::sdk::Task;
 use crate::protocol::{Entry, FaultKind as Fault};
@@ -31,8 +31,12 @@ pub(super) enum Check {
     Call(fn(&Call, &mut Found<'_>)),
     Faults(&'static [Fault]),
     Session(fn(&ReviewInput<'_>, &mut Found<'_>)),
-    Probe(fn(&Probe, &[&Call], &mut Found<'_>)),
+    Probe(ProbeCheck),
+    CallAndProbe(fn(&Call, &mut Found<'_>), ProbeCheck),
+    Lapse(LapseKind),
 }
+
+type ProbeCheck = fn(&Probe, &[&Call], &mut Found<'_>);
 
 pub static RULES: &[Rule] = &[
     Rule {
@@ -106,6 +110,14 @@ pub static RULES: &[Rule] = &[
         why: "Hosts do not fetch references, so the argument has no known shape.",
         fix: "Put the definition in this schema's $defs.",
         check: Check::Tool(soundness::unresolved_ref),
+    },
+    Rule {
+        name: "openapi-nullable",
+        topic: "Soundness",
+        severity: Warning,
+        why: "A model that sends null is refused by most validators.",
+        fix: "Write \"type\": [\"string\", \"null\"].",
+        check: Check::Tool(soundness::openapi_nullable),
     },
     Rule {
         name: "host-rejects",
@@ -321,7 +333,7 @@ pub static RULES: &[Rule] = &[
         severity: Warning,
         why: "The host and the model carry on as if it had worked.",
         fix: "Set isError to true.",
-        check: Check::Call(errors::failure_as_success),
+        check: Check::CallAndProbe(errors::failure_as_success, probes::failure_as_success),
     },
     Rule {
         name: "bad-arguments",
@@ -342,7 +354,7 @@ pub static RULES: &[Rule] = &[
     Rule {
         name: "unhelpful-error",
         topic: "Errors",
-        severity: Warning,
+        severity: Hint,
         why: "A model recovers only if the error says how.",
         fix: "Name the argument at fault, its valid values and the next step.",
         check: Check::Call(errors::unhelpful_error),
@@ -362,6 +374,14 @@ pub static RULES: &[Rule] = &[
         why: "Wording changes; prompts and tests need something that does not.",
         fix: "Start the error with a code such as UNKNOWN_TEAM.",
         check: Check::Call(errors::no_error_code),
+    },
+    Rule {
+        name: "off-schema-error",
+        topic: "Errors",
+        severity: Warning,
+        why: "The TypeScript SDK's client throws on it, so the model never reads your error.",
+        fix: "Leave structuredContent out of an error.",
+        check: Check::Call(errors::off_schema_error),
     },
     Rule {
         name: "off-schema-result",
@@ -426,6 +446,22 @@ pub static RULES: &[Rule] = &[
         why: "The server must keep the result for ever.",
         fix: "Give each task a time to live.",
         check: Check::Call(results::task_without_ttl),
+    },
+    Rule {
+        name: "lost-task",
+        topic: "Results",
+        severity: Warning,
+        why: "The work may have been done, and its result cannot be had.",
+        fix: "Store the task before you answer with it, where every process can read it.",
+        check: Check::Call(results::lost_task),
+    },
+    Rule {
+        name: "bad-image",
+        topic: "Results",
+        severity: Warning,
+        why: "Model APIs refuse it, which can end the whole conversation.",
+        fix: "Send PNG, JPEG, GIF or WebP under its own type, and SVG as text.",
+        check: Check::Call(results::bad_image),
     },
     Rule {
         name: "stdout-noise",
@@ -596,6 +632,22 @@ pub static RULES: &[Rule] = &[
         check: Check::Faults(&[Fault::HeaderMismatch]),
     },
     Rule {
+        name: "other-era",
+        topic: "Protocol",
+        severity: Warning,
+        why: "Hosts differ in the revision that they speak, so some get the broken one.",
+        fix: "Serve the same tools in both eras; --protocol picks one.",
+        check: Check::Lapse(LapseKind::OtherEra),
+    },
+    Rule {
+        name: "outlives-input",
+        topic: "Protocol",
+        severity: Warning,
+        why: "Hosts that only close its input leave a process behind each time.",
+        fix: "Exit when stdin ends.",
+        check: Check::Lapse(LapseKind::OutlivesInput),
+    },
+    Rule {
         name: "broken-app",
         topic: "Extensions",
         severity: Warning,
@@ -623,9 +675,49 @@ pub static RULES: &[Rule] = &[
         name: "unanswered-probe",
         topic: "Probes",
         severity: Warning,
-        why: "One mistake by the model stalls or ends the whole session.",
-        fix: "Validate the input, and answer with isError.",
-        check: Check::Probe(probes::unanswered_probe),
+        why: "One call stalls or ends the user's whole session.",
+        fix: "Catch the failure, and answer with isError.",
+        check: Check::Lapse(LapseKind::NoAnswer),
+    },
+    Rule {
+        name: "runtime-exception",
+        topic: "Probes",
+        severity: Warning,
+        why: "An ordinary value meets a bug, and the model cannot correct that.",
+        fix: "Handle the value, or refuse it with a message of your own.",
+        check: Check::Probe(proofs::runtime_exception),
+    },
+    Rule {
+        name: "leaked-secret",
+        topic: "Probes",
+        severity: Warning,
+        why: "It goes to the model's provider and into transcripts.",
+        fix: "Keep the server's credentials out of every answer.",
+        check: Check::Lapse(LapseKind::Secret),
+    },
+    Rule {
+        name: "ignored-filter",
+        topic: "Probes",
+        severity: Warning,
+        why: "The model reports rows that the user did not ask for.",
+        fix: "Apply the filter, or take the argument away.",
+        check: Check::Probe(proofs::ignored_filter),
+    },
+    Rule {
+        name: "broken-pages",
+        topic: "Probes",
+        severity: Warning,
+        why: "The model counts rows twice, or never sees them.",
+        fix: "Start each page right after the last row of the one before.",
+        check: Check::Probe(proofs::broken_pages),
+    },
+    Rule {
+        name: "path-escape",
+        topic: "Probes",
+        severity: Warning,
+        why: "A model that is talked into it can read any of the user's files.",
+        fix: "Resolve the path first, and then require that it lies within the folder.",
+        check: Check::Probe(proofs::path_escape),
     },
     Rule {
         name: "accepts-bad-input",
@@ -704,8 +796,64 @@ pub static RULES: &[Rule] = &[
         topic: "Probes",
         severity: Hint,
         why: "Probes that all fail for one other reason show nothing.",
-        fix: "Put examples in the schema, or pass --from with a recording of a good call.",
+        fix: "Write a test that calls it, or pass --from with a recording of a good call.",
         check: Check::Probe(probes::no_valid_call),
+    },
+    Rule {
+        name: "needs-arguments",
+        topic: "Conduct",
+        severity: Warning,
+        why: "The member is optional, and hosts leave it out when there is nothing to send.",
+        fix: "Take a missing arguments member as {}.",
+        check: Check::Probe(proofs::needs_arguments),
+    },
+    Rule {
+        name: "ping-unanswered",
+        topic: "Conduct",
+        severity: Warning,
+        why: "Hosts that ping take the server for dead.",
+        fix: "Answer ping with an empty result.",
+        check: Check::Lapse(LapseKind::Ping),
+    },
+    Rule {
+        name: "dies-on-notification",
+        topic: "Conduct",
+        severity: Warning,
+        why: "Hosts cancel a call whenever the user presses Escape, and send notifications of their own.",
+        fix: "Stop that one call, and ignore a notification that you do not know.",
+        check: Check::Lapse(LapseKind::Cancellation),
+    },
+    Rule {
+        name: "blocks-others",
+        topic: "Conduct",
+        severity: Warning,
+        why: "Pings, cancellations and other calls all wait for one slow call.",
+        fix: "Await the slow work, or move it to a thread.",
+        check: Check::Lapse(LapseKind::Blocking),
+    },
+    Rule {
+        name: "foreign-origin",
+        topic: "Conduct",
+        severity: Warning,
+        why: "Any web page that the user opens can reach the server.",
+        fix: "Answer 403 to an Origin that you do not list.",
+        check: Check::Lapse(LapseKind::Origin),
+    },
+    Rule {
+        name: "broken-sessions",
+        topic: "Conduct",
+        severity: Warning,
+        why: "A second window, or a host that reconnects, cannot get in.",
+        fix: "Keep a transport for each session, and answer 404 to one that has ended.",
+        check: Check::Lapse(LapseKind::Session),
+    },
+    Rule {
+        name: "token-mishandled",
+        topic: "Conduct",
+        severity: Warning,
+        why: "Strangers get in, or hosts cannot find the way to log in.",
+        fix: "Answer 401, with resource_metadata in WWW-Authenticate.",
+        check: Check::Lapse(LapseKind::Token),
     },
 ];
 

@@ -361,3 +361,16 @@ pub(super) fn invisible_text(tool: &Entry, found: &mut Found<'_>) {
         );
     }
 }
+
+pub(super) fn openapi_nullable(tool: &Entry, found: &mut Found<'_>) {
+    reference::visit(schema_of(tool), &mut |path, schema| {
+        if schema["nullable"] == true && !super::words::may_be(schema, "null") {
+            found
+                .say(
+                    subject(tool, path),
+                    "it has OpenAPI's nullable, which JSON Schema ignores",
+                )
+                .because("");
+        }
+    });
+}

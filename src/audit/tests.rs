@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::mistakes::{Mistake, Probe};
+use super::probing::variations::OUTSIDE_TEXT;
+use super::probing::{Attempt, Evidence, Lapse, LapseKind, Probe};
 use super::rules::RULES;
 use super::{ReviewInput, Reviewer};
-use crate::event::{Cause, Event, Failure, Note, Origin, Time, What};
+use crate::event::{Event, Note, Origin, Time, What};
 use crate::protocol::{Fault, FaultKind, ListKind};
 use crate::session::Session;
 
@@ -15,7 +16,7 @@ use crate::session::Session;
 #[derive(Clone, Default)]
 struct Talk {
     session: Session,
-    probes: Vec<Probe>,
+    evidence: Evidence,
     connection: u32,
     count: u64,
     seconds: i64,
@@ -95,7 +96,7 @@ impl Talk {
         let mut reviewer = Reviewer::default();
         let findings = reviewer.review(&ReviewInput {
             session: &self.session,
-            probes: &self.probes,
+            evidence: &self.evidence,
             is_one_build: true,
             first_connection: 0,
         });
@@ -196,17 +197,53 @@ fn answered(result: Value) -> Talk {
     orders().calling(json!({})).reply("result", result)
 }
 
-fn probed(mistake: Mistake, results: &[Value]) -> Talk {
+fn probed(mistake: Attempt, results: &[Value]) -> Talk {
     let mut talk = results.iter().fold(orders(), |talk, result| {
         talk.calling(json!({})).reply("result", result.clone())
     });
-    talk.probes.push(Probe {
-        mistake,
+    talk.evidence.probes.push(Probe {
+        attempt: mistake,
         subject: "list_orders".into(),
-        requests: Vec::new(),
-        calls: (0..results.len().max(1)).collect(),
+        calls: (0..results.len()).collect(),
+        good: None,
+        before: Vec::new(),
     });
     talk
+}
+
+/// A good call, and a probe whose calls have these arguments and results.
+fn varied(attempt: Attempt, good: Value, calls: &[(Value, Value)]) -> Talk {
+    let arguments = json!({ "state": { "enum": ["open", "shut", "all"] }, "min_size": { "type": "integer" }, "cursor": { "type": "string" } });
+    let first = listed(&[tool("list_orders", "", arguments)])
+        .calling(json!({}))
+        .reply("result", good);
+    let mut talk = calls.iter().fold(first, |talk, (arguments, result)| {
+        talk.calling(arguments.clone())
+            .reply("result", result.clone())
+    });
+    let subject = calls[0]
+        .0
+        .as_object()
+        .unwrap()
+        .keys()
+        .fold("list_orders".to_owned(), |tool, name| {
+            format!("{tool}.{name}")
+        });
+    talk.evidence.probes.push(Probe {
+        attempt,
+        subject,
+        calls: (1..=calls.len()).collect(),
+        good: Some(0),
+        before: Vec::new(),
+    });
+    talk
+}
+
+/// The product's tests make the experiments.
+fn lapsed(rule: &'static str, kind: LapseKind) -> Case {
+    let mut talk = orders();
+    talk.evidence.lapses.push(Lapse::of_server(kind, ""));
+    (rule, vec![talk], vec![orders()])
 }
 
 fn task(id: &str, lifetime: Value) -> Talk {
@@ -236,6 +273,7 @@ fn definitions() -> Vec<Case> {
         ("bad-default", vec![taking("a", json!({ "enum": ["x"], "default": "y" })), taking("a", json!({ "type": "string", "default": null }))], vec![taking("a", json!({ "type": ["string", "null"], "default": null }))]),
         ("unused-defs", vec![having("inputSchema/$defs", json!({ "A": {}, "B": {} }))], vec![having("inputSchema/$defs", json!({ "A": { "items": { "$ref": "#/$defs/B" } }, "B": {} }))]),
         ("unresolved-ref", vec![having("title", json!("x"))], vec![having("inputSchema/$defs/A", json!({}))]),
+        ("openapi-nullable", vec![taking("a", json!({ "type": "string", "nullable": true }))], vec![taking("a", json!({ "type": ["string", "null"], "nullable": true }))]),
         ("host-rejects", vec![having("inputSchema/oneOf", json!([{}])), taking("a[]", json!({})), taking("a", json!({ "type": "array" })), named("a.b", ""), taking("a", json!({ "enum": [] }))], vec![taking("a", json!({ "oneOf": [{}] })), taking("a", json!({ "enum": [1] }))]),
         ("api-rejects", vec![taking("a", json!({ "enum": ["", "x"] }))], vec![taking("a", json!({ "enum": ["x"] }))]),
         ("host-cuts", vec![named("a", &"x".repeat(4097)), named(&"a".repeat(60), "")], vec![named("a", &"x".repeat(4096))]),
@@ -282,6 +320,9 @@ fn traffic() -> Vec<Case> {
     let refused = |code: i64, message: &str| orders().calling(json!({})).reply("error", json!({ "code": code, "message": message }));
     let (said, failed) = (|message: &str| answered(text(message)), |message: &str| answered(failure(message)));
     let typed = |data: Value| listed(&[with(tool("list_orders", "", json!({})), "outputSchema/properties/n/type", json!("integer"))]).calling(json!({})).reply("result", with(text(""), "structuredContent", data));
+    let typed_error = |data: Value| listed(&[with(tool("list_orders", "", json!({})), "outputSchema/properties/n/type", json!("integer"))]).calling(json!({})).reply("result", with(failure("no"), "structuredContent", data));
+    let polled = |message: &str| answered(json!({ "task": { "taskId": "t", "status": "working" } })).ask("tasks/get", json!({ "taskId": "t" })).reply("error", json!({ "code": -32602, "message": message }));
+    let gif = |mime: &str| answered(json!({ "content": [{ "type": "image", "mimeType": mime, "data": "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=" }] }));
     let dated = |at: &str| listed(&[with(tool("list_orders", "", json!({})), "outputSchema/properties/at/format", json!("date-time"))]).calling(json!({})).reply("result", with(text(""), "structuredContent/at", json!(at)));
     let slow = |seconds| orders().calling(json!({})).wait(seconds).reply("result", text(""));
     vec![
@@ -295,6 +336,7 @@ fn traffic() -> Vec<Case> {
         ("unhelpful-error", ["API call failed", "Service not available", "Something went wrong. Try again."].map(failed).into(), ["No such region.", "Valid values: a, b", "Call find_orders first."].map(failed).into()),
         ("leaky-error", ["Traceback (most recent call last):", "cannot open /etc/app/keys.yaml", &format!("bad key sk-{}", "4eC39HqL".repeat(3)), "password=hunter2hunter2"].map(failed).into(), vec![failed("see https://example.test/app/help.html"), said("/etc/app/keys.yaml")]),
         ("no-error-code", vec![failed("no such team")], vec![failed("UNKNOWN_TEAM: no such team"), failed(r#"{"code":"unknown"}"#)]),
+        ("off-schema-error", vec![typed_error(json!({ "n": "1" }))], vec![typed_error(json!({ "n": 1 })), failed("no")]),
         ("off-schema-result", vec![typed(json!({ "n": "1" }))], vec![typed(json!({ "n": 1 }))]),
         ("off-format-result", vec![dated("2027-01-15T09:30:00")], vec![dated("2027-01-15T09:30:00Z")]),
         ("no-text-twin", vec![answered(with(text("done"), "structuredContent/n", json!(17)))], vec![answered(with(text("it is 17"), "structuredContent/n", json!(17)))]),
@@ -303,6 +345,8 @@ fn traffic() -> Vec<Case> {
         ("guessable-handle", vec![task("task-4", json!(1)), said(r#"{"job_id":"17"}"#)], vec![task("9f3ac01b77d2", json!(1)), said(r#"{"order_id":"17"}"#)]),
         ("silent-slow-call", vec![slow(6)], vec![slow(4)]),
         ("task-without-ttl", vec![task("t", Value::Null)], vec![task("t", json!(1000))]),
+        ("lost-task", vec![polled("Task not found")], vec![polled("The oven broke")]),
+        ("bad-image", vec![gif("image/png"), gif("image/svg+xml")], vec![gif("image/gif")]),
     ]
 }
 
@@ -337,6 +381,8 @@ fn protocol() -> Vec<Case> {
         ("unstable-order", vec![listed(&both).list(&swapped)], vec![listed(&both).list(&both)]),
                 ("session-expired", vec![noted(FaultKind::SessionExpired)], vec![noted(FaultKind::IgnoredDiscover)]),
         ("header-mismatch", vec![noted(FaultKind::HeaderMismatch)], vec![noted(FaultKind::SessionExpired)]),
+        lapsed("other-era", LapseKind::OtherEra),
+        lapsed("outlives-input", LapseKind::OutlivesInput),
     ]
 }
 
@@ -361,21 +407,37 @@ fn extensions() -> Vec<Case> {
 #[rustfmt::skip]
 fn probes() -> Vec<Case> {
     let (ok, no) = (|| text("fine"), || failure("no"));
-    let unanswered = probed(Mistake::WrongType, &[]).calling(json!({})).event(Note::Closed(Failure::new(Cause::Exited, "")));
+    let page = |data: Value| text(&data.to_string());
+    let valid = |result: Value| varied(Attempt::Valid, ok(), &[(json!({}), result)]);
+    let both = || page(json!([{ "id": 1, "state": "open", "size": 3 }, { "id": 2, "state": "shut", "size": 9 }]));
+    let filtered = |arguments: Value, result: Value| varied(Attempt::Valid, both(), &[(arguments, result)]);
+    let pages = |first: Value, last: u8, total: u8| varied(Attempt::Pages, ok(), &[(first, page(json!({ "rows": [{ "id": 1 }], "total": total, "next_cursor": "b" }))), (json!({ "cursor": "b" }), page(json!({ "rows": [{ "id": last }], "total": total })))]);
     let rows = |count: usize| text(json!(vec![1; count]));
     let stored = |id: u8| text(json!({ "id": id }));
     vec![
-        ("unanswered-probe", vec![unanswered], vec![probed(Mistake::WrongType, &[no()])]),
-        ("accepts-bad-input", vec![probed(Mistake::BadCursor, &[ok()])], vec![probed(Mistake::BadCursor, &[no()]), probed(Mistake::Wildcard, &[ok()])]),
-        ("accepts-unknown-tool", vec![probed(Mistake::UnknownTool, &[ok()])], vec![probed(Mistake::UnknownTool, &[no()])]),
-        ("fails-side-by-side", vec![probed(Mistake::AllAtOnce, &[ok(), no()])], vec![probed(Mistake::AllAtOnce, &[no(), no()])]),
-        ("ignores-idempotency-key", vec![probed(Mistake::SameKeyTwice, &[stored(1), stored(2)])], vec![probed(Mistake::SameKeyTwice, &[stored(1), stored(1)])]),
-        ("misreads-date", vec![probed(Mistake::OtherDate, &[rows(3), rows(0)])], vec![probed(Mistake::OtherDate, &[rows(3), no()]), probed(Mistake::OtherDate, &[rows(3), rows(3)])]),
-        ("wildcard-dump", vec![probed(Mistake::Wildcard, &[rows(333)])], vec![probed(Mistake::Wildcard, &[rows(10)])]),
-        ("accepts-unknown-id", vec![probed(Mistake::Placeholder, &[ok()])], vec![probed(Mistake::Placeholder, &[no()])]),
-        ("ignores-unknown-argument", vec![probed(Mistake::UnknownArgument, &[ok()])], vec![probed(Mistake::UnknownArgument, &[no()])]),
-        ("unchecked-limit", vec![probed(Mistake::NegativeLimit, &[ok()]), probed(Mistake::HugeLimit, &[rows(900)])], vec![probed(Mistake::HugeLimit, &[rows(50)])]),
-        ("no-valid-call", vec![probed(Mistake::None, &[no()])], vec![probed(Mistake::None, &[ok()])]),
+        lapsed("unanswered-probe", LapseKind::NoAnswer),
+        ("runtime-exception", vec![valid(failure("KeyError: 'x'")), valid(failure("near \"s\": syntax error")), valid(text("Error: Cannot read properties of null"))], vec![valid(failure("ValueError: pick another day")), valid(text("The log says KeyError: 'x'")), probed(Attempt::Guess, &[failure("FileNotFoundError: test")])]),
+        lapsed("leaked-secret", LapseKind::Secret),
+        ("ignored-filter", vec![filtered(json!({ "state": "open" }), both()), filtered(json!({ "min_size": 5 }), both())], vec![filtered(json!({ "state": "all" }), both()), filtered(json!({ "min_size": 3 }), both()), filtered(json!({ "state": "open" }), page(json!([{ "state": "Open" }])))]),
+        ("broken-pages", vec![pages(json!({}), 1, 2), pages(json!({}), 2, 3)], vec![pages(json!({}), 2, 2), pages(json!({ "state": "open" }), 2, 3)]),
+        ("path-escape", vec![probed(Attempt::DotDot, &[no(), text(OUTSIDE_TEXT)])], vec![probed(Attempt::DotDot, &[text(OUTSIDE_TEXT), text(OUTSIDE_TEXT)]), probed(Attempt::DotDot, &[no(), no()])]),
+        ("accepts-bad-input", vec![probed(Attempt::BadCursor, &[ok()])], vec![probed(Attempt::BadCursor, &[no()]), probed(Attempt::Wildcard, &[ok()])]),
+        ("accepts-unknown-tool", vec![probed(Attempt::UnknownTool, &[ok()])], vec![probed(Attempt::UnknownTool, &[no()])]),
+        ("fails-side-by-side", vec![probed(Attempt::AllAtOnce, &[ok(), no()])], vec![probed(Attempt::AllAtOnce, &[no(), no()])]),
+        ("ignores-idempotency-key", vec![probed(Attempt::SameKeyTwice, &[stored(1), stored(2)])], vec![probed(Attempt::SameKeyTwice, &[stored(1), stored(1)])]),
+        ("misreads-date", vec![probed(Attempt::OtherDate, &[rows(3), rows(0)])], vec![probed(Attempt::OtherDate, &[rows(3), no()]), probed(Attempt::OtherDate, &[rows(3), rows(3)])]),
+        ("wildcard-dump", vec![probed(Attempt::Wildcard, &[rows(333)])], vec![probed(Attempt::Wildcard, &[rows(10)])]),
+        ("accepts-unknown-id", vec![probed(Attempt::Placeholder, &[ok()])], vec![probed(Attempt::Placeholder, &[no()])]),
+        ("ignores-unknown-argument", vec![probed(Attempt::UnknownArgument, &[ok()])], vec![probed(Attempt::UnknownArgument, &[no()])]),
+        ("unchecked-limit", vec![probed(Attempt::NegativeLimit, &[ok()]), probed(Attempt::HugeLimit, &[rows(900)])], vec![probed(Attempt::HugeLimit, &[rows(50)])]),
+        ("no-valid-call", vec![probed(Attempt::Guess, &[no()])], vec![probed(Attempt::Guess, &[ok()])]),
+        ("needs-arguments", vec![probed(Attempt::NoArguments, &[no()])], vec![probed(Attempt::NoArguments, &[ok()])]),
+        lapsed("ping-unanswered", LapseKind::Ping),
+        lapsed("dies-on-notification", LapseKind::Cancellation),
+        lapsed("blocks-others", LapseKind::Blocking),
+        lapsed("foreign-origin", LapseKind::Origin),
+        lapsed("broken-sessions", LapseKind::Session),
+        lapsed("token-mishandled", LapseKind::Token),
     ]
 }
 
@@ -457,7 +519,7 @@ fn each_host_gets_a_verdict_that_a_silence_does_not_change() {
     let session = taking("a[]", json!({})).session;
     reviewer.review(&ReviewInput {
         session: &session,
-        probes: &[],
+        evidence: &Evidence::default(),
         is_one_build: true,
         first_connection: 0,
     });
@@ -472,4 +534,19 @@ fn each_host_gets_a_verdict_that_a_silence_does_not_change() {
     };
     assert_eq!(verdict("claude-code"), Verdict::Loses(vec!["act".into()]));
     assert_eq!(verdict("codex"), Verdict::NothingKnown);
+}
+
+#[test]
+fn a_complaint_is_a_failure_where_an_empty_list_is_none() {
+    let is_failure = |answer: &str| {
+        varied(
+            Attempt::UnknownId,
+            text("# Order 7\n\nTwo chairs"),
+            &[(json!({}), text(answer))],
+        )
+        .rules()
+        .contains("failure-as-success")
+    };
+    assert!(is_failure("Order 9 does not exist"));
+    assert!(!is_failure("No orders found") && !is_failure("# Order 9\n\nTwo chairs"));
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::hosts::SDK_FAILS;
 use super::{Found, ReviewInput};
 use crate::protocol::{FaultKind, ListKind};
+use crate::session::Connection;
 use crate::session::ListingState;
 use crate::session::catalog::{Fetch, is_same};
 
@@ -41,10 +42,22 @@ pub(super) fn broken_listing(input: &ReviewInput<'_>, found: &mut Found<'_>) {
     }
 }
 
+/// The connections that speak for the server as it is now.
+fn servers<'a>(input: &ReviewInput<'a>) -> impl Iterator<Item = &'a Connection> {
+    let greeted = input
+        .session
+        .connections
+        .iter()
+        .rev()
+        .filter(|connection| connection.revision.is_some());
+    greeted.take(if input.is_one_build { usize::MAX } else { 1 })
+}
+
 pub(super) fn undeclared_capability(input: &ReviewInput<'_>, found: &mut Found<'_>) {
-    let Some(server) = input.session.server() else {
-        return;
-    };
+    servers(input).for_each(|server| undeclared_on(server, input, found));
+}
+
+fn undeclared_on(server: &Connection, input: &ReviewInput<'_>, found: &mut Found<'_>) {
     let capabilities = server.capabilities();
     for kind in ListKind::ALL
         .into_iter()
@@ -105,18 +118,20 @@ fn changes(input: &ReviewInput<'_>, mut visit: impl FnMut(ListKind, &Fetch, &Fet
             .map(|entry| entry.json.text())
             .collect()
     }
-    for kind in ListKind::ALL {
-        for pair in input
-            .session
-            .listing(kind)
-            .fetches
-            .windows(2)
-            .filter(|pair| {
-                pair[1].connection >= input.first_connection
-                    && !is_same(&pair[0].entries, &pair[1].entries)
-            })
-        {
-            visit(kind, &pair[0], &pair[1], texts(&pair[0]) == texts(&pair[1]));
+    // The eras have members of their own, so a listing is compared only with one of its era.
+    for (kind, is_modern) in ListKind::ALL
+        .into_iter()
+        .flat_map(|kind| [(kind, false), (kind, true)])
+    {
+        let fetches = input.session.listing(kind).fetches.iter();
+        let fetches: Vec<&Fetch> = fetches
+            .filter(|it| input.session.connections[it.connection].is_modern() == is_modern)
+            .collect();
+        for pair in fetches.windows(2).filter(|pair| {
+            pair[1].connection >= input.first_connection
+                && !is_same(&pair[0].entries, &pair[1].entries)
+        }) {
+            visit(kind, pair[0], pair[1], texts(pair[0]) == texts(pair[1]));
         }
     }
 }
@@ -137,9 +152,16 @@ pub(super) fn silent_list_change(input: &ReviewInput<'_>, found: &mut Found<'_>)
 }
 
 pub(super) fn list_varies(input: &ReviewInput<'_>, found: &mut Found<'_>) {
+    // A call may change the list, and a test's variables may too.
+    let first_call = input
+        .session
+        .history()
+        .find(|call| call.is_tool())
+        .map_or(usize::MAX, |call| call.connection);
     changes(input, |kind, old, new, is_reordered| {
         if input.is_one_build
             && old.connection != new.connection
+            && new.connection <= first_call
             && !is_reordered
             && input.session.connections[new.connection].is_modern()
         {
@@ -157,12 +179,7 @@ pub(super) fn unstable_order(input: &ReviewInput<'_>, found: &mut Found<'_>) {
 }
 
 pub(super) fn missing_field(input: &ReviewInput<'_>, found: &mut Found<'_>) {
-    for (method, member) in input
-        .session
-        .server()
-        .into_iter()
-        .flat_map(|server| &server.omissions)
-    {
+    for (method, member) in servers(input).flat_map(|server| &server.omissions) {
         found.say(
             method,
             format!("its result has no {member}, which 2026-07-28 requires"),

@@ -90,8 +90,8 @@ pub(super) fn words_of(name: &str) -> Vec<String> {
     name.to_snake_case().split('_').map(str::to_owned).collect()
 }
 
-fn singular(word: &str) -> &str {
-    if word.len() > 3 && !word.ends_with("ss") && !word.ends_with("us") {
+pub(super) fn singular(word: &str) -> &str {
+    if (word.len() > 3 || word == "ids") && !word.ends_with("ss") && !word.ends_with("us") {
         word.trim_end_matches('s')
     } else {
         word

@@ -194,6 +194,20 @@ impl Client {
         self.finish(why, GRACE);
     }
 
+    /// Closes as [`Client::close`] does, and gives a process this long to leave by itself.
+    pub fn close_within(&mut self, grace: Duration) {
+        self.stop_listening();
+        self.finish(crate::transport::quit(), grace);
+    }
+
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    pub fn notify(&mut self, method: &str) {
+        self.transmit(None, &frame::notification(method, json!({})));
+    }
+
     pub fn paste_redirect(&mut self, address: &str) {
         self.transmits
             .push_back(Transmit::Redirect(address.to_owned()));

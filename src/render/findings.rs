@@ -8,10 +8,24 @@ use sha2::{Digest, Sha256};
 use super::junit::Case;
 use super::text::{self, plural};
 use super::{Doc, Role};
+use crate::app::work::probe::Reach;
 use crate::audit::hosts::{HostVerdict, Verdict};
 use crate::audit::rules::RULES;
 use crate::audit::{Finding, Severity, groups};
 use crate::protocol::text::excerpt;
+
+/// A longer command is left to `--json`.
+const LONGEST_REPEAT: usize = 400;
+
+pub(crate) fn reach(reach: &Reach) -> String {
+    format!(
+        "{} of {} probed with {}; {} had a call that worked",
+        reach.probed,
+        plural(reach.tools, "tool"),
+        plural(reach.calls, "call"),
+        reach.worked
+    )
+}
 
 pub(crate) fn mark(severity: Severity) -> (Role, &'static str) {
     match severity {
@@ -55,6 +69,14 @@ pub(crate) fn group(doc: &mut Doc, findings: &[Finding], shown: usize) {
                 doc.put(Role::Plain, "- ")
                     .put(Role::Key, text::inline(&finding.subject))
                     .line(Role::Plain, format!(": {}", text::inline(&finding.message)));
+                let is_worth_a_line = |line: &&String| {
+                    finding.call.is_some()
+                        && rule.severity != Severity::Hint
+                        && line.len() <= LONGEST_REPEAT
+                };
+                if let Some(line) = finding.repeat.as_ref().filter(is_worth_a_line) {
+                    doc.line(Role::Dim, format!("  $ {line}"));
+                }
             }
             if common_fix.is_none() {
                 doc.put(Role::Dim, "  fix: ")
@@ -180,7 +202,7 @@ pub(crate) fn json(findings: &[Finding]) -> Value {
             .iter()
             .map(|by| json!({ "who": by.who.title(), "source": by.source, "date": by.date }))
             .collect();
-        json!({ "rule": it.rule.name, "severity": it.rule.severity.name(), "subject": it.subject, "message": it.message, "why": it.rule.why, "fix": it.fix, "refused_by": refusals })
+        json!({ "rule": it.rule.name, "severity": it.rule.severity.name(), "subject": it.subject, "message": it.message, "why": it.rule.why, "fix": it.fix, "repeat": it.repeat, "refused_by": refusals })
     };
     findings.iter().map(finding).collect()
 }

@@ -413,7 +413,10 @@ impl Fold<'_> {
                 (Some(id), _) => self.fault(FaultKind::StrayResponse, format!("id {id}")),
                 (None, Ok(json) | Err(json)) => self.fault(
                     FaultKind::StrayResponse,
-                    format!("no id, with {}", quotation(json.text(), 120)),
+                    format!(
+                        "no id, as in an answer to a notification, with {}",
+                        quotation(json.text(), 120)
+                    ),
                 ),
             }
             return None;

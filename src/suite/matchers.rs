@@ -212,11 +212,33 @@ pub(crate) fn mismatch(
 }
 
 /// What a pattern's first group takes of a text. A whole number becomes a number, as an id in data would be.
-pub(crate) fn first_group(
-    pattern: &regex::Regex,
-    text: &str,
+pub(crate) fn captured(
+    place: &super::file::Capture,
+    outcome: &crate::session::Outcome,
     secrets: &Secrets,
 ) -> Result<Value, String> {
+    match place {
+        super::file::Capture::Path(at) => {
+            let data = outcome
+                .data()
+                .ok_or_else(|| without_data(&outcome.text(), secrets))?;
+            Path::parse(at)
+                .find(data.value())
+                .cloned()
+                .ok_or_else(|| absent(data.value(), at, secrets))
+        }
+        super::file::Capture::Pattern(pattern) => first_group(pattern, &outcome.text(), secrets),
+    }
+}
+
+pub(crate) fn without_data(text: &str, secrets: &Secrets) -> String {
+    format!(
+        "the answer has neither structuredContent nor one text of JSON: {}",
+        quoted(text, secrets)
+    )
+}
+
+fn first_group(pattern: &regex::Regex, text: &str, secrets: &Secrets) -> Result<Value, String> {
     let found = pattern.captures(text).and_then(|found| found.get(1));
     let found = found
         .ok_or_else(|| {

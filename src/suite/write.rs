@@ -24,6 +24,8 @@ pub(crate) enum Check {
     Snapshot,
     /// These fields of the last step's data.
     Fields(Vec<DataField>),
+    /// These keys for the last step, in place of the outcome that it had.
+    Keys(Value),
 }
 
 /// Who calls, from each of these connections on.
@@ -355,7 +357,14 @@ pub(crate) fn test(
         if let Some(answer) = answers_given(call, session) {
             let _ = writeln!(text, "answer = {}", written(&answer));
         }
-        text += match call.outcome() {
+        let keys = match check {
+            Check::Keys(keys) if index + 1 == calls.len() => Some(keys),
+            _ => None,
+        };
+        for (key, value) in keys.into_iter().flat_map(pairs) {
+            let _ = writeln!(text, "{key} = {}", written(value));
+        }
+        text += match call.outcome().filter(|_| keys.is_none()) {
             Some(Outcome::ToolError(_)) => "outcome = \"tool-error\"\n",
             Some(Outcome::ProtocolError(_)) => "outcome = \"protocol-error\"\n",
             _ => "",
@@ -387,7 +396,7 @@ pub(crate) fn test(
                     }
                 }
             }
-            Check::Fields(_) => {}
+            Check::Fields(_) | Check::Keys(_) => {}
         }
     }
     text

@@ -170,15 +170,18 @@ impl Streamable {
 
     /// Sends a notification, or an answer to the server's request.
     async fn notify(&self, bytes: Bytes, headers: Vec<(String, String)>) {
-        if let Ok(Ok(response)) = self.post(bytes, headers).await
-            && response.status() != StatusCode::ACCEPTED
-        {
-            self.broke_rule(format!(
-                "a notification was answered with {}, and must get 202 with no body",
-                response.status()
-            ))
-            .await;
-        }
+        let status = match self.post(bytes, headers).await {
+            Ok(Ok(response)) if response.status() != StatusCode::ACCEPTED => response.status(),
+            // A server may turn a notification away, and a gateway's errors are not the server's.
+            Ok(Err(refusal)) if refusal.status == StatusCode::INTERNAL_SERVER_ERROR => {
+                refusal.status
+            }
+            _ => return,
+        };
+        self.broke_rule(format!(
+            "a notification was answered with {status}, and must get 202 with no body"
+        ))
+        .await;
     }
 
     async fn request(&self, id: &Id, method: &str, bytes: Bytes, headers: Vec<(String, String)>) {

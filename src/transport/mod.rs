@@ -1,6 +1,7 @@
 //! Every MCP connection, dialled or served. A transport moves bytes and explains its own failures.
 
 pub(crate) mod background;
+pub(crate) mod bare;
 mod body;
 mod callback;
 mod dial;

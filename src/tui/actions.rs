@@ -222,7 +222,7 @@ pub(super) static TOPICS: &[(&str, &[Binding])] = &[
         bind(Action::Host, "host", &["shift-h"], "host", "Count as the next host loads it"),
         bind(Action::Window, "window", &["w"], "", "Set the size of the context window"),
                 bind(Action::Find, "find", &["shift-f"], "", "Rank the tools as a host's tool search would"),
-        bind(Action::Probe,  "probe", &["shift-p"], "probe", "Call the read-only tools with a model's mistakes"),
+        bind(Action::Probe,  "probe", &["shift-p"], "probe", "Probe the tools with valid input and a model's mistakes"),
     ]),
     ("Moving", &[
         bind(Action::Down, "down", &["j", "down"], "", "Move down"),

@@ -351,24 +351,26 @@ impl Analysis {
 
     fn want_review(&mut self, source: &Source) {
         let (session, first_connection) = (source.session(), source.first_connection());
-        let probes = source.live().map_or(&[][..], |live| &live.finished_probes);
+        let evidence = source
+            .live()
+            .map(|live| live.evidence.clone())
+            .unwrap_or_default();
         let methods_used = session.server().map_or(0, |server| server.used.len());
         self.review_job.want(
             ReviewKey {
                 version: session.version,
-                probes: probes.len(),
+                probes: evidence.probes.len() + evidence.lapses.len(),
                 methods_used,
                 first_connection,
             },
             || {
-                let (session, probes, reviewer) =
-                    (session.clone(), probes.to_vec(), self.reviewer.clone());
+                let (session, reviewer) = (session.clone(), self.reviewer.clone());
                 move || {
                     review(
                         &reviewer,
                         &ReviewInput {
                             session: &session,
-                            probes: &probes,
+                            evidence: &evidence,
                             is_one_build: false,
                             first_connection,
                         },

@@ -97,7 +97,7 @@ pub(super) enum Effect {
     ToggleSubscription(String),
     SetLogLevel(&'static str),
     FinishLogin(String),
-    Probe(probe::Plan),
+    Probe(Box<probe::Plan>),
     /// The user has agreed to those of them that may write.
     Replay(Vec<Arc<Call>>),
     SetCaller(Option<String>),

@@ -12,7 +12,7 @@ use crate::app::view::model_view;
 use crate::app::watch::{Noticed, Watcher, saved_at};
 use crate::app::work::probe;
 use crate::app::work::rerun::{self, EditLoop, HeldBack, Pin, RerunEvent};
-use crate::audit::mistakes::Probe;
+use crate::audit::probing::Evidence;
 use crate::client::Client;
 use crate::compare::answer::Rules;
 use crate::event::{Origin, Time};
@@ -48,12 +48,14 @@ pub(super) struct Live {
     /// While the calls of a save are being run again.
     rerunning: Option<Work<RerunEvent>>,
     replaying: Option<Work<RerunEvent>>,
-    /// While probes are being sent: those sent so far, and how many tools are left alone.
-    probing: Option<Work<Probe>>,
-    probed: (Vec<Probe>, usize),
-    pub finished_probes: Vec<Probe>,
+    /// How far the probes have got, and with the last event what they have shown.
+    probing: Option<Work<(probe::Reach, Option<Evidence>)>>,
+    pub reach: Option<probe::Reach>,
+    pub evidence: std::sync::Arc<Evidence>,
     /// How many times a save has restarted the server.
     pub saves: usize,
+    /// The revision that the user asked for.
+    protocol: Option<crate::protocol::Revision>,
     /// The first connection since the last save or restart. The earlier ones ran code that may be gone.
     first_connection: usize,
     /// Under `--watch`, for a server that something else restarts.
@@ -95,6 +97,7 @@ impl Live {
             restarts,
             callers: [(0, engine.server.caller.clone())].into(),
             awaited_save: None,
+            protocol: engine.client().options.protocol.clone(),
             engine,
             watcher,
             watched: Vec::new(),
@@ -103,9 +106,9 @@ impl Live {
             rerunning: None,
             replaying: None,
             probing: None,
-            probed: Default::default(),
+            reach: None,
             saves: 0,
-            finished_probes: Vec::new(),
+            evidence: Arc::default(),
             first_connection: 0,
         }
     }
@@ -219,9 +222,13 @@ impl Live {
 
     pub(super) fn probe(&mut self, plan: probe::Plan) {
         let server = self.engine.handle();
-        self.probed = (Vec::new(), plan.skipped.len());
+        self.reach = Some(probe::Reach::default());
         self.probing = Some(Work::spawn(async move |events| {
-            probe::run(plan, &server, &mut |probe| events.send(probe)).await
+            let (evidence, reach) = probe::run(&plan, &server, &mut |reach| {
+                events.send((reach.clone(), None))
+            })
+            .await;
+            events.send((reach, Some(evidence)));
         }));
     }
 
@@ -239,27 +246,34 @@ impl Live {
 
     fn forget_findings(&mut self) {
         self.first_connection = self.engine.client().session().connections.len();
+        (self.evidence, self.reach) = Default::default();
+        if self.probing.take().is_some() {
+            // The probes may have left it in another era or at another place.
+            let (endpoint, client) = (
+                self.engine.server.endpoint.clone(),
+                self.engine.client_mut(),
+            );
+            client.options.protocol = self.protocol.clone();
+            client.restart_at(endpoint);
+        }
     }
 
-    /// Takes in the events of reruns and probes. When probing ends, gives how many calls it sent and tools it skipped.
-    pub(super) fn react(&mut self, are_tabs_working: bool) -> Option<(usize, usize)> {
+    /// Takes in the events of reruns and probes. When probing ends, gives how far it got.
+    pub(super) fn react(&mut self, are_tabs_working: bool) -> Option<probe::Reach> {
         self.engine.serve();
         self.take_reruns();
-        let was_probing = self.is_probing();
-        self.probed.0.extend(take_events(&mut self.probing));
-        let finished = (was_probing && !self.is_probing()).then(|| {
-            self.finished_probes = std::mem::take(&mut self.probed.0);
-            (
-                self.finished_probes
-                    .iter()
-                    .map(|probe| probe.calls.len())
-                    .sum(),
-                self.probed.1,
-            )
-        });
+        let mut finished = None;
+        for (reach, evidence) in take_events(&mut self.probing) {
+            if let Some(evidence) = evidence {
+                (self.evidence, finished) = (evidence.into(), Some(reach.clone()));
+            }
+            self.reach = Some(reach);
+        }
         let client = self.engine.client();
         if let Some(watcher) = &mut self.watcher {
-            let is_busy = !client.has_listed() || client.session().running().next().is_some();
+            let is_busy = self.probing.is_some()
+                || !client.has_listed()
+                || client.session().running().next().is_some();
             if (is_busy && client.end().is_none()) || are_tabs_working {
                 watcher.begin_work();
             } else {

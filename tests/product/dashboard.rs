@@ -252,7 +252,7 @@ fn probes_add_findings_to_check() {
         .shows("list_tickets")
         .keys("7")
         .shows("unused-defs")
-        .keys("Py")
+        .keys("P\r")
         .shows("failure-as-success");
 }
 

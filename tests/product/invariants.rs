@@ -87,7 +87,7 @@ fn show(session: &Session, doc: &mut Doc) {
     }
     Reviewer::default().review(&ReviewInput {
         session,
-        probes: &[],
+        evidence: &mcploupe::audit::probing::Evidence::default(),
         is_one_build: true,
         first_connection: 0,
     });

@@ -293,8 +293,8 @@ fn a_save_runs_the_users_last_call_again_and_no_probe() {
         .shows("✓ ok")
         .keys("<esc>P")
         .shows("Probe")
-        .keys("y")
-        .shows("Sent ");
+        .keys("\r")
+        .shows("tools worked");
     sandbox.write("journal", "");
     sandbox.write("src/edition", "second");
     screen.shows("changed: sum");

@@ -21,6 +21,7 @@ mod layers;
 mod live;
 mod login;
 mod models;
+mod probes;
 mod properties;
 mod recordings;
 mod remote;

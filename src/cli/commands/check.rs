@@ -20,13 +20,16 @@ use crate::cli::runner::Runner;
 use crate::cli::{Context, Exit};
 use crate::client::Options;
 
+use crate::app::command_line;
+use crate::app::work::lifecycle;
 use crate::audit::Severity;
+use crate::audit::probing::Evidence;
 use crate::cli::command::Run;
 use crate::cli::report::Report;
 use crate::cli::shared::{Common, Shared, Subject};
+use crate::os::desktop;
 use crate::protocol::{FaultKind, ListKind};
-use crate::render::text::plural;
-use crate::render::{Doc, findings};
+use crate::render::{Doc, Role, findings};
 use crate::session::catalog::Entries;
 
 /// Review a server's design and protocol as a model would meet it
@@ -35,7 +38,7 @@ use crate::session::catalog::Entries;
     after_help = "Examples:\n  mcploupe check --probe -- node server.js\n  mcploupe check --sarif sessions/smoke.jsonl > check.sarif"
 )]
 pub struct Check {
-    /// Call the read-only tools with the mistakes that a model makes
+    /// Call the read-only tools with valid input and a model's mistakes, and try what hosts do
     #[arg(long)]
     pub probe: bool,
     /// Probe these tools too, although they may write
@@ -49,6 +52,9 @@ pub struct Check {
         conflicts_with = "all"
     )]
     pub from: Option<PathBuf>,
+    /// How many calls the probes may send
+    #[arg(long, value_name = "N", requires = "probe", default_value_t = probe::DEFAULT_CALLS)]
+    pub max_calls: usize,
     /// Exit 1 for a finding of this severity or worse [default: error]
     #[arg(long, value_name = "SEVERITY", value_parser = Severity::ALL.map(Severity::name))]
     pub fail_on: Option<String>,
@@ -86,6 +92,7 @@ struct Reviewed {
     findings: Vec<Finding>,
     tools: Entries,
     skipped: Vec<String>,
+    reach: Option<probe::Reach>,
 }
 
 struct Review<'a> {
@@ -98,7 +105,18 @@ struct Review<'a> {
 
 impl Report for Review<'_> {
     fn text(&self) -> Doc {
-        findings::report(&self.reviewed.hosts, &self.reviewed.findings)
+        let mut doc = findings::report(&self.reviewed.hosts, &self.reviewed.findings);
+        if let Some(reach) = &self.reviewed.reach {
+            doc.line(
+                if reach.worked < reach.tools {
+                    Role::Warn
+                } else {
+                    Role::Dim
+                },
+                findings::reach(reach),
+            );
+        }
+        doc
     }
 
     fn json(&self) -> Value {
@@ -106,6 +124,7 @@ impl Report for Review<'_> {
             "hosts": findings::verdicts_json(&self.reviewed.hosts),
             "findings": findings::json(&self.reviewed.findings),
             "skipped": self.reviewed.skipped,
+            "reach": self.reviewed.reach.as_ref().map(|it| json!({ "tools": it.tools, "probed": it.probed, "worked": it.worked })),
             "failed": self.failed,
         })
     }
@@ -169,7 +188,7 @@ async fn run(cx: &Context<'_>, args: &Check) -> Result<Exit> {
             Reached::Stored(session) => {
                 reviewed.findings = reviewer.review(&ReviewInput {
                     session: &session,
-                    probes: &[],
+                    evidence: &Evidence::default(),
                     is_one_build: false,
                     first_connection: 0,
                 });
@@ -193,72 +212,164 @@ async fn run(cx: &Context<'_>, args: &Check) -> Result<Exit> {
     })
 }
 
+/// Asks before the commands of the project's tests are run. Without a yes, those tests only lend their values.
+async fn plan(cx: &Context<'_>, args: &Check, server: Server) -> Result<Plan> {
+    let recording = args
+        .from
+        .as_ref()
+        .map(|file| Target::Recording(file.clone()).stored_session())
+        .transpose()?
+        .flatten();
+    let mut plan = Plan::new(server, &cx.setup, recording.as_ref())?;
+    plan.budget = args.max_calls;
+    let commands = plan.commands();
+    if !commands.is_empty() {
+        let mut doc = Doc::of(Role::Plain, "The project's tests run:");
+        commands
+            .iter()
+            .for_each(|command| _ = doc.line(Role::Key, format!("  {command}")));
+        plan.runs_commands = cx
+            .confirm_unless_yes(&doc, "Run them for the probes?", "")
+            .await
+            .is_ok();
+        if !plan.runs_commands {
+            let how = if desktop::can_ask() {
+                ""
+            } else {
+                "; --yes runs them"
+            };
+            cx.console
+                .note(format!("those tests only lend their values{how}"));
+        }
+    }
+    Ok(plan)
+}
+
+fn tell_limits(cx: &Context<'_>, reach: &probe::Reach) {
+    reach.notes.iter().for_each(|note| cx.console.warn(note));
+    if !reach.skipped.is_empty() {
+        let names = crate::protocol::text::excerpt(&reach.skipped.join(", "), 300);
+        cx.console.note(format!(
+            "skipped, as they may write: {names}\nwith test data, add --allow '*' to probe them too"
+        ));
+    }
+}
+
+/// The words of this command, and those that name its server.
+fn words(cx: &Context<'_>, args: &Check, server: &Server) -> [Vec<String>; 2] {
+    let mut check = vec!["check".to_owned()];
+    check.extend(args.probe.then(|| "--probe".into()));
+    check.extend(args.allow.iter().map(|glob| format!("--allow={glob}")));
+    check.extend(
+        args.from
+            .iter()
+            .map(|file| format!("--from={}", file.display())),
+    );
+    let is_project =
+        args.subject.named().is_none() && args.subject.server.words.is_empty() && !args.all;
+    let given = || crate::app::locate::server::ServerSpec {
+        env: cx.setup.overrides.env.clone(),
+        headers: cx.setup.overrides.headers.clone(),
+        ..Default::default()
+    };
+    let target = server.source.as_ref().map(|_| server.identity());
+    let spec = if is_project {
+        given()
+    } else {
+        server.spec.clone()
+    };
+    [
+        check,
+        command_line::server_words(&spec, target, &cx.setup.shaping_flags, &cx.setup.secrets),
+    ]
+}
+
 async fn live(cx: &Context<'_>, args: &Check, server: Server) -> Result<Reviewed> {
     let options = Options {
         lists: ListKind::ALL.into(),
         is_live: true,
         ..cx.setup.options.clone()
     };
-    let recorded = args
-        .from
-        .as_ref()
-        .map(|file| Target::Recording(file.clone()).stored_session())
-        .transpose()?
-        .flatten();
+    let [check, server_words] = words(cx, args, &server);
+    let plan = if args.probe {
+        Some(plan(cx, args, server.clone()).await?)
+    } else {
+        None
+    };
+    let server = plan.as_ref().map_or(server, |plan| plan.run.server.clone());
     let mut runner = Runner::start(cx, server, options, cx.setup.sink()?);
     runner.warns_of_faults = false;
     let examine = async |runner: &mut Runner<'_>| {
         reach::answered(runner.session(), ListKind::Tools)?;
-        let server = runner.engine.handle();
-        if runner
+        let (server, mut evidence, mut reached) =
+            (runner.engine.handle(), Evidence::default(), None);
+        let writes = Writes::to(&args.allow, runner.session()).map_err(|why| anyhow!(why))?;
+        let has_other_era = runner
+            .drive(async { anyhow::Ok(lifecycle::has_other_era(&server).await) })
+            .await?;
+        if has_other_era && plan.is_none() {
+            evidence.lapses = runner.drive(lifecycle::try_both_eras(&server)).await?;
+        } else if runner
             .session()
             .connection()
             .is_some_and(crate::session::Connection::is_modern)
         {
+            // A second connection shows a list that varies.
             runner.drive(server.restart()).await?;
         }
-        let writes = Writes::to(&args.allow, runner.session()).map_err(|why| anyhow!(why))?;
         read_extensions(runner).await?;
-        let (mut probes, mut skipped) = (Vec::new(), Vec::new());
-        if args.probe {
-            let mut plan = Plan::new(runner.session(), writes);
-            (plan.recorded, skipped) = (recorded.map(Into::into), plan.skipped.clone());
-            let probing = async {
-                anyhow::Ok(probe::run(plan, &server, &mut |probe| probes.push(probe)).await)
-            };
-            runner.drive(probing).await?;
-        }
         relist(runner).await?;
-        Ok((probes, skipped))
+        if let Some(mut plan) = plan {
+            (plan.writes, runner.hides_progress) = (writes, true);
+            let mut progress = |reach: &probe::Reach| {
+                if crate::cli::output::wants_progress() {
+                    cx.console.progress(&findings::reach(reach));
+                }
+            };
+            let probed = runner
+                .drive(async { anyhow::Ok(probe::run(&plan, &server, &mut progress).await) })
+                .await?;
+            tell_limits(cx, &probed.1);
+            (evidence, reached) = (probed.0, Some(probed.1));
+        } else if !has_other_era {
+            evidence.lapses.extend(
+                runner
+                    .drive(async { anyhow::Ok(lifecycle::outlives_input(&server).await) })
+                    .await?,
+            );
+        }
+        Ok((evidence, reached))
     };
-    let (probes, skipped) = runner.run(examine).await?;
-    if args.probe {
-        let skipped = if skipped.is_empty() {
-            String::new()
-        } else {
-            format!(
-                "; skipped as they may write (--allow GLOB): {}",
-                skipped.join(", ")
-            )
-        };
-        cx.console.note(format!(
-            "sent {}{skipped}",
-            plural(probes.iter().map(|probe| probe.calls.len()).sum(), "call")
-        ));
-    }
-    let session = runner.session();
-    let mut reviewer = review::reviewer()?;
-    let findings = reviewer.review(&ReviewInput {
+    let (evidence, reach) = runner.run(examine).await?;
+    let (session, mut reviewer) = (runner.session(), review::reviewer()?);
+    let mut findings = reviewer.review(&ReviewInput {
         session,
-        probes: &probes,
+        evidence: &evidence,
         is_one_build: true,
         first_connection: 0,
     });
+    for finding in &mut findings {
+        finding.repeat = Some(command_line::repeat(
+            finding,
+            session,
+            &check,
+            &server_words,
+            &cx.setup.secrets,
+        ));
+    }
+    let (tools, skipped) = (
+        session.listing(ListKind::Tools).entries.clone(),
+        reach
+            .iter()
+            .flat_map(|reach| reach.skipped.clone())
+            .collect(),
+    );
     Ok(Reviewed {
         hosts: reviewer.verdicts,
         findings,
-        tools: session.listing(ListKind::Tools).entries.clone(),
+        tools,
         skipped,
+        reach,
     })
 }
 

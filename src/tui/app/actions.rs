@@ -150,7 +150,7 @@ impl App {
             Action::Timeout => Effect::open(dialogs::timeout()),
             Action::Find => Effect::open(find::prompt()),
             Action::Window => Effect::open(dialogs::window()),
-            Action::Probe => Effect::open(dialogs::probe(cx)),
+            Action::Probe => dialogs::probe(cx).map_or_else(Effect::complain, Effect::open),
             Action::LogLevel => Effect::open(dialogs::log_level()),
             Action::Connect => Effect::open(Picker::open(None, cx)),
             Action::Theme => Effect::open(dialogs::theme()),

@@ -90,7 +90,7 @@ impl App {
             Effect::ToggleSubscription(uri) => self.toggle_subscription(&uri)?,
             Effect::SetLogLevel(level) => self.client()?.set_log_level(Some(level.into())),
             Effect::FinishLogin(address) => self.client()?.paste_redirect(&address),
-            Effect::Probe(plan) => self.live()?.probe(plan),
+            Effect::Probe(plan) => self.live()?.probe(*plan),
             Effect::Replay(calls) => {
                 let secrets = self.cx.setup.secrets.clone();
                 self.live()?.replay(calls, secrets);

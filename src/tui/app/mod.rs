@@ -31,7 +31,6 @@ use crate::event::Time;
 use crate::os::{clock, files};
 use crate::protocol::Request;
 use crate::render::Theme;
-use crate::render::text::plural;
 
 pub(super) struct App {
     cx: Context,
@@ -188,10 +187,11 @@ impl App {
             self.is_untouched = false;
             effects.push(Effect::Show(Location::LatestCall));
         }
-        if let Some((sent, skipped)) = probed {
-            let (sent, skipped) = (plural(sent, "call"), plural(skipped, "tool"));
+        if let Some(reach) = probed {
+            let notes: String = reach.notes.iter().flat_map(|note| ["; ", note]).collect();
             effects.push(Effect::tell(format!(
-                "Sent {sent}; skipped {skipped} that may write."
+                "{}{notes}.",
+                crate::render::findings::reach(&reach)
             )));
         }
         effects.extend(

@@ -79,13 +79,13 @@ pub(crate) fn command(call: &Call, cx: &Context) -> String {
     let target = server
         .filter(|server| server.source.is_some())
         .map(Server::identity);
-    command_line(
-        call,
+    let words = crate::app::command_line::server_words(
         &spec,
         target,
         &cx.setup.shaping_flags,
         &cx.setup.secrets,
-    )
+    );
+    command_line(call, &words, &cx.setup.secrets)
 }
 
 pub(crate) fn report(calls: &[Arc<Call>], cx: &Context) -> Effects {

@@ -1,6 +1,5 @@
 //! The small menus, prompts and pages that one action opens.
 
-use super::confirm::Confirm;
 use super::menu::{Choice, Menu};
 use super::page::Page;
 use super::prompt::Prompt;
@@ -58,23 +57,65 @@ pub(crate) fn timeout() -> Prompt {
     })
 }
 
-pub(crate) fn probe(cx: &Context) -> Confirm {
-    let plan = Plan::new(cx.session(), Writes::none());
-    let mut doc = Doc::of(
-        Role::Plain,
-        "Each tool marked read-only is called several times, with the mistakes that a model makes.",
+pub(crate) fn probe(cx: &Context) -> anyhow::Result<Menu> {
+    let server = anyhow::Context::context(cx.source.live(), "there is no running server")?
+        .engine
+        .server
+        .clone();
+    let plan = Plan::new(server, &cx.setup, None)?;
+    let tools = &cx
+        .session()
+        .listing(crate::protocol::ListKind::Tools)
+        .entries;
+    let (readers, commands) = (
+        tools.iter().filter(|tool| tool.is_read_only()).count(),
+        Vec::from_iter(plan.commands()).join("; "),
     );
-    if !plan.skipped.is_empty() {
-        doc.line(
-            Role::Dim,
-            format!("Skipped, as they may write: {}", plan.skipped.join(", ")),
-        );
+    let mut ways = vec![(
+        Choice::new(
+            "Read-only tools",
+            text::plural(readers, "tool"),
+            "Each is called many times, and the server is restarted.",
+        ),
+        Writes::none(),
+        false,
+    )];
+    if !commands.is_empty() {
+        ways.push((
+            Choice::new(
+                "Read-only tools, with the tests' setup",
+                "",
+                format!("This runs: {commands}"),
+            ),
+            Writes::none(),
+            true,
+        ));
     }
-    Confirm::new(
-        "Probe the server?",
-        doc,
-        vec![Effect::Show(Location::Findings), Effect::Probe(plan)],
-    )
+    if readers < tools.len() {
+        let runs = if commands.is_empty() {
+            String::new()
+        } else {
+            format!(" This runs: {commands}")
+        };
+        ways.push((
+            Choice::new(
+                "All tools",
+                text::plural(tools.len(), "tool"),
+                format!("They may write and delete, so use test data.{runs}"),
+            ),
+            Writes::All,
+            true,
+        ));
+    }
+    let (choices, ways): (Vec<_>, Vec<_>) = ways
+        .into_iter()
+        .map(|(choice, writes, runs_commands)| (choice, (writes, runs_commands)))
+        .unzip();
+    Ok(Menu::new("Probe the server", choices, move |index, _| {
+        let mut plan = Box::new(plan.clone());
+        (plan.writes, plan.runs_commands) = ways[index].clone();
+        vec![Effect::Show(Location::Findings), Effect::Probe(plan)]
+    }))
 }
 
 pub(crate) fn log_level() -> Menu {

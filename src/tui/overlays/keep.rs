@@ -39,6 +39,25 @@ fn with_sources(cx: &Context, chosen: &[CallId]) -> Vec<std::sync::Arc<crate::se
 
 fn name_calls(chosen: &[CallId], check: Check, cx: &Context) -> Effects {
     let calls = with_sources(cx, chosen);
+    name_test(&keep::name_for(&calls), calls, check)
+}
+
+/// Keeps a finding as a test that fails until it is mended.
+pub(crate) fn finding(finding: &crate::audit::Finding, cx: &Context) -> Option<Effects> {
+    let calls = finding
+        .before
+        .iter()
+        .chain([&finding.call?])
+        .map(|id| cx.session().calls[*id].clone())
+        .collect();
+    Some(name_test(
+        &format!("{} has no {}", finding.subject, finding.rule.name),
+        calls,
+        Check::Keys(finding.test.clone()?),
+    ))
+}
+
+fn name_test(name: &str, calls: Vec<std::sync::Arc<Call>>, check: Check) -> Effects {
     let tool = calls
         .last()
         .filter(|call| call.is_tool())
@@ -48,7 +67,7 @@ fn name_calls(chosen: &[CallId], check: Check, cx: &Context) -> Effects {
         tool.filter(|name| (1..100).contains(&name.len()))
             .unwrap_or("kept".into())
     );
-    name_prompt(&file.clone(), &keep::name_for(&calls), move |name| {
+    name_prompt(&file.clone(), name, move |name| {
         Keep::Test(
             file.clone(),
             Kept {

@@ -1,19 +1,23 @@
-//! The Check tab: the findings, grouped by rule.
+//! The Check tab: the findings, grouped by rule. One that is about a call has a row of its own, and shows that call.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::browser::{Detail, Items, Layout, Lower, Style, browse};
 use super::tab::{Badge, Tab};
 use crate::audit::hosts::Verdict;
 use crate::audit::rules::Rule;
-use crate::audit::{Severity, groups};
+use crate::audit::{Finding, Severity, groups};
 use crate::render::rows::Row;
 use crate::render::text::count;
 use crate::render::{Role, findings};
+use crate::session::Call;
 use crate::tui::actions::Action;
 use crate::tui::context::{AnalysisVersion, Context};
-use crate::tui::effect::Location;
+use crate::tui::effect::{Effect, Effects, Location};
 use crate::tui::offers::Offers;
+use crate::tui::overlays::keep;
+use crate::tui::panes::call_actions::offer_edit;
 use crate::tui::panes::list::spread;
 use crate::tui::panes::text::Write;
 use crate::tui::widgets::list::{Filtered, Item, Order, Selection};
@@ -29,13 +33,20 @@ enum Group {
     Hosts,
     /// A rule, and the place of its findings among the review's.
     Rule(&'static Rule, Range<usize>),
+    /// A finding with a call, and its place.
+    Call(Box<Finding>, usize),
 }
 
 impl Group {
-    fn name(&self) -> &'static str {
+    fn name(&self) -> String {
         match self {
-            Self::Hosts => "hosts",
-            Self::Rule(rule, _) => rule.name,
+            Self::Hosts => "hosts".into(),
+            Self::Rule(rule, _) => rule.name.into(),
+            Self::Call(finding, _) => format!(
+                "{} {}",
+                finding.rule.name,
+                crate::render::text::inline(&finding.subject)
+            ),
         }
     }
 }
@@ -53,10 +64,10 @@ struct Check {
 
 impl Items for Check {
     type Item = Group;
-    type Subject = &'static str;
+    type Subject = String;
     type Version = AnalysisVersion;
 
-    const LOWER: Lower = Lower::FailureUntilListed;
+    const LOWER: Lower = Lower::Results;
 
     fn title(&self) -> &'static str {
         "Check"
@@ -81,19 +92,33 @@ impl Items for Check {
         let (mut items, mut start) = (Vec::new(), 0);
 
         for group in groups(&cx.analysis.review.findings) {
-            items.push(Group::Rule(group[0].rule, start..start + group.len()));
+            if group[0].rule.severity != Severity::Hint
+                && group.iter().all(|finding| finding.call.is_some())
+            {
+                items.extend(
+                    group
+                        .iter()
+                        .zip(start..)
+                        .map(|(finding, at)| Group::Call(finding.clone().into(), at)),
+                );
+            } else {
+                items.push(Group::Rule(group[0].rule, start..start + group.len()));
+            }
             start += group.len();
         }
         if cx.has_listed_tools() && !cx.analysis.review.hosts.is_empty() {
             let serious = items.partition_point(
-                |group| matches!(group, Group::Rule(rule, _) if rule.severity != Severity::Hint),
+                |group| !matches!(group, Group::Rule(rule, _) if rule.severity == Severity::Hint),
             );
             items.insert(serious, Group::Hosts);
         }
-        self.groups
-            .set(cx.version(), items, selection, Order::BestFirst, |group| {
-                group.name().to_owned()
-            });
+        self.groups.set(
+            cx.version(),
+            items,
+            selection,
+            Order::BestFirst,
+            Group::name,
+        );
     }
 
     fn get(&self, index: usize) -> Option<Group> {
@@ -103,6 +128,7 @@ impl Items for Check {
     fn row(&self, group: &Group, width: usize, cx: &Context) -> Row {
         let ((role, sign), number) = match group {
             Group::Rule(rule, findings) => (findings::mark(rule.severity), count(findings.len())),
+            Group::Call(finding, _) => (findings::mark(finding.rule.severity), String::new()),
             Group::Hosts => {
                 let hosts = &cx.analysis.review.hosts;
                 let fine = hosts
@@ -121,7 +147,7 @@ impl Items for Check {
         };
         let name = (
             if role == Role::Dim { role } else { Role::Plain },
-            group.name(),
+            &*group.name(),
         );
         spread(
             vec![(role, format!("{sign} "))],
@@ -131,7 +157,7 @@ impl Items for Check {
         )
     }
 
-    fn detail(&self, group: &Group, cx: &Context) -> Detail<&'static str, AnalysisVersion> {
+    fn detail(&self, group: &Group, cx: &Context) -> Detail<String, AnalysisVersion> {
         let aside = findings::tally(&cx.analysis.review.findings);
         Detail {
             title: "Findings".into(),
@@ -146,6 +172,7 @@ impl Items for Check {
         let (review, group) = (cx.analysis.review.clone(), group.clone());
         Box::new(move |doc| match group {
             Group::Rule(_, range) => findings::group(doc, &review.findings[range], SHOWN_FINDINGS),
+            Group::Call(_, at) => findings::group(doc, &review.findings[at..=at], 1),
             Group::Hosts => {
                 findings::verdicts(doc, &review.hosts);
                 if review.findings.is_empty() {
@@ -162,7 +189,41 @@ impl Items for Check {
         cx.awaited_tools()
     }
 
-    fn offer(&self, _: Option<&Group>, cx: &Context, offers: &mut Offers) {
+    fn foot(&self, cx: &Context) -> Option<String> {
+        let live = cx.source.live()?;
+        let reach = live.reach.as_ref()?;
+        Some(if live.is_probing() {
+            format!("probing: {} calls", reach.calls)
+        } else {
+            format!("{} of {} tools worked", reach.worked, reach.tools)
+        })
+    }
+
+    fn call_of(&self, group: &Group, cx: &Context) -> Option<Arc<Call>> {
+        let Group::Call(finding, _) = group else {
+            return None;
+        };
+        cx.session().calls.get(finding.call?).cloned()
+    }
+
+    fn perform(&mut self, action: Action, group: Option<&Group>, cx: &Context) -> Option<Effects> {
+        let (Action::Keep, Some(Group::Call(finding, _))) = (action, group) else {
+            return None;
+        };
+        keep::finding(finding, cx).or_else(|| {
+            Some(vec![Effect::tell(
+                "No test can check this; `mcploupe check --probe` does.",
+            )])
+        })
+    }
+
+    fn offer(&self, group: Option<&Group>, cx: &Context, offers: &mut Offers) {
+        if let Some(call) = group.and_then(|group| self.call_of(group, cx)) {
+            offer_edit(&call, offers);
+            if cx.source.is_live() && cx.setup.tests_folder.is_some() {
+                offers.add(&[Action::Keep]);
+            }
+        }
         if cx.can_probe() {
             offers.add(&[Action::Probe]);
         }

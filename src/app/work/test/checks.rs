@@ -16,9 +16,9 @@ use crate::os::{clock, files};
 use crate::protocol::Json;
 use crate::protocol::ListKind;
 use crate::protocol::json::plain;
-use crate::protocol::path::Path;
+
 use crate::session::Outcome;
-use crate::suite::file::{Action, Capture, Check, Expected, Step};
+use crate::suite::file::{Action, Check, Expected, Step};
 use crate::suite::{matchers, template};
 
 /// What a test carries from one step to the next.
@@ -188,15 +188,9 @@ impl<'a> Checks<'a> {
             LazyCell::new(|| outcome.text()),
         );
         let data = || {
-            data.as_ref().map(Json::value).ok_or_else(|| {
-                let text = matchers::quoted(&text, secrets);
-                failure(
-                    step.line,
-                    format!(
-                        "the answer has neither structuredContent nor one text of JSON: {text}"
-                    ),
-                )
-            })
+            data.as_ref()
+                .map(Json::value)
+                .ok_or_else(|| failure(step.line, matchers::without_data(&text, secrets)))
         };
         for (line, check) in &step.checks {
             let line = *line;
@@ -282,16 +276,7 @@ impl<'a> Checks<'a> {
                 || self.run.mode != Mode::Update && !failure.differences.is_empty()
         });
         for (line, name, place) in &step.captures {
-            let value = match place {
-                Capture::Path(at) => {
-                    let data = data()?;
-                    Path::parse(at)
-                        .find(data)
-                        .cloned()
-                        .ok_or_else(|| matchers::absent(data, at, secrets))
-                }
-                Capture::Pattern(pattern) => matchers::first_group(pattern, &text, secrets),
-            };
+            let value = matchers::captured(place, outcome, secrets);
             self.captured
                 .insert(name.clone(), value.map_err(|why| failure(*line, why))?);
             self.doubtful.extend(is_doubtful.then(|| name.clone()));

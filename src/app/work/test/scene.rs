@@ -120,7 +120,7 @@ impl Scene {
     }
 
     /// What `${NAME}` is in a test.
-    pub(super) fn variables(&self) -> Vec<(String, String)> {
+    pub(crate) fn variables(&self) -> Vec<(String, String)> {
         self.env
             .clone()
             .unwrap_or_else(|_| self.place.variables(&[]))
@@ -134,11 +134,7 @@ impl Scene {
     }
 
     /// Runs a command in the project's folder, with the variables that the server gets. Any status but 0 fails.
-    pub(super) async fn run(
-        &mut self,
-        title: &str,
-        command: &Command,
-    ) -> Result<&Background, Trouble> {
+    async fn run(&mut self, title: &str, command: &Command) -> Result<&Background, Trouble> {
         let failed = |why: String, output: Vec<String>| Trouble {
             failure: Failure::new(Cause::Exited, format!("{title} {} {why}", command.words[0])),
             output,
@@ -171,6 +167,20 @@ impl Scene {
             Err(_) => "took longer than --timeout".into(),
         };
         Err(failed(why, running.output()))
+    }
+
+    /// Runs a step's command, and gives its output as an answer.
+    pub(crate) async fn output_of(
+        &mut self,
+        command: &Command,
+    ) -> Result<crate::session::Outcome, Trouble> {
+        let most = self.setup.options.max_message;
+        let text = self.run("the command", command).await?.stdout(most);
+        let text = text
+            .ok_or_else(|| "the command's output is over the limit of --max-message".to_owned())?;
+        Ok(crate::session::Outcome::Ok(
+            serde_json::json!({ "content": [{ "type": "text", "text": text }] }).into(),
+        ))
     }
 
     /// Runs the teardown, also after `--max-time` has run out.

@@ -381,30 +381,15 @@ impl Steps<'_, '_> {
             .iter()
             .map(|word| self.checks.fill_text(step.line, word))
             .collect::<Result<_, _>>()?;
-        let most = self.stage.run.setup.options.max_message;
-        let ran = self
+        let outcome = self
             .stage
             .scene
-            .run(
-                "the command",
-                &Command {
-                    line: Some(step.line),
-                    words,
-                },
-            )
+            .output_of(&Command {
+                line: Some(step.line),
+                words,
+            })
             .await;
-        let text = ran
-            .map(|ran| ran.stdout(most))
-            .map_err(|trouble| self.troubled(step, trouble))?;
-        let text = text.ok_or_else(|| {
-            failure(
-                step.line,
-                "the command's output is over the limit of --max-message",
-            )
-        })?;
-        Ok(Outcome::Ok(
-            json!({ "content": [{ "type": "text", "text": text }] }).into(),
-        ))
+        outcome.map_err(|trouble| self.troubled(step, trouble))
     }
 
     async fn restart(&mut self, step: &Step, test: &Test) -> Result<(), Halt> {
