@@ -24,7 +24,7 @@ use super::{Demo, facade, library, mirror};
 /// An incident begins or ends this often, for every client at once.
 const INCIDENT_PERIOD: Duration = Duration::from_secs(30);
 const EXPORT_BATCH: usize = 20;
-const EXPORT_STEP: Duration = Duration::from_millis(120);
+const EXPORT_STEP: Duration = Duration::from_millis(80);
 /// How long a client without tasks is kept waiting by one poll.
 const LONG_POLL: Duration = Duration::from_secs(4);
 

@@ -10,7 +10,7 @@ fn the_facade_is_clean_and_its_mirror_is_not() {
     sandbox
         .run("check --probe --allow reply_to_ticket --allow triage_ticket -- mcploupe demo --serve")
         .exits(0)
-        .prints("0 errors, 0 warnings");
+        .prints("nothing found");
     let found = sandbox
         .run("check --probe --json -- mcploupe demo --serve --mirror")
         .exits(0)

@@ -259,7 +259,8 @@ fn a_kept_call_brings_the_call_that_revealed_its_tool() {
         .keys("/\x15seedling\r")
         .shows("send")
         .keys("\r")
-        .shows("{}");
+        .shows("Calls 2")
+        .shows("✓ ok");
     screen
         .shows("keep as test")
         .keys("K")
