@@ -54,7 +54,11 @@ fn indexed_text(tool: &Entry, server: &str, instructions: &str) -> String {
 
 impl Index {
     pub(crate) fn of(view: &ModelView) -> Self {
-        let tools: Vec<_> = view.callable(None).collect();
+        let tools: Vec<_> = view
+            .tools
+            .iter()
+            .filter(|tool| tool.problem.is_none())
+            .collect();
         let texts: Vec<String> = tools
             .iter()
             .map(|tool| indexed_text(tool, &view.name, &view.instructions))

@@ -1,7 +1,9 @@
 //! Who refuses what the specification allows, and what that means for each host.
 //!
-//! Each refusal is from a host's own source or documents, or from a public report. No host or API was run for it.
+//! A host that has been measured is judged by its model in `hosts/`. Each refusal here is from a host's own source or
+//! documents, or from a public report.
 
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -9,7 +11,7 @@ use serde_json::Value;
 use super::words::{arguments, regex, schema_of, subject};
 use super::{Finding, Found, Severity};
 use crate::cost::sdk::Task;
-use crate::hosts::Host;
+use crate::hosts::{Basis, Host, Reception};
 use crate::protocol::Entry;
 use crate::protocol::json::{each, pairs};
 use crate::schema::reference;
@@ -40,7 +42,7 @@ impl Who {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Refusal {
     pub who: Who,
     pub harm: Harm,
@@ -68,21 +70,17 @@ const fn loses(who: Who, source: &'static str, date: &'static str) -> Refusal {
 }
 
 const READ: &str = "2026-12-31";
-const CLAUDE_CODE_DOCS: &str = "https://code.claude.com/docs/en/mcp";
-const CODEX_SOURCE: &str =
-    "https://github.com/openai/codex/blob/main/codex-rs/tools/src/json_schema.rs";
+
 const VSCODE_SOURCE: &str = "https://github.com/microsoft/vscode/blob/main/src/vs/workbench/contrib/mcp/common/mcpServer.ts";
 const TYPESCRIPT_SDK: &str = "https://github.com/modelcontextprotocol/typescript-sdk";
-/// These hosts read a server through the TypeScript SDK's client, so they refuse what it refuses.
-const ON_TYPESCRIPT_SDK: [Host; 4] = [
-    Host::ClaudeCode,
-    Host::ClaudeDesktop,
-    Host::Cursor,
-    Host::GeminiCli,
-];
+/// These hosts use some version of the TypeScript SDK's client, so they may refuse what it refuses.
+const ON_TYPESCRIPT_SDK: [Host; 2] = [Host::ClaudeDesktop, Host::Cursor];
 
 pub static SDK_FAILS: [Refusal; 1] = [fails(Who::TypeScriptSdk, TYPESCRIPT_SDK, READ)];
-pub static SDK_FAILS_CALL: [Refusal; 1] = [loses(Who::TypeScriptSdk, TYPESCRIPT_SDK, READ)];
+pub static SDK_FAILS_CALL: [Refusal; 2] = [
+    loses(Who::TypeScriptSdk, TYPESCRIPT_SDK, READ),
+    loses(Who::Host(Host::GeminiCli), "measured", "2027-01-01"),
+];
 #[rustfmt::skip]
 pub static ODD_NAME: [Refusal; 3] = [
     fails(Who::Host(Host::ClaudeDesktop), "https://github.com/evoila/meho/issues/2745", "2026-08-02"),
@@ -94,10 +92,7 @@ pub static TOO_MANY_TOOLS: [Refusal; 1] = [fails(
     "https://github.com/microsoft/vscode-copilot-release/issues/11653",
     "2025-06-05",
 )];
-pub static INVALID_INPUT: [Refusal; 2] = [
-    loses(Who::Host(Host::ClaudeCode), CLAUDE_CODE_DOCS, READ),
-    loses(Who::Host(Host::VsCode), VSCODE_SOURCE, READ),
-];
+pub static INVALID_INPUT: [Refusal; 1] = [loses(Who::Host(Host::VsCode), VSCODE_SOURCE, READ)];
 
 enum Place {
     /// Given the tool and the server's name.
@@ -154,7 +149,7 @@ pub static CONSTRUCTS: &[Construct] = &[
         fix: "List all properties at the root, and say in the description which go together.",
         place: Place::Tool(|tool, _| ["anyOf", "oneOf", "allOf", "enum", "not"].iter().any(|keyword| schema_of(tool).get(keyword).is_some())),
         refusals: &[
-            fails(Who::Host(Host::Codex), "https://github.com/dcc-mcp/dcc-mcp-blender/issues/64", "2026-05-30"),
+            
             fails(Who::Other("OpenAI's API"), "https://github.com/dcc-mcp/dcc-mcp-blender/issues/64", "2026-05-30"),
             fails(Who::Other("Anthropic's API"), "https://github.com/makenotion/notion-mcp-server/issues/341", "2026-08-05"),
         ],
@@ -162,7 +157,7 @@ pub static CONSTRUCTS: &[Construct] = &[
     Construct {
         what: "an argument's name that is not 1 to 64 letters, digits, _, . or -", fix: "Rename the argument.", task: None,
         place: Place::Argument(|name, _| !regex!(r"^[a-zA-Z0-9_.-]{1,64}$").is_match(name)),
-        refusals: &[loses(Who::Host(Host::ClaudeCode), CLAUDE_CODE_DOCS, READ), fails(Who::Other("Anthropic's API"), "https://github.com/decocms/studio/issues/6874", "2026-09-02")],
+        refusals: &[fails(Who::Other("Anthropic's API"), "https://github.com/decocms/studio/issues/6874", "2026-09-02")],
     },
     Construct {
         what: "true or false as a property's schema", fix: "Write {} for any value.", task: None,
@@ -173,7 +168,7 @@ pub static CONSTRUCTS: &[Construct] = &[
         what: "a tuple, written as a list under items", fix: "Use a list of one type with a fixed length, or an object.", task: Some(Task::PlainList),
         place: Place::Input(|schema| schema["items"].is_array()),
         refusals: &[
-            loses(Who::Host(Host::Codex), CODEX_SOURCE, READ),
+            
             fails(Who::Host(Host::VsCode), "https://github.com/advanced-security/codeql-development-mcp-server/issues/262", "2026-04-23"),
             fails(Who::Other("ChatGPT"), "https://github.com/oomkapwn/enquire-mcp/issues/354", "2026-07-18"),
             fails(Who::Other("OpenAI's API"), "https://github.com/vercel/ai/issues/2271", "2024-07-14"),
@@ -220,20 +215,11 @@ pub static CONSTRUCTS: &[Construct] = &[
     },
 ];
 
-impl Refusal {
-    fn concerns(&self, host: Host) -> bool {
-        self.who == Who::Host(host)
-            || (self.who == Who::TypeScriptSdk && ON_TYPESCRIPT_SDK.contains(&host))
-    }
-}
-
 impl Construct {
     fn stops_a_host(&self) -> bool {
-        self.refusals.iter().any(|refusal| {
-            Host::PROFILED
-                .into_iter()
-                .any(|host| refusal.concerns(host))
-        })
+        self.refusals
+            .iter()
+            .any(|refusal| !matches!(refusal.who, Who::Other(_)))
     }
 
     fn subjects(&self, tool: &Entry, server: &str) -> Vec<String> {
@@ -263,7 +249,7 @@ impl Construct {
 
 impl Found<'_> {
     /// Adds to the latest finding who is known to refuse it, and names them in its message.
-    pub(super) fn refused_by(&mut self, refusals: &'static [Refusal]) {
+    pub(super) fn refused_by(&mut self, refusals: &[Refusal]) {
         self.refused(refusals);
         if let Some(finding) = self.findings.last_mut() {
             let names: Vec<&str> = refusals.iter().map(|refusal| refusal.who.title()).collect();
@@ -335,7 +321,7 @@ impl Finding {
     fn harm_to(&self, host: Host) -> Option<Harm> {
         self.refusals
             .iter()
-            .filter(|refusal| refusal.concerns(host))
+            .filter(|refusal| refusal.who == Who::Host(host))
             .map(|refusal| refusal.harm)
             .min()
     }
@@ -345,54 +331,143 @@ impl Finding {
         self.rule.severity == Severity::Error
             || self.refusals.is_empty()
             || self.harm_to(host).is_some()
+            || self.may_stop(host)
+    }
+
+    fn is_refused_by_sdk(&self) -> bool {
+        self.refusals
+            .iter()
+            .any(|refusal| refusal.who == Who::TypeScriptSdk)
+    }
+
+    /// Whether it may stop a host, with no measurement or report to say so.
+    fn may_stop(&self, host: Host) -> bool {
+        let is_error = self.rule.severity == Severity::Error;
+        if host.is_measured() {
+            is_error
+                && !self.is_refused_by_sdk()
+                && !["invalid-schema", "stdout-noise"].contains(&self.rule.name)
+        } else {
+            is_error || self.is_refused_by_sdk() && ON_TYPESCRIPT_SDK.contains(&host)
+        }
     }
 }
 
-pub fn verdicts(findings: &[Finding], tools: &[Arc<Entry>]) -> Vec<HostVerdict> {
-    let names: std::collections::HashSet<&str> =
-        tools.iter().map(|tool| tool.key.as_str()).collect();
-    let verdict = |host: Host| {
-        let with = |harm: Harm| {
-            findings
-                .iter()
-                .filter(move |finding| finding.harm_to(host) == Some(harm))
-        };
-        let is_unjudged_error = |finding: &&Finding| {
-            finding.rule.severity == Severity::Error && finding.harm_to(host).is_none()
-        };
-        let (verdict, cause) = if let Some(finding) = with(Harm::Fails).next() {
-            (Verdict::Fails, Some(finding))
-        } else if let Some(finding) = with(Harm::LosesTool).next() {
-            let tool_of = |finding: &Finding| {
-                finding
-                    .subjects()
-                    .find(|subject| names.contains(subject))
-                    .unwrap_or(&finding.subject)
-                    .to_owned()
-            };
-            let lost: std::collections::BTreeSet<String> =
-                with(Harm::LosesTool).map(tool_of).collect();
-            (Verdict::Loses(lost.into_iter().collect()), Some(finding))
-        } else {
-            findings
-                .iter()
-                .find(is_unjudged_error)
-                .map_or((Verdict::NothingKnown, None), |finding| {
-                    (Verdict::CannotTell, Some(finding))
-                })
-        };
-        let why = |finding: &Finding| {
-            format!(
-                "{}: {}",
-                finding.subject,
-                finding.cause.as_ref().unwrap_or(&finding.message)
-            )
-        };
-        HostVerdict {
-            host,
-            verdict,
-            why: cause.map(why).unwrap_or_default(),
-        }
+fn verdict(reception: &Reception, findings: &[Finding], names: &HashSet<&str>) -> HostVerdict {
+    let host = reception.host;
+    let with = |harm: Harm| {
+        findings
+            .iter()
+            .filter(move |finding| finding.harm_to(host) == Some(harm))
     };
-    Host::PROFILED.into_iter().map(verdict).collect()
+    let why = |finding: &Finding| {
+        format!(
+            "{}: {}",
+            finding.subject,
+            finding.cause.as_ref().unwrap_or(&finding.message)
+        )
+    };
+    let tool_of = |finding: &Finding| {
+        finding
+            .subjects()
+            .find(|subject| names.contains(subject))
+            .unwrap_or(&finding.subject)
+            .to_owned()
+    };
+    let modelled = reception.lost.iter().map(|loss| {
+        (
+            loss.tool.key.clone(),
+            format!("{}: {}", loss.tool.key, loss.why),
+        )
+    });
+    let mut lost: Vec<(String, String)> = modelled
+        .chain(with(Harm::LosesTool).map(|finding| (tool_of(finding), why(finding))))
+        .collect();
+    let mut seen = HashSet::new();
+    lost.retain(|(tool, _)| seen.insert(tool.clone()));
+    let (verdict, why) = if let Some(why) = reception
+        .failure
+        .clone()
+        .or_else(|| with(Harm::Fails).next().map(why))
+    {
+        (Verdict::Fails, why)
+    } else if let Some((_, first)) = lost.first().cloned() {
+        (
+            Verdict::Loses(lost.into_iter().map(|(tool, _)| tool).collect()),
+            first,
+        )
+    } else if let Some(why) = findings
+        .iter()
+        .find(|finding| finding.may_stop(host))
+        .map(why)
+        .or(reception.doubt.clone())
+    {
+        (Verdict::CannotTell, why)
+    } else {
+        (Verdict::NothingKnown, String::new())
+    };
+    HostVerdict { host, verdict, why }
+}
+
+pub fn verdicts(
+    receptions: &[Reception],
+    findings: &[Finding],
+    tools: &[Arc<Entry>],
+) -> Vec<HostVerdict> {
+    let names: HashSet<&str> = tools.iter().map(|tool| tool.key.as_str()).collect();
+    receptions
+        .iter()
+        .map(|reception| verdict(reception, findings, &names))
+        .collect()
+}
+
+/// A finding for each thing that the hosts' models refuse, unless one of `known` already tells of it.
+pub(super) fn refusals(
+    receptions: &[Reception],
+    server: &str,
+    known: &[Finding],
+    found: &mut Found<'_>,
+) {
+    let is_serious = |finding: &&Finding| {
+        finding.rule.severity == Severity::Error
+            || finding.rule.name == "host-rejects"
+            || finding.rule.name == "task-only"
+    };
+    let told: HashSet<&str> = known
+        .iter()
+        .filter(is_serious)
+        .flat_map(Finding::subjects)
+        .collect();
+    let mut causes: BTreeMap<(&str, &str), Vec<Refusal>> = BTreeMap::new();
+    for reception in receptions {
+        let (source, date) = match reception.host.model().basis {
+            Basis::Measured(_) => ("measured", "2027-01-02"),
+            Basis::Read { source, date } => (source, date),
+        };
+        let who = Who::Host(reception.host);
+        // A measured host's failure is its verdict, and most often the echo of an error.
+        if let Some(why) = reception
+            .failure
+            .as_deref()
+            .filter(|_| !reception.host.is_measured())
+        {
+            causes
+                .entry((server, why))
+                .or_default()
+                .push(fails(who, source, date));
+        }
+        for loss in reception
+            .lost
+            .iter()
+            .filter(|loss| loss.tool.problem.is_none() && !told.contains(loss.tool.key.as_str()))
+        {
+            causes
+                .entry((&loss.tool.key, &loss.why))
+                .or_default()
+                .push(loses(who, source, date));
+        }
+    }
+    for ((subject, why), refusals) in causes {
+        found.say(subject, why).because(why).refused_by(&refusals);
+    }
 }

@@ -33,6 +33,7 @@ use self::probing::{Evidence, LapseKind};
 use self::rules::{Check, RULES, Rule};
 use crate::cost::sdk::{self, Sdk, Task};
 use crate::event::Origin;
+use crate::hosts::{Host, Reception, ToolFilter};
 use crate::protocol::text::excerpt;
 use crate::protocol::{Entry, ListKind};
 use crate::secrets::Secrets;
@@ -75,7 +76,7 @@ pub struct Finding {
     pub fix: Cow<'static, str>,
     pub call: Option<CallId>,
     /// Who is known to refuse it.
-    pub refusals: &'static [Refusal],
+    pub refusals: Vec<Refusal>,
     /// What it has in common with the rule's other findings that one change would mend.
     pub shared_cause: Option<String>,
     /// The calls that must come before its call.
@@ -137,7 +138,7 @@ impl Found<'_> {
             cause: None,
             fix: fix.into(),
             call: self.call,
-            refusals: &[],
+            refusals: Vec::new(),
             shared_cause: None,
             before: Vec::new(),
             test: None,
@@ -175,8 +176,8 @@ impl Found<'_> {
     }
 
     /// Adds to the latest finding who is known to refuse it.
-    fn refused(&mut self, refusals: &'static [Refusal]) {
-        self.with_latest(|finding| finding.refusals = refusals);
+    fn refused(&mut self, refusals: &[Refusal]) {
+        self.with_latest(|finding| finding.refusals = refusals.to_vec());
     }
 }
 
@@ -221,6 +222,12 @@ pub struct Reviewer {
     definitions: Option<((Entries, String), Vec<Finding>)>,
     /// As of the latest review. Silencing a rule does not change what a host does.
     pub verdicts: Vec<HostVerdict>,
+    /// The server's name and filter in a host's config.
+    pub config: (Option<String>, ToolFilter),
+    /// The one host to judge, in place of the usual ones.
+    pub host: Option<Host>,
+    /// As of the latest review, with what they were worked out from.
+    receptions: Option<(String, Entries, Vec<Reception>)>,
     calls: HashMap<CallId, Vec<Finding>>,
 }
 
@@ -417,6 +424,30 @@ impl Reviewer {
         }
     }
 
+    /// What each host makes of the server.
+    pub fn receive(&mut self, session: &Session) -> &[Reception] {
+        let (view, entries) = (
+            session.view(self.config.0.as_deref(), self.config.1.clone()),
+            &session.listing(ListKind::Tools).entries,
+        );
+        let key = format!("{} {:?} {:?}", view.name, view.conduct, self.host);
+        self.receptions
+            .take_if(|(known, tools, _)| *known != key || !Arc::ptr_eq(tools, entries));
+        let hosts: Vec<Host> = self
+            .host
+            .map_or_else(|| Host::usual().collect(), |host| vec![host]);
+        &self
+            .receptions
+            .get_or_insert_with(|| {
+                (
+                    key,
+                    entries.clone(),
+                    hosts.into_iter().map(|host| host.receive(&view)).collect(),
+                )
+            })
+            .2
+    }
+
     /// The worst first, and those of one rule together.
     pub fn review(&mut self, input: &ReviewInput<'_>) -> Vec<Finding> {
         let entries = &input.session.listing(ListKind::Tools).entries;
@@ -453,7 +484,14 @@ impl Reviewer {
                 .and_then(|call| prepared.get(&call).copied().cloned())
                 .unwrap_or_default();
         }
-        self.verdicts = hosts::verdicts(&findings, entries);
+        let receptions = self.receive(input.session).to_vec();
+        self.verdicts = hosts::verdicts(&receptions, &findings, entries);
+        let refused = apply(&background, None, |_, found| {
+            if found.rule.name == "host-rejects" {
+                hosts::refusals(&receptions, input.server_name(), &findings, found);
+            }
+        });
+        findings.extend(refused);
         self.arrange(findings)
     }
 

@@ -180,7 +180,7 @@ pub static RULES: &[Rule] = &[
         topic: "Clarity",
         severity: Warning,
         why: "Nothing enforces a range that only prose states.",
-        fix: "Put the range in minimum and maximum.",
+        fix: "Add the range as minimum and maximum. Keep the words, since Codex strips bounds.",
         check: Check::Tool(prose::prose_bounds),
     },
     Rule {

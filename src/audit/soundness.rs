@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Found;
 use super::hosts::{INVALID_INPUT, ODD_NAME, SDK_FAILS, TOO_MANY_TOOLS};
-use super::words::{regex, schema_of, some_of, subject};
+use super::words::{regex, schema_of, some_of, subject, words_of};
 use crate::cost::sdk::Task;
 use crate::hosts::Host;
 use crate::protocol::Entry;
@@ -16,8 +16,8 @@ use crate::protocol::text::is_invisible;
 use crate::schema::validate::schema_error;
 use crate::schema::{self, Checker, Field, reference};
 
-/// Codex drops descriptions, then definitions, from a larger schema.
-const CODEX_SCHEMA_BYTES: usize = 5000;
+/// No host cuts a shorter definition.
+const NEVER_CUT: usize = 4000;
 
 pub(super) fn illegal_name(tool: &Entry, found: &mut Found<'_>) {
     if let Some(bad) = tool
@@ -80,23 +80,10 @@ fn impossibility(schema: &Value) -> Option<String> {
         .or_else(|| has_no_choice.then(|| "its enum has no value of its type".into()))
 }
 
-/// The specification only recommends that a pattern compiles, and that an enum has values and no repeats.
-fn without_recommendations(schema: &Value) -> Value {
-    let mut copy = schema.clone();
-    reference::visit_mut(None, &mut copy, &mut |_, part| {
-        if let Some(members) = part.as_object_mut() {
-            members.retain(|key, value| {
-                !(key == "pattern" && value.is_string() || key == "enum" && value.is_array())
-            });
-        }
-    });
-    copy
-}
-
 pub(super) fn invalid_schema(tool: &Entry, found: &mut Found<'_>) {
     let input = schema_of(tool);
     let error_in = |schema: &Value| {
-        schema_error(schema).and_then(|_| schema_error(&without_recommendations(schema)))
+        schema_error(schema).and_then(|_| schema_error(&reference::without_recommendations(schema)))
     };
     if let Some(error) = error_in(input) {
         found
@@ -263,15 +250,12 @@ pub(super) fn bad_pattern(tool: &Entry, found: &mut Found<'_>) {
 }
 
 pub(super) fn host_cuts(tools: &[Arc<Entry>], server: &str, found: &mut Found<'_>) {
-    if let Some(host) = Host::PROFILED
-        .into_iter()
-        .find(|host| tools.len() > host.profile().tool_limit)
-    {
+    if let Some(host) = Host::usual().find(|host| tools.len() > host.model().tool_limit) {
         let message = format!(
             "there are {} tools, and {} takes {} from all servers together",
             tools.len(),
             host.title(),
-            host.profile().tool_limit
+            host.model().tool_limit
         );
         found
             .say_with_fix(
@@ -281,50 +265,65 @@ pub(super) fn host_cuts(tools: &[Arc<Entry>], server: &str, found: &mut Found<'_
             )
             .refused(&TOO_MANY_TOOLS);
     }
+    let descriptions = |schema: &Value| schema.to_string().matches("\"description\":\"").count();
     for tool in tools {
-        if let Some(host) = Host::PROFILED
-            .into_iter()
-            .find(|host| tool.description().len() > host.profile().text_limit)
-        {
-            let (length, limit) = (tool.description().len(), host.profile().text_limit);
-            found.say(
-                &tool.key,
-                format!(
-                    "the description is {length} bytes long, and {} cuts it at {limit}",
-                    host.title()
-                ),
-            );
-        }
-        if let Some(host) = Host::PROFILED
-            .into_iter()
-            .find(|host| host.full_name(server, &tool.key).len() > host.profile().name_limit)
-        {
-            let message = format!(
-                "{} cuts the long name {} to {} characters",
-                host.title(),
-                host.full_name(server, &tool.key),
-                host.profile().name_limit
-            );
+        let mut names =
+            Host::usual().map(|host| (host, (host.model().tool_name)(server, &tool.key)));
+        if let Some((host, name)) = names.find(|(_, name)| {
+            tool.key.len() > 30
+                && !words_of(name)
+                    .concat()
+                    .contains(&words_of(&tool.key).concat())
+                && tool.key.is_ascii()
+        }) {
             found.say_with_fix(
                 &tool.key,
-                message,
+                format!("{} cuts the long name to {name}", host.title()),
                 "Shorten the tool's or the server's name.",
             );
         }
-        let size = if tool.json.text().len() > CODEX_SCHEMA_BYTES {
-            reference::pruned(schema_of(tool)).to_string().len()
-        } else {
-            0
-        };
-        if size > CODEX_SCHEMA_BYTES {
+        if let Some(host) = Host::usual().find(|host| host.erases_arguments(tool)) {
             let message = format!(
-                "the schema is {size} bytes long, and past {CODEX_SCHEMA_BYTES} Codex drops its descriptions"
+                "it has anyOf or oneOf at the root, for which {} shows its default model no arguments",
+                host.title()
             );
             found.say_with_fix(
                 &tool.key,
                 message,
-                "Leave out rarely used arguments, or split the tool.",
+                "Say in the description which arguments go together.",
             );
+        }
+        for host in Host::usual().filter(|_| tool.json.text().len() > NEVER_CUT) {
+            let given = host.give(tool, "");
+            if given.description.len() < tool.description().len()
+                && given.description.len() > NEVER_CUT
+            {
+                let (length, kept) = (
+                    tool.description().chars().count(),
+                    given.description.chars().count(),
+                );
+                found.say(
+                    &tool.key,
+                    format!(
+                        "the description is {length} characters long, and {} cuts it to {kept}",
+                        host.title()
+                    ),
+                );
+            }
+            if descriptions(&given.schema) == 0
+                && descriptions(&reference::pruned(schema_of(tool))) > 0
+                && given.schema.is_object()
+            {
+                let message = format!(
+                    "the schema is so large that {} drops its descriptions",
+                    host.title()
+                );
+                found.say_with_fix(
+                    &tool.key,
+                    message,
+                    "Leave out rarely used arguments, or split the tool.",
+                );
+            }
         }
     }
 }

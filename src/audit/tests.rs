@@ -274,9 +274,9 @@ fn definitions() -> Vec<Case> {
         ("unused-defs", vec![having("inputSchema/$defs", json!({ "A": {}, "B": {} }))], vec![having("inputSchema/$defs", json!({ "A": { "items": { "$ref": "#/$defs/B" } }, "B": {} }))]),
         ("unresolved-ref", vec![having("title", json!("x"))], vec![having("inputSchema/$defs/A", json!({}))]),
         ("openapi-nullable", vec![taking("a", json!({ "type": "string", "nullable": true }))], vec![taking("a", json!({ "type": ["string", "null"], "nullable": true }))]),
-        ("host-rejects", vec![having("inputSchema/oneOf", json!([{}])), taking("a[]", json!({})), taking("a", json!({ "type": "array" })), named("a.b", ""), taking("a", json!({ "enum": [] }))], vec![taking("a", json!({ "oneOf": [{}] })), taking("a", json!({ "enum": [1] }))]),
+        ("host-rejects", vec![taking("a[]", json!({})), taking("a", json!({ "type": "array" })), named("a.b", ""), taking("a", json!({ "enum": [] }))], vec![taking("a", json!({ "oneOf": [{}] })), taking("a", json!({ "enum": [1] }))]),
         ("api-rejects", vec![taking("a", json!({ "enum": ["", "x"] }))], vec![taking("a", json!({ "enum": ["x"] }))]),
-        ("host-cuts", vec![named("a", &"x".repeat(4097)), named(&"a".repeat(60), "")], vec![named("a", &"x".repeat(4096))]),
+        ("host-cuts", vec![named("a", &"x".repeat(16_400)), named(&"a".repeat(60), "")], vec![named("a", &"x".repeat(16_384))]),
         ("invisible-text", ["a\u{200b}", "a\u{e0041}", "a\u{200d}b", "a\u{3164}"].map(described).into(), ["👩\u{200d}🚀\r\n\ttab"].map(described).into()),
         ("no-description", vec![named("a", " "), named("get_order", "Get order"), named("a", "TODO")], vec![named("get_order", "Get an order by its number.")]),
         ("cryptic-argument", vec![taking("grp", json!({})), taking("rows", json!({ "description": "Rows.", "items": { "properties": { "cnt": {} } } }))], vec![taking("url", json!({})), taking("grp", json!({ "description": "The group." }))]),
@@ -504,7 +504,8 @@ fn what_cost_advises_earns_no_new_finding() {
     );
     assert_eq!(
         trimmed[0]["inputSchema"]["properties"]["rows"],
-        json!({ "type": "integer", "default": 10, "description": "Rows to show" })
+        json!({ "type": "integer", "default": 10, "description": "Rows to show (default: 10)." }),
+        "the prose is all that Codex's model reads of a default"
     );
     assert!(listed(&trimmed).rules().is_subset(&before.rules()));
 }

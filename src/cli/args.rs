@@ -4,8 +4,8 @@ use clap::{Parser, Subcommand};
 
 use super::command::Run;
 use super::commands::{
-    ask, call, check, cost, dashboard, diff, eval, find, init, list, manage, manual, replay, serve,
-    skills, test, trust,
+    ask, call, check, cost, dashboard, diff, eval, find, hosts, init, list, manage, manual, replay,
+    serve, skills, test, trust,
 };
 use super::shared::Shared;
 
@@ -71,6 +71,7 @@ commands! {
     Send(call::Send),
     Cost(cost::Cost),
     Check(check::Check),
+    Hosts(hosts::Hosts),
     Diff(diff::Diff),
     Open(dashboard::Open),
     Replay(replay::Replay),
@@ -82,4 +83,5 @@ commands! {
     Logout(manage::LogOut),
     Completions(manual::Completions),
     Man(manual::Man),
+    Understudy(hosts::Understudy),
 }

@@ -237,7 +237,7 @@ fn pricing(flags: &Common, settings: &Loaded<Settings>) -> Result<Pricing> {
         host: Host::named(&chosen(
             &flags.host,
             &settings.value.host,
-            &Host::PROFILED.map(|host| host.name()),
+            &Host::modelled().map(Host::name).collect::<Vec<_>>(),
         )?),
         window: flags
             .window

@@ -189,6 +189,14 @@ impl Context<'_> {
         }
     }
 
+    /// The host in the settings is for pricing; only the flag narrows a review.
+    fn named_host(&self) -> Option<crate::hosts::Host> {
+        self.setup
+            .pricing
+            .host
+            .filter(|_| self.flags.host.is_some())
+    }
+
     /// Tells why one of several servers is left out, and gives that for a JSON document.
     fn skip(&self, name: &str, error: &anyhow::Error) -> Value {
         self.console.error(format!("{name}: {error:#}"));

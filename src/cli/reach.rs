@@ -141,6 +141,10 @@ impl<'a> Context<'a> {
             files::short(&entry.file),
             server.shown(&self.setup.secrets)
         ));
+        for name in entry.unfilled() {
+            self.console
+                .warn(format!("it uses the variable {name}, which is not set"));
+        }
         if entry.is_disabled() {
             self.console.warn(format!(
                 "{} is disabled there, so {} does not start it",

@@ -210,7 +210,7 @@ pub struct Common {
     #[arg(long, value_name = "FAMILY", value_parser = Family::names(), help_heading = "Tokens")]
     pub model: Option<String>,
     /// Apply this host's prefixes, cuts and deferral
-    #[arg(long, value_name = "HOST", value_parser = PossibleValuesParser::new(Host::PROFILED.into_iter().map(|host| host.name())), help_heading = "Tokens")]
+    #[arg(long, value_name = "HOST", value_parser = PossibleValuesParser::new(Host::modelled().map(Host::name)), help_heading = "Tokens")]
     pub host: Option<String>,
     /// The context window, such as 1m [default: 200k]
     #[arg(long, value_name = "TOKENS", value_parser = crate::cost::window_size, help_heading = "Tokens")]

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::hosts::Host;
+pub(crate) use crate::hosts::Inherited;
 use crate::protocol::text::pattern;
 use crate::secrets::spotted_in;
 
@@ -13,6 +14,8 @@ pub enum Dialect {
     Of(Host),
     /// Our own `mcploupe.toml`.
     Project,
+    /// The manifest of an MCP bundle.
+    Bundle,
     /// A file in no host's place, with the `mcpServers` key that many share.
     Other,
 }
@@ -22,28 +25,18 @@ impl Dialect {
         match self {
             Self::Of(host) => host.title(),
             Self::Project => "project",
+            Self::Bundle => "bundle",
             Self::Other => "file",
         }
     }
 }
 
-/// How much of its own environment a host passes on to a server.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Inherited {
-    /// PATH, HOME and the like.
-    #[default]
-    Minimal,
-    AllButSecrets,
-    All,
-}
-
 impl Dialect {
     pub fn inherited(self) -> Inherited {
         match self {
-            Self::Of(Host::VsCode | Host::Zed | Host::ClaudeCode) | Self::Project => Inherited::All,
-            Self::Of(Host::GeminiCli) => Inherited::AllButSecrets,
-            Self::Of(Host::ClaudeDesktop | Host::Cursor | Host::Codex | Host::Windsurf)
-            | Self::Other => Inherited::Minimal,
+            Self::Of(host) => host.model().inherited,
+            Self::Project => Inherited::All,
+            Self::Bundle | Self::Other => Inherited::Minimal,
         }
     }
 }

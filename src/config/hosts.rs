@@ -10,47 +10,22 @@ use toml::Spanned;
 
 use super::dialect::Dialect;
 use super::server::Configured;
+use super::spellings;
 use super::{FileError, line_at, parse_toml};
-use crate::hosts::Host;
+use crate::hosts::{Folder, Host};
 use crate::os::files;
 
-const IN_PROJECT: [(&str, Dialect); 6] = [
-    (".mcp.json", Dialect::Of(Host::ClaudeCode)),
-    (".vscode/mcp.json", Dialect::Of(Host::VsCode)),
-    (".cursor/mcp.json", Dialect::Of(Host::Cursor)),
-    (".codex/config.toml", Dialect::Of(Host::Codex)),
-    (".gemini/settings.json", Dialect::Of(Host::GeminiCli)),
-    (".zed/settings.json", Dialect::Of(Host::Zed)),
-];
-const IN_HOME: [(&str, Dialect); 7] = [
-    (".claude.json", Dialect::Of(Host::ClaudeCode)),
-    (".cursor/mcp.json", Dialect::Of(Host::Cursor)),
-    (".codex/config.toml", Dialect::Of(Host::Codex)),
-    (".gemini/settings.json", Dialect::Of(Host::GeminiCli)),
-    (".config/zed/settings.json", Dialect::Of(Host::Zed)),
-    (
-        ".codeium/windsurf/mcp_config.json",
-        Dialect::Of(Host::Windsurf),
-    ),
-    (".codeium/mcp_config.json", Dialect::Of(Host::Windsurf)),
-];
-/// Under `~/.config`, `~/Library/Application Support` or `%APPDATA%`.
-const IN_APP_DATA: [(&str, Dialect); 4] = [
-    (
-        "Claude/claude_desktop_config.json",
-        Dialect::Of(Host::ClaudeDesktop),
-    ),
-    ("Code/User/mcp.json", Dialect::Of(Host::VsCode)),
-    ("Code/User/settings.json", Dialect::Of(Host::VsCode)),
-    (
-        if cfg!(windows) {
-            "Zed/settings.json"
-        } else {
-            "zed/settings.json"
-        },
-        Dialect::Of(Host::Zed),
-    ),
-];
+/// The files that hosts keep in one kind of folder.
+fn files_in(folder: Folder) -> Vec<(&'static str, Dialect)> {
+    let of_host = |host: Host| {
+        host.model()
+            .configs
+            .iter()
+            .filter(move |(own, _)| *own == folder)
+            .map(move |(_, name)| (*name, Dialect::Of(host)))
+    };
+    Host::ALL.into_iter().flat_map(of_host).collect()
+}
 
 /// Every server that the user's hosts know, and the files that could not be read.
 #[derive(Default)]
@@ -73,22 +48,23 @@ pub(crate) fn discover() -> Found {
         })
         .unwrap_or(1)
         .max(1);
+    let (in_project, in_app_data) = (files_in(Folder::Project), files_in(Folder::AppData));
     let project = here
         .ancestors()
         .take(depth)
-        .map(|folder| (Some(folder.to_owned()), &IN_PROJECT[..]));
+        .map(|folder| (Some(folder.to_owned()), &in_project[..]));
     let app_data = directories::BaseDirs::new().map(|dirs| dirs.config_dir().to_owned());
     let codex_home = std::env::var_os("CODEX_HOME")
         .filter(|folder| !folder.is_empty())
         .map(std::path::PathBuf::from);
-    let in_home: Vec<_> = IN_HOME
+    let in_home: Vec<_> = files_in(Folder::Home)
         .into_iter()
         .filter(|(_, dialect)| *dialect != Dialect::Of(Host::Codex) || codex_home.is_none())
         .collect();
     let places = project.chain([
         (files::home(), &in_home[..]),
         (codex_home, &[("config.toml", Dialect::Of(Host::Codex))][..]),
-        (app_data, &IN_APP_DATA[..]),
+        (app_data, &in_app_data[..]),
     ]);
     let (mut found, mut seen) = (Found::default(), Vec::new());
     for (base, names) in places {
@@ -117,18 +93,22 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
     let text = files::read_text(path).map_err(|error| FileError::new(path, None, error))?;
     let path = &std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let here = std::env::current_dir().unwrap_or_default();
-    let project = IN_PROJECT
-        .iter()
-        .find(|(name, _)| path.ends_with(name))
+    let is_users = files::home().is_some_and(|home| {
+        files_in(Folder::Home)
+            .iter()
+            .any(|(name, _)| home.join(name) == *path)
+    });
+    let project = files_in(Folder::Project)
+        .into_iter()
+        .find(|(name, _)| !is_users && path.ends_with(name))
         .and_then(|(name, _)| path.ancestors().nth(name.split('/').count()));
     let repository = project.filter(|folder| files::home().as_deref() != Some(folder));
     let workspace = repository.unwrap_or(&here);
-    let placed = IN_PROJECT
-        .iter()
-        .chain(&IN_HOME)
-        .chain(&IN_APP_DATA)
+    let placed = [Folder::Project, Folder::Home, Folder::AppData]
+        .into_iter()
+        .flat_map(files_in)
         .find(|(name, _)| path.ends_with(name))
-        .map(|(_, dialect)| *dialect);
+        .map(|(_, dialect)| dialect);
     let configured = |dialect, name: &str, offset, entry, inputs: &Value| Configured {
         name: name.to_owned(),
         file: path.clone(),
@@ -172,7 +152,52 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Configured>, FileError> {
     let Some(ast::Value::Object(top)) = &parsed.value else {
         return Ok(Vec::new());
     };
-    Ok(in_json(top, path, &here, configured))
+    let mut servers = in_json(top, path, &here, configured);
+    let (whole, folder) = (
+        Value::from(ast::Value::Object(top.clone())),
+        path.parent().unwrap_or(path),
+    );
+    if let Some((name, entry, inputs)) = spellings::of_bundle(&whole, folder) {
+        servers.push(Configured {
+            workspace: folder.to_owned(),
+            ..configured(Dialect::Bundle, name, 0, entry, &inputs)
+        });
+    }
+    for listed in top
+        .get_object("mcp")
+        .into_iter()
+        .flat_map(|servers| &servers.properties)
+    {
+        let entry = spellings::of_opencode(listed.value.clone().into());
+        servers.extend(entry.map(|entry| {
+            configured(
+                Dialect::Of(Host::OpenCode),
+                listed.name.as_str(),
+                listed.start(),
+                entry,
+                &Value::Null,
+            )
+        }));
+    }
+    // A plugin's file has no wrapper.
+    for listed in top
+        .properties
+        .iter()
+        .filter(|_| path.ends_with(".mcp.json") && top.get("mcpServers").is_none())
+    {
+        let entry = Some(Value::from(listed.value.clone()))
+            .filter(|entry| entry["command"].is_string() || entry["url"].is_string());
+        servers.extend(entry.map(|entry| {
+            configured(
+                Dialect::Other,
+                listed.name.as_str(),
+                listed.start(),
+                entry,
+                &Value::Null,
+            )
+        }));
+    }
+    Ok(servers)
 }
 
 /// `configured` makes an entry from its dialect, name, offset, value and inputs.

@@ -6,6 +6,7 @@ pub(crate) mod hosts;
 pub mod project;
 pub(crate) mod server;
 pub mod settings;
+mod spellings;
 pub(crate) mod state;
 pub(crate) mod trust;
 mod variables;

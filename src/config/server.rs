@@ -78,6 +78,20 @@ impl Configured {
         names
     }
 
+    /// The variables that its text reads, and that have neither a value nor a default.
+    pub fn unfilled(&self) -> BTreeSet<String> {
+        let (text, dotenv) = (self.entry.to_string(), self.dotenv());
+        let is_filled = |name: &str| {
+            std::env::var_os(name).is_some()
+                || super::variables::has_default(&text, name)
+                || dotenv.iter().any(|(own, _)| own == name)
+        };
+        names_in(&text, self.dialect)
+            .filter(|name| self.dialect != Dialect::Project && !is_filled(name))
+            .map(str::to_owned)
+            .collect()
+    }
+
     /// The variables that it sets. Those that are `overridden` are left out, so that what they read need not be set.
     pub fn variables_set(
         &self,

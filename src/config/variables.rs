@@ -32,12 +32,18 @@ pub(super) fn names_in(text: &str, dialect: Dialect) -> impl Iterator<Item = &st
                 | "workspaceFolderBasename"
                 | "userHome"
                 | "pathSeparator"
-                | "/",
+                | "/"
+                | "CLAUDE_PLUGIN_ROOT",
                 _,
             ) => None,
             (name, _) => Some(name),
         }
     })
+}
+
+/// Whether a text gives this variable a value for when it is not set.
+pub(super) fn has_default(text: &str, name: &str) -> bool {
+    text.contains(&format!("${{{name}:-"))
 }
 
 /// A value that the config wants from the user.
@@ -106,16 +112,16 @@ impl Variables<'_, '_> {
 
     /// None leaves the text as written.
     fn value(&mut self, name: &str) -> Result<Option<String>, String> {
-        use Dialect::{Of, Other, Project};
-        use Host::{ClaudeCode, Cursor, GeminiCli, VsCode, Windsurf};
+        use Dialect::{Bundle, Of, Other, Project};
+        use Host::{ClaudeCode, Cursor, GeminiCli, OpenCode, VsCode, Windsurf};
         let (dialect, workspace, inputs) = (self.dialect, self.workspace, self.inputs);
         let variable = |name: &str| self.variable(name);
         Ok(
             match (dialect, name.split_once(':').unwrap_or((name, ""))) {
-                (Of(VsCode) | Other, ("input", id)) if self.answers.contains_key(id) => {
+                (Of(VsCode) | Bundle | Other, ("input", id)) if self.answers.contains_key(id) => {
                     self.answers.get(id).cloned()
                 }
-                (Of(VsCode) | Other, ("input", id)) => {
+                (Of(VsCode) | Bundle | Other, ("input", id)) => {
                     let input = each(inputs)
                         .find(|input| input["id"] == id)
                         .unwrap_or(&Value::Null);
@@ -138,7 +144,10 @@ impl Variables<'_, '_> {
                     self.answers.insert(id.to_owned(), answer.clone());
                     Some(answer)
                 }
-                (Of(VsCode | Cursor | Windsurf) | Other, ("env", name)) => {
+                (Of(ClaudeCode) | Other, ("CLAUDE_PLUGIN_ROOT", _)) if variable(name).is_none() => {
+                    Some(workspace.display().to_string())
+                }
+                (Of(VsCode | Cursor | Windsurf | OpenCode) | Other, ("env", name)) => {
                     Some(variable(name).unwrap_or_default())
                 }
                 (Of(VsCode | Cursor) | Other, ("workspaceFolder", _)) => {
@@ -150,14 +159,14 @@ impl Variables<'_, '_> {
                 (Of(VsCode | Cursor) | Other, ("userHome", _)) => {
                     files::home().map(|home| home.display().to_string())
                 }
-                (Of(VsCode | Cursor) | Other, ("/" | "pathSeparator", _)) => {
+                (Of(VsCode | Cursor) | Bundle | Other, ("/" | "pathSeparator", _)) => {
                     Some(std::path::MAIN_SEPARATOR.into())
                 }
                 (Project, ("MCPLOUPE_TMP" | "MCPLOUPE_PORT", _)) => None,
                 (Project, (name, "")) => {
                     Some(variable(name).ok_or_else(|| format!("the variable {name} is not set"))?)
                 }
-                (Of(ClaudeCode | GeminiCli) | Project | Other, (name, rest)) => {
+                (Of(ClaudeCode | GeminiCli) | Project | Bundle | Other, (name, rest)) => {
                     match rest.strip_prefix('-') {
                         Some(default) => variable(name)
                             .filter(|value| !value.is_empty())

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::protocol::json::{each, pairs, plain};
+use crate::protocol::json::{each, pairs};
 use crate::protocol::text::pattern;
 use crate::schema::reference::{self, visit, visit_mut};
 
@@ -216,30 +216,6 @@ pub(super) fn huge_enums(root: &mut Value) {
         // With no description either, nothing would tell the model what to write.
         if each(&schema["enum"]).len() > HUGE_ENUM && schema["description"].is_string() {
             remove(schema, "enum");
-        }
-    });
-}
-
-pub(super) fn restated_defaults(root: &mut Value) {
-    static RESTATED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?i)[,;]?\s*\(?\bdefaults?(?: is| to|:| =)? ['"`]?([\w-]+(?:\.\d+)?)['"`]?(?:\)\.?|\.(?:\s|$)|$)"#,
-        )
-    });
-    visit_mut(None, root, &mut |_, schema| {
-        let (Some(default), Some(text)) = (schema.get("default"), schema["description"].as_str())
-        else {
-            return;
-        };
-        let Some(found) = RESTATED
-            .captures(text)
-            .filter(|found| found[1].eq_ignore_ascii_case(&plain(default)))
-        else {
-            return;
-        };
-        let shorter = text.replacen(&found[0], " ", 1).trim().to_owned();
-        if !shorter.is_empty() {
-            schema["description"] = shorter.into();
         }
     });
 }

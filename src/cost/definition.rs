@@ -157,6 +157,26 @@ impl<'a> Definition<'a> {
     }
 }
 
+/// What a tool costs as a host gives it, with the host's own words priced as plain English.
+pub fn given_tokens(given: &crate::hosts::Given, family: Family) -> usize {
+    const ENGLISH: &str =
+        "Set this when the call needs the answer of an earlier one, and leave it out otherwise. ";
+    let own_words = family.count(
+        &ENGLISH
+            .chars()
+            .cycle()
+            .take(given.unshown)
+            .collect::<String>(),
+    );
+    Definition {
+        name: &given.name,
+        description: &given.description,
+        schema: &given.schema,
+    }
+    .tokens(family)
+        + own_words
+}
+
 /// What an entry costs in a model's context. For all but tools, that is the cost of being listed.
 pub fn entry_tokens(entry: &Entry, family: Family) -> usize {
     match entry.kind {

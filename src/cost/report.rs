@@ -1,10 +1,11 @@
 //! What a whole server costs: each tool, the instructions and the provider's preamble.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Pricing;
-use super::definition::{Definition, entry_tokens};
-use crate::hosts::ModelView;
+use super::definition::{entry_tokens, given_tokens};
+use crate::hosts::{Host, Loading, ModelView};
 use crate::protocol::Entry;
 
 #[derive(Clone, Debug)]
@@ -13,6 +14,7 @@ pub(crate) struct Report {
     /// In the server's order.
     pub tools: Vec<ToolCost>,
     pub instructions: usize,
+    instructions_at_start: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -22,8 +24,8 @@ pub(crate) struct ToolCost {
     pub tokens: usize,
     /// As the host names and cuts it.
     hosted: usize,
-    /// The name alone, which is all that a deferring host loads at first.
-    name: usize,
+    /// What a host that defers definitions loads of it at first.
+    at_start: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -60,45 +62,66 @@ impl Totals {
 
 impl Report {
     pub(crate) fn new(view: &ModelView, pricing: Pricing) -> Self {
-        let ModelView {
-            name: server,
-            instructions,
-            tools,
-        } = view;
-        let family = pricing.family;
-        let price = |tool: &Arc<Entry>| {
-            let parsed = tool.for_one_look();
-            let tokens = entry_tokens(&parsed, family);
-            let Some(host) = pricing.host else {
-                return ToolCost {
-                    tool: tool.clone(),
-                    tokens,
-                    hosted: tokens,
-                    name: 0,
-                };
-            };
-            let name = host.tool_name(server, &tool.key);
-            let hosted = Definition {
-                name: &name,
-                description: host.text(parsed.description()),
-                ..Definition::of(&parsed)
+        let (family, reception) = (pricing.family, pricing.host.map(|host| host.receive(view)));
+        let names: HashMap<*const Entry, &str> = reception
+            .iter()
+            .flat_map(|it| &it.kept)
+            .map(|(tool, name)| (Arc::as_ptr(tool), name.as_str()))
+            .collect();
+        // Some hosts give their model the tools that are meant for an app.
+        let for_app = view
+            .listed
+            .iter()
+            .filter(|tool| names.contains_key(&Arc::as_ptr(tool)) && tool.is_for_app_only());
+        let tools: Vec<(&Arc<Entry>, Option<&str>)> = view
+            .tools
+            .iter()
+            .chain(for_app)
+            .map(|tool| (tool, names.get(&Arc::as_ptr(tool)).copied()))
+            .collect();
+        let price = |(tool, name): &(&Arc<Entry>, Option<&str>)| {
+            let tokens = entry_tokens(&tool.for_one_look(), family);
+            let (hosted, at_start) = match (pricing.host, name) {
+                (None, _) => (tokens, 0),
+                (Some(_), None) => (0, 0),
+                (Some(host), Some(name)) => {
+                    let hosted = given_tokens(&host.give(tool, name), family);
+                    match host.model().loading {
+                        Loading::Names if host == Host::ClaudeCode && tool.is_always_loaded() => {
+                            (hosted, hosted)
+                        }
+                        Loading::Names => (hosted, family.count(&format!("{name}\n"))),
+                        _ => (hosted, 0),
+                    }
+                }
             };
             ToolCost {
-                tool: tool.clone(),
+                tool: (*tool).clone(),
                 tokens,
-                hosted: hosted.tokens(family),
-                name: family.count(&format!("{name}\n")),
+                hosted,
+                at_start,
             }
         };
-        let instructions = family.count(
-            pricing
-                .host
-                .map_or(instructions.as_str(), |host| host.text(instructions)),
-        );
+        let instructions = pricing.host.map_or(view.instructions.as_str(), |host| {
+            (host.model().instructions)(&view.instructions)
+        });
+        let loads_nothing = pricing
+            .host
+            .is_some_and(|host| host.model().loading == Loading::Nothing);
+        let at_start = if loads_nothing {
+            &format!(
+                "{} {}",
+                view.name,
+                instructions.lines().next().unwrap_or_default()
+            )
+        } else {
+            instructions
+        };
         Self {
             pricing,
-            tools: in_parallel(tools, price),
-            instructions,
+            tools: in_parallel(&tools, price),
+            instructions: family.count(instructions),
+            instructions_at_start: family.count(at_start),
         }
     }
 
@@ -127,8 +150,8 @@ impl Report {
             at_start: self
                 .pricing
                 .host
-                .filter(|host| host.profile().defers)
-                .map(|_| sum(|cost| cost.name) + fixed),
+                .filter(|host| host.model().loading != Loading::Definitions)
+                .map(|_| sum(|cost| cost.at_start) + self.instructions_at_start + preamble),
         }
     }
 

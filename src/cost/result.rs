@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::{Family, Pricing};
-use crate::hosts::{Host, ResultLimit};
+use crate::hosts::{Cut, Host};
 use crate::protocol::content::{Blob, Block, blocks};
 
 /// Text longer than this is estimated from evenly spaced samples.
@@ -24,15 +24,17 @@ pub enum Seen<'a> {
 pub struct ResultCost {
     pub tokens: usize,
     pub is_sampled: bool,
-    /// The hosts that would cut the result, each with how many bytes of its text get through.
-    pub cuts: Vec<(Host, usize)>,
+    /// The hosts that would cut the result, the one that keeps least of its start first.
+    pub cuts: Vec<(Host, Cut)>,
 }
 
 /// One of `content` and `structuredContent`, as the host picks. Without a host, `content` unless it is empty.
 pub fn as_seen<'a>(result: &'a Value, host: Option<Host>) -> Vec<Seen<'a>> {
     let blocks = blocks(result);
     let structured = result.get("structuredContent").filter(|_| {
-        blocks.is_empty() || host.is_some_and(|host| host.profile().prefers_structured)
+        host.map_or(blocks.is_empty(), |host| {
+            (host.model().prefers_structured)(result)
+        })
     });
     if structured.is_none()
         && ["content", "contents", "messages"]
@@ -60,39 +62,50 @@ pub fn as_seen<'a>(result: &'a Value, host: Option<Host>) -> Vec<Seen<'a>> {
         .collect()
 }
 
+/// The text among what a model is handed, as one, and how many blocks that is.
+pub fn text_in<'a>(parts: &'a [Seen<'_>]) -> (Cow<'a, str>, usize) {
+    let texts: Vec<&str> = parts
+        .iter()
+        .filter_map(|part| {
+            if let Seen::Text(text) = part {
+                Some(&**text)
+            } else {
+                None
+            }
+        })
+        .collect();
+    (
+        if let [only] = texts[..] {
+            only.into()
+        } else {
+            texts.join("\n").into()
+        },
+        texts.len(),
+    )
+}
+
 pub fn price(result: &Value, pricing: Pricing) -> ResultCost {
-    let mut cost = ResultCost::default();
-    let (mut bytes, mut characters, mut text_tokens) = (0, 0, 0);
-    for part in as_seen(result, pricing.host) {
+    let (mut cost, parts) = (ResultCost::default(), as_seen(result, pricing.host));
+    for part in &parts {
         match part {
             Seen::Text(text) => {
-                text_tokens += text_cost(&text, pricing.family);
+                cost.tokens += text_cost(text, pricing.family);
                 cost.is_sampled |= text.len() > COUNTED_IN_FULL;
-                bytes += text.len();
-                characters += text.chars().count();
             }
             Seen::Image(blob) => {
                 cost.tokens += blob
                     .dimensions()
-                    .map_or(0, |(width, height)| pricing.family.image(width, height));
+                    .map_or(0, |(width, height)| pricing.family.image(width, height))
             }
             Seen::Unpriced(_) => {}
         }
     }
-    cost.tokens += text_tokens;
-    for host in Host::PROFILED
-        .into_iter()
-        .filter(|host| pricing.host.is_none_or(|chosen| chosen == *host))
-    {
-        let (size, limit) = match host.profile().result_limit {
-            Some(ResultLimit::Tokens(limit)) => (text_tokens, limit),
-            Some(ResultLimit::Characters(limit)) => (characters, limit),
-            None => continue,
-        };
-        cost.cuts
-            .extend((size > limit).then(|| (host, bytes * limit / size)));
-    }
-    cost.cuts.sort_by_key(|(_, kept)| *kept);
+    let (text, blocks) = text_in(&parts);
+    let hosts = Host::usual().filter(|host| pricing.host.is_none_or(|chosen| chosen == *host));
+    cost.cuts = hosts
+        .filter_map(|host| Some((host, (host.model().cut)(&text, blocks)?)))
+        .collect();
+    cost.cuts.sort_by_key(|(_, cut)| cut.head);
     cost
 }
 

@@ -250,8 +250,6 @@ impl Trimmer {
             |draft| draft.each_description(&mut cuts::indentation));
         self.cut("Returns and Raises blocks", Judgement, "Drop them: the model sees what a tool returns when it calls it.", Some(Task::Dedent),
             |draft| cuts::returns_block(&mut draft.description));
-        self.cut("restated defaults", Safe, "Drop the words that repeat the schema's default.", None,
-            |draft| cuts::restated_defaults(&mut draft.schema));
         self.cut_repeated_arguments();
         self.cut_repeats();
         self.cut("huge enums", Judgement, "Take a string, and answer a wrong one with the nearest valid values.", None,

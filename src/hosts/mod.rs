@@ -1,10 +1,19 @@
-//! The programs that give a server's tools to a model, and what each does to them.
+//! The programs that give a server's tools to a model. Each has one [`Model`], in a file of its own.
 
-mod profile;
+mod claude_code;
+mod codex;
+mod directories;
+mod gemini_cli;
+mod model;
+mod opencode;
+mod reception;
+mod strictness;
+mod unmeasured;
 mod view;
 
-pub use self::profile::{Profile, ResultLimit};
-pub use self::view::{ModelView, ToolFilter};
+pub use self::model::{Basis, Cut, Folder, Inherited, Launch, Loading, Model, Stage};
+pub use self::reception::{Given, Loss, Reception};
+pub use self::view::{Conduct, ModelView, ToolFilter};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Host {
@@ -14,85 +23,79 @@ pub enum Host {
     Cursor,
     VsCode,
     GeminiCli,
+    OpenCode,
+    ClaudeDirectory,
+    ChatGptDirectory,
     Zed,
     Windsurf,
 }
 
 impl Host {
-    /// The hosts that `--host` takes. Of the others, only the config files are known.
-    pub const PROFILED: [Self; 6] = [
+    /// In the order in which their configs are read.
+    pub const ALL: [Self; 11] = [
         Self::ClaudeCode,
         Self::ClaudeDesktop,
         Self::Codex,
         Self::Cursor,
         Self::VsCode,
         Self::GeminiCli,
+        Self::OpenCode,
+        Self::ClaudeDirectory,
+        Self::ChatGptDirectory,
+        Self::Zed,
+        Self::Windsurf,
     ];
 
-    fn facts(self) -> (&'static str, &'static str, &'static Profile) {
+    /// The hosts that are judged unless `--host` names one.
+    pub fn usual() -> impl Iterator<Item = Self> {
+        Self::ALL
+            .into_iter()
+            .take_while(|host| *host != Self::ClaudeDirectory)
+    }
+
+    /// The hosts that `--host` takes. Of the others, only the config files are known.
+    pub fn modelled() -> impl Iterator<Item = Self> {
+        Self::usual().chain([Self::ClaudeDirectory, Self::ChatGptDirectory])
+    }
+
+    pub fn model(self) -> &'static Model {
         match self {
-            Self::ClaudeCode => ("claude-code", "Claude Code", &profile::CLAUDE_CODE),
-            Self::ClaudeDesktop => ("claude-desktop", "Claude Desktop", &profile::CLAUDE_DESKTOP),
-            Self::Codex => ("codex", "Codex", &profile::CODEX),
-            Self::Cursor => ("cursor", "Cursor", &profile::CURSOR),
-            Self::VsCode => ("vscode", "VS Code", &profile::VS_CODE),
-            Self::GeminiCli => ("gemini-cli", "Gemini CLI", &profile::GEMINI_CLI),
-            Self::Zed => ("zed", "Zed", &profile::PLAIN),
-            Self::Windsurf => ("windsurf", "Windsurf", &profile::PLAIN),
+            Self::ClaudeCode => &claude_code::MODEL,
+            Self::Codex => &codex::MODEL,
+            Self::GeminiCli => &gemini_cli::MODEL,
+            Self::OpenCode => &opencode::MODEL,
+            Self::ClaudeDirectory => &directories::CLAUDE,
+            Self::ChatGptDirectory => &directories::CHATGPT,
+            Self::ClaudeDesktop => &unmeasured::CLAUDE_DESKTOP,
+            Self::Cursor => &unmeasured::CURSOR,
+            Self::VsCode => &unmeasured::VS_CODE,
+            Self::Zed => &unmeasured::ZED,
+            Self::Windsurf => &unmeasured::WINDSURF,
         }
     }
 
     /// What flags, settings and JSON call it.
     pub fn name(self) -> &'static str {
-        self.facts().0
+        self.model().name
     }
 
     pub fn title(self) -> &'static str {
-        self.facts().1
+        self.model().title
     }
 
-    pub fn profile(self) -> &'static Profile {
-        self.facts().2
+    pub fn is_measured(self) -> bool {
+        matches!(self.model().basis, Basis::Measured(_))
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::PROFILED.into_iter().find(|host| host.name() == name)
+        Self::modelled().find(|host| host.name() == name)
     }
 
-    /// Goes through the hosts and then back to none.
+    /// Goes through the usual hosts and then back to none.
     pub fn after(current: Option<Self>) -> Option<Self> {
-        let next = Self::PROFILED
-            .iter()
-            .position(|host| Some(*host) == current)
+        let next = Self::usual()
+            .position(|host| Some(host) == current)
             .map_or(0, |index| index + 1);
-        Self::PROFILED.get(next).copied()
+        Self::usual().nth(next)
     }
-
-    /// The name that the host gives a tool, before any cut.
-    pub fn full_name(self, server: &str, tool: &str) -> String {
-        let Some((before, after)) = self.profile().prefix else {
-            return tool.to_owned();
-        };
-        let server = server.replace(
-            |letter: char| !letter.is_ascii_alphanumeric() && letter != '-',
-            "_",
-        );
-        let prefix = format!("{before}{server}");
-        format!(
-            "{}{after}{tool}",
-            cut(&prefix, self.profile().prefix_limit - after.len())
-        )
-    }
-
-    pub fn tool_name(self, server: &str, tool: &str) -> String {
-        cut(&self.full_name(server, tool), self.profile().name_limit).to_owned()
-    }
-
-    pub fn text(self, text: &str) -> &str {
-        cut(text, self.profile().text_limit)
-    }
-}
-
-fn cut(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
 }

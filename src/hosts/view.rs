@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::Host;
 use crate::protocol::Entry;
 
 /// The tools that a host's config tells it to show its model.
@@ -14,8 +13,11 @@ pub struct ToolFilter {
 
 impl ToolFilter {
     pub fn shows(&self, tool: &Entry) -> bool {
-        !tool.is_for_app_only()
-            && !self.left_out.contains(&tool.key)
+        !tool.is_for_app_only() && self.allows(tool)
+    }
+
+    pub fn allows(&self, tool: &Entry) -> bool {
+        !self.left_out.contains(&tool.key)
             && self
                 .only
                 .as_ref()
@@ -31,12 +33,36 @@ pub struct ModelView {
     pub instructions: String,
     /// Without those that the config hides, or that only an app can see.
     pub tools: Vec<Arc<Entry>>,
+    /// All that the server lists, since a host reads those too.
+    pub listed: Vec<Arc<Entry>>,
+    pub filter: ToolFilter,
+    pub conduct: Conduct,
+}
+
+/// What matters to hosts of how a server talks.
+#[derive(Clone, Debug)]
+pub struct Conduct {
+    pub is_modern: bool,
+    /// None if that has not been tried.
+    pub speaks_legacy: Option<bool>,
+    /// How many tools are on the first page.
+    pub first_page: usize,
+    /// A member that its `serverInfo` must have, and lacks.
+    pub missing_info: Option<&'static str>,
+    /// It has written something other than a message to stdout, after the handshake.
+    pub is_noisy: bool,
+    pub start: std::time::Duration,
 }
 
 impl ModelView {
-    /// The tools that a model can call: the well-formed ones, up to the host's limit.
-    pub fn callable(&self, host: Option<Host>) -> impl Iterator<Item = &Arc<Entry>> {
-        let sound = self.tools.iter().filter(|tool| tool.problem.is_none());
-        sound.take(host.map_or(usize::MAX, |host| host.profile().tool_limit))
+    /// The same server, as if it did not list these tools.
+    pub fn omit(&mut self, is_omitted: impl Fn(&Entry) -> bool) {
+        self.tools.retain(|tool| !is_omitted(tool));
+        self.filter.left_out.extend(
+            self.listed
+                .iter()
+                .filter(|tool| is_omitted(tool))
+                .map(|tool| tool.key.clone()),
+        );
     }
 }

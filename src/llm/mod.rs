@@ -6,6 +6,7 @@ mod http;
 mod messages;
 pub(crate) mod provider;
 mod responses;
+pub(crate) mod stand_in;
 
 use serde_json::Value;
 

@@ -219,6 +219,12 @@ impl Entry {
         self.value()["annotations"][name].as_bool()
     }
 
+    /// Whether it asks Claude Code to load its definition at the start.
+    pub fn is_always_loaded(&self) -> bool {
+        self.json.text().contains("alwaysLoad")
+            && self.value()["_meta"]["anthropic/alwaysLoad"] == true
+    }
+
     pub fn is_read_only(&self) -> bool {
         self.kind != ListKind::Tools || self.hint("readOnlyHint") == Some(true)
     }

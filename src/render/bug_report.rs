@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::cost::escaped;
 use super::{Doc, json_log, result, text};
 
 use crate::secrets::Secrets;
@@ -53,7 +52,7 @@ fn masked(outcome: &Outcome, secrets: &Secrets) -> String {
 pub(crate) fn of_call(call: &Call, command: &str, session: &Session, secrets: &Secrets) -> String {
     let server = &session.connections[call.connection];
     let (name, outcome) = (
-        escaped(&secrets.text(call.request.subject())),
+        text::for_markdown(&secrets.text(call.request.subject())),
         call.outcome().map_or("no answer yet", Outcome::name),
     );
     let revision = server
@@ -75,7 +74,7 @@ pub(crate) fn of_call(call: &Call, command: &str, session: &Session, secrets: &S
     [
         format!(
             "### {name}: {outcome}\n\n{}; mcploupe {} on {}\n",
-            escaped(&secrets.text(&versions)),
+            text::for_markdown(&secrets.text(&versions)),
             env!("CARGO_PKG_VERSION"),
             std::env::consts::OS
         ),

@@ -65,7 +65,7 @@ pub(crate) fn totals(doc: &mut Doc, totals: &Totals, pricing: Pricing) {
     }
     let host = pricing
         .host
-        .map(|host| format!(" in {} (as of {})", host.title(), host.profile().as_of))
+        .map(|host| format!(" in {} ({})", host.title(), super::hosts::basis(host)))
         .unwrap_or_default();
     doc.line(
         Role::Dim,
@@ -156,21 +156,11 @@ pub(crate) fn report(report: &Report, found: &[Saving]) -> Doc {
     doc
 }
 
-/// A server's text as text in Markdown: no markup, mention or table break gets through.
-pub(crate) fn escaped(text: &str) -> String {
-    let escape = |letter: char| match letter {
-        '@' => "@<!-- -->".to_owned(),
-        _ if "\\`*_[]<>|#&~!:$".contains(letter) => format!("\\{letter}"),
-        _ => letter.to_string(),
-    };
-    text::inline(text).chars().map(escape).collect()
-}
-
 pub(crate) fn markdown(server: &str, report: &Report, savings: &[Saving]) -> String {
     let (totals, pricing) = (report.totals(), report.pricing);
     let mut out = format!(
         "### {}: {}, {}\n\n",
-        escaped(server),
+        text::for_markdown(server),
         text::tokens(totals.total),
         text::share(totals.total, pricing.window)
     );
@@ -196,9 +186,9 @@ pub(crate) fn markdown(server: &str, report: &Report, savings: &[Saving]) -> Str
         let _ = writeln!(
             out,
             "| {} | {} | {kind} | {} |",
-            escaped(&saving.subject),
+            text::for_markdown(&saving.subject),
             count(saving.tokens),
-            escaped(&saving.fix)
+            text::for_markdown(&saving.fix)
         );
     }
     out.push_str(
@@ -208,7 +198,7 @@ pub(crate) fn markdown(server: &str, report: &Report, savings: &[Saving]) -> Str
         let _ = writeln!(
             out,
             "| {} | {} | {} |",
-            escaped(&cost.tool.key),
+            text::for_markdown(&cost.tool.key),
             count(cost.tokens),
             percent(cost.tokens, totals.tools)
         );

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
 use serde_json::{Value, json};
 
-use super::cost::escaped;
 use super::text::{self, plural};
 use super::{Doc, Role};
 use crate::compare::answer::Difference;
@@ -219,9 +218,9 @@ pub(crate) fn catalogs_markdown(changes: &[Change]) -> String {
     let mut own = changes.to_vec();
     let shared = take_shared(&mut own);
     let said = |detail: &Detail| match detail.impact {
-        Impact::Breaking => format!("**breaking:** {}", escaped(&detail.text)),
-        Impact::Unknown => format!("**cannot tell:** {}", escaped(&detail.text)),
-        Impact::Harmless => escaped(&detail.text),
+        Impact::Breaking => format!("**breaking:** {}", text::for_markdown(&detail.text)),
+        Impact::Unknown => format!("**cannot tell:** {}", text::for_markdown(&detail.text)),
+        Impact::Harmless => text::for_markdown(&detail.text),
     };
     let mut rows = vec![format!(
         "### {}\n\n{}\n\n| | what | tokens | changes |\n|---|---|--:|---|",
@@ -243,13 +242,13 @@ pub(crate) fn catalogs_markdown(changes: &[Change]) -> String {
         rows.push(format!(
             "| {} | {noun} {} | {tokens} | {details} |",
             mark(change).1,
-            escaped(&change.key)
+            text::for_markdown(&change.key)
         ));
     }
     for (detail, keys) in &shared {
         rows.push(format!(
             "| ~ | {} | | {} |",
-            escaped(&excerpt(&keys.join(", "), 200)),
+            text::for_markdown(&excerpt(&keys.join(", "), 200)),
             said(detail)
         ));
     }

@@ -242,7 +242,7 @@ pub(crate) fn report(doc: &mut Doc, scores: &[Scored]) {
 }
 
 pub(crate) fn markdown(model: &str, scores: &[Scored]) -> Doc {
-    let cell = |words: &str| super::cost::escaped(words);
+    let cell = |words: &str| text::for_markdown(words);
     let mut doc = Doc::of(
         Role::Plain,
         format!(

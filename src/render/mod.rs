@@ -9,6 +9,7 @@ pub(crate) mod doc;
 pub(crate) mod eval;
 pub(crate) mod findings;
 mod highlight;
+pub(crate) mod hosts;
 mod json;
 mod json_log;
 pub(crate) mod junit;

@@ -346,15 +346,36 @@ pub fn cuts(doc: &mut Doc, cost: &ResultCost) {
 
 /// The text that the model gets, with a mark where each host would cut it.
 pub fn for_model(doc: &mut Doc, result: &Value, cost: &ResultCost, pricing: Pricing) {
-    let (mut shown, mut cuts) = (0, cost.cuts.iter().peekable());
-    for part in as_seen(result, pricing.host) {
+    let (mut shown, mut cuts, parts) = (
+        0,
+        cost.cuts.iter().peekable(),
+        as_seen(result, pricing.host),
+    );
+    if let Some((host, cut)) = cost.cuts.first().filter(|_| pricing.host.is_some()) {
+        let (text, _) = crate::cost::result::text_in(&parts);
+        // The price may be of the host that was chosen before.
+        if let Some((head, tail)) = text.get(..cut.head).zip(
+            text.len()
+                .checked_sub(cut.tail)
+                .and_then(|start| text.get(start..)),
+        ) {
+            doc.line(Role::Plain, head)
+                .line(
+                    Role::Warn,
+                    format!("✂ {} cuts the result here", host.title()),
+                )
+                .line(Role::Plain, tail);
+            return;
+        }
+    }
+    for part in parts {
         match part {
             Seen::Text(text) => {
                 let mut rest = text.as_ref();
-                while let Some((host, kept)) = cuts.next_if(|(_, kept)| *kept < shown + rest.len())
+                while let Some((host, cut)) = cuts.next_if(|(_, cut)| cut.head < shown + rest.len())
                 {
                     let (before, after) =
-                        rest.split_at(rest.floor_char_boundary(kept.saturating_sub(shown)));
+                        rest.split_at(rest.floor_char_boundary(cut.head.saturating_sub(shown)));
                     doc.line(Role::Plain, before).line(
                         Role::Warn,
                         format!("✂ {} cuts the result here", host.title()),

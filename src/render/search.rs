@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Doc, Role, text};
 use crate::app::search::{Hit, Ranking, SHOWN};
 
-pub(crate) const CAVEAT: &str = "This is Codex's search, of this server alone. A real query is written by the model, and other hosts' searches are not public.";
+pub(crate) const CAVEAT: &str = "This is Codex's search with gpt-5.5, of this server alone; its default model filters the tools in a script instead. A real query is written by the model, and other hosts' searches are not public.";
 pub(crate) const LISTED: usize = 20;
 
 pub(crate) fn place(hit: &Hit) -> String {

@@ -8,6 +8,16 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::protocol::text::is_invisible;
 
+/// A server's text as text in Markdown: no markup, mention or table break gets through.
+pub(crate) fn for_markdown(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        '@' => "@<!-- -->".to_owned(),
+        _ if "\\`*_[]<>|#&~!:$".contains(letter) => format!("\\{letter}"),
+        _ => letter.to_string(),
+    };
+    inline(text).chars().map(escape).collect()
+}
+
 /// Spells out every character that could drive the terminal or hide text. Line feeds and tabs stay.
 pub(crate) fn safe(text: &str) -> Cow<'_, str> {
     if !text.contains(is_invisible) {

@@ -70,6 +70,19 @@ pub fn visit<'a>(schema: &'a Value, visitor: &mut impl FnMut(&[&'a str], &'a Val
     descend(schema, &mut Vec::new(), visitor);
 }
 
+/// The specification only recommends that a pattern compiles, and that an enum has values and no repeats.
+pub fn without_recommendations(schema: &Value) -> Value {
+    let mut copy = schema.clone();
+    visit_mut(None, &mut copy, &mut |_, part| {
+        if let Some(members) = part.as_object_mut() {
+            members.retain(|key, value| {
+                !(key == "pattern" && value.is_string() || key == "enum" && value.is_array())
+            });
+        }
+    });
+    copy
+}
+
 /// Like [`visit`], for changing schemas in place. The visitor gets the name that a schema is listed under.
 pub fn visit_mut(
     name: Option<&str>,

@@ -10,6 +10,7 @@ use crate::event::{Failure, Peer, Time};
 use crate::protocol::{Era, Id, Json, Revision, meta};
 
 #[derive(Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct Connection {
     pub peer: Peer,
     pub opened: Time,
@@ -46,6 +47,11 @@ pub struct Connection {
     pub(super) retried: HashSet<CallId>,
     /// The client has settled on the legacy era, whatever a late answer to its probe says.
     pub(super) is_initialized: bool,
+    pub(super) was_offered_legacy: bool,
+    /// A request for tools was answered with an error.
+    pub(super) has_failed_listing: bool,
+    /// Something other than a message came after the handshake.
+    pub(super) is_noisy: bool,
 }
 
 /// A request that has been sent.
@@ -87,6 +93,9 @@ impl Connection {
             revealed: HashMap::new(),
             retried: HashSet::new(),
             is_initialized: false,
+            was_offered_legacy: false,
+            has_failed_listing: false,
+            is_noisy: false,
         }
     }
 

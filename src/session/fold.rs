@@ -235,6 +235,7 @@ impl Fold<'_> {
     }
 
     fn sent_request(&mut self, id: &Id, method: &str, params: &Value) -> Option<CallId> {
+        self.connection().was_offered_legacy |= method == INITIALIZE;
         let capabilities = if method == INITIALIZE {
             params.get("capabilities")
         } else {
@@ -282,6 +283,10 @@ impl Fold<'_> {
     fn frame(&mut self, bytes: &Bytes) -> Vec<Seen> {
         let frame = Frame::parse(bytes);
         for Fault { kind, detail } in frame.faults {
+            let connection = self.connection();
+            connection.is_noisy |= kind == FaultKind::Noise
+                && connection.greeted.is_some()
+                && connection.peer.url.is_none();
             match kind {
                 FaultKind::Batch
                     if self
@@ -422,6 +427,8 @@ impl Fold<'_> {
             return None;
         };
         self.connection().answered.insert(id);
+        self.connection().has_failed_listing |=
+            answer.is_err() && request.method == ListKind::Tools.method();
         let members = answer.as_ref().map(Json::members).unwrap_or_default();
         match (request.call, ListKind::listed_by(&request.method), answer) {
             (Some(call), ..) if self.session.calls[call].outcome().is_some() => {

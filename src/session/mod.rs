@@ -11,6 +11,7 @@ pub(crate) mod safety;
 mod schemas;
 pub(crate) mod tail;
 pub(crate) mod takers;
+mod view;
 
 use std::collections::HashMap;
 use std::sync::Arc;

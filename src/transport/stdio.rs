@@ -80,6 +80,7 @@ pub(super) fn spawn(
     let mut command = CommandWrap::with_new(path, |command| {
         match program.inherited {
             Inherited::All => {}
+            Inherited::Nothing => drop(command.env_clear()),
             Inherited::AllButSecrets => {
                 let is_passed = |(name, value): &(OsString, OsString)| {
                     !is_withheld_by_gemini(&name.to_string_lossy(), &value.to_string_lossy())

@@ -219,7 +219,7 @@ pub(super) static TOPICS: &[(&str, &[Binding])] = &[
     ("Cost and review", &[
         bind(Action::Tick, "tick", &["space"], "untick", "Leave the tool out of the total, or take it in again"),
         bind(Action::Model, "model", &["m"], "model", "Count for the next model family"),
-        bind(Action::Host, "host", &["shift-h"], "host", "Count as the next host loads it"),
+        bind(Action::Host, "host", &["shift-h"], "host", "Show and count the tools as the next host's model gets them"),
         bind(Action::Window, "window", &["w"], "", "Set the size of the context window"),
                 bind(Action::Find, "find", &["shift-f"], "", "Rank the tools as a host's tool search would"),
         bind(Action::Probe,  "probe", &["shift-p"], "probe", "Probe the tools with valid input and a model's mistakes"),

@@ -56,6 +56,7 @@ pub(super) struct Review {
     pub by_tool: HashMap<String, Severity>,
     pub by_call: HashMap<CallId, Severity>,
     pub hosts: Vec<HostVerdict>,
+    pub receptions: Vec<crate::hosts::Reception>,
     /// How many errors and warnings there are.
     pub serious: usize,
 }
@@ -127,11 +128,17 @@ fn facts(call: &Call, earlier: Option<&Call>, pricing: Pricing) -> Option<(CallI
     Some((call.id, facts))
 }
 
-fn review(reviewer: &Mutex<Reviewer>, input: &ReviewInput<'_>) -> Review {
+fn review(
+    reviewer: &Mutex<Reviewer>,
+    config: (Option<String>, crate::hosts::ToolFilter),
+    input: &ReviewInput<'_>,
+) -> Review {
     let mut reviewer = reviewer.lock().unwrap_or_else(PoisonError::into_inner);
+    reviewer.config = config;
     let mut review = Review {
         findings: reviewer.review(input),
         hosts: reviewer.verdicts.clone(),
+        receptions: reviewer.receive(input.session).to_vec(),
         ..Review::default()
     };
     let names: HashSet<&str> = input
@@ -364,10 +371,16 @@ impl Analysis {
                 first_connection,
             },
             || {
+                let server = source.live().map(|live| &live.engine.server);
+                let config = (
+                    Some(name_of(session, server).to_owned()),
+                    server.map(|it| it.tool_filter.clone()).unwrap_or_default(),
+                );
                 let (session, reviewer) = (session.clone(), self.reviewer.clone());
                 move || {
                     review(
                         &reviewer,
+                        config,
                         &ReviewInput {
                             session: &session,
                             evidence: &evidence,

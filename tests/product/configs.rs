@@ -174,3 +174,28 @@ fn an_input_is_asked_for_and_kept_secret() {
             .all(|(_, text)| !text.contains("opensesame"))
     );
 }
+
+#[test]
+fn opencode_s_config_a_plugin_and_a_bundle_start_their_servers() {
+    let sandbox = Sandbox::new().with("WHO", "someone");
+    sandbox.write("opencode.json", r#"{"mcp": {"mine": {"type": "local", "command": ["fixture"], "environment": {"SHOWN_X": "{env:WHO}"}}}}"#);
+    sandbox
+        .run("call environment -s mine")
+        .exits(0)
+        .prints("someone");
+    sandbox.write("plugin/.mcp.json", r#"{"mine": {"command": "fixture", "env": {"SHOWN_X": "${CLAUDE_PLUGIN_ROOT}/data", "SHOWN_Y": "${UNSET}"}}}"#);
+    sandbox
+        .run("call environment -s plugin/.mcp.json")
+        .exits(0)
+        .prints("plugin/data")
+        .tells("UNSET");
+    let manifest = json!({
+        "manifest_version": "0.3", "name": "bundle", "user_config": { "size": { "default": 7 } },
+        "server": { "mcp_config": { "command": "fixture", "env": { "SHOWN_X": "${__dirname}/${user_config.size}" } } },
+    });
+    sandbox.write("bundle/manifest.json", manifest.to_string());
+    sandbox
+        .run("call environment -s bundle/manifest.json")
+        .exits(0)
+        .prints("bundle/7");
+}

@@ -167,7 +167,7 @@ fn an_image_costs_by_its_size_and_a_huge_text_is_sampled() {
     assert!(
         cost.is_sampled
             && cost.tokens.abs_diff(Family::Claude47.count(&text)) < cost.tokens / 50
-            && cost.cuts.len() == 5
+            && cost.cuts.len() == 6
     );
 }
 

@@ -225,7 +225,10 @@ fn the_page_of_commands_is_the_grammar() {
         .get_arguments()
         .filter(|flag| !flag.is_positional())
         .collect();
-    for command in grammar.get_subcommands() {
+    for command in grammar
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+    {
         let operand = |it: &clap::Arg| {
             let name = it.get_value_names().unwrap()[0].to_string();
             if it.is_last_set() {

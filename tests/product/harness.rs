@@ -185,7 +185,7 @@ impl Sandbox {
 
     /// Runs `mcploupe` with these words.
     pub(crate) fn run(&self, line: &str) -> Ran {
-        self.finish(&words(&format!("mcploupe {line}")))
+        self.finish(&[vec![BINARY.to_owned()], words(line)].concat())
     }
 
     pub(crate) fn shell(&self, script: &str) -> Ran {

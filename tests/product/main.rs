@@ -15,6 +15,7 @@ mod faults;
 mod forms;
 mod gateways;
 mod harness;
+mod hosts;
 mod invariants;
 mod keeping;
 mod layers;

@@ -255,7 +255,7 @@ fn a_kept_call_brings_the_call_that_revealed_its_tool() {
         .shows("seedling");
     screen
         .keys("\x1b")
-        .shows("commands")
+        .shows("enter open")
         .keys("/\x15seedling\r")
         .shows("send")
         .keys("\r")

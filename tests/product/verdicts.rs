@@ -295,7 +295,7 @@ fn a_bundle_s_manifest_is_no_listing() {
     sandbox
         .run("check manifest.json")
         .exits(2)
-        .tells("manifest of an MCP bundle");
+        .tells("neither a command nor a url");
 }
 
 #[test]

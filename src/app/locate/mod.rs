@@ -96,13 +96,11 @@ impl Target {
             opened => return Ok(opened.map(|_| Self::Recording(path.into()))?),
         }
         let text = files::read_text(path).with_context(|| files::short(path))?;
-        if is_bundle_manifest(&text) {
-            bail!(
-                "{} is the manifest of an MCP bundle, whose tools have no schemas; give its server's command after --",
-                files::short(path)
-            );
-        }
-        if let Some(session) = listed(text) {
+        // The tools of a bundle's manifest have no schemas, so it stands for its server.
+        if let Some(session) = Some(text)
+            .filter(|text| !is_bundle_manifest(text))
+            .and_then(listed)
+        {
             return Ok(Self::Stored(path.into(), session.into()));
         }
         let mut servers = hosts::read(path)?;

@@ -5,3 +5,4 @@ mod mock_index;
 pub(crate) mod mock_server;
 pub(crate) mod proxy;
 pub(crate) mod traffic;
+pub(crate) mod understudy;

@@ -4,6 +4,7 @@
 
 pub(crate) mod chat;
 pub(crate) mod eval;
+pub(crate) mod hosts;
 pub(crate) mod lifecycle;
 pub(crate) mod probe;
 pub(crate) mod replay;

@@ -149,6 +149,7 @@ impl Report for Review<'_> {
 
 async fn run(cx: &Context<'_>, args: &Check) -> Result<Exit> {
     let mut reviewer = review::reviewer()?;
+    reviewer.host = cx.named_host();
     let fails_on = review::failing_severity(args.fail_on.as_deref())?;
     let (mut reviewed, mut failed) = (Reviewed::default(), Vec::new());
     if args.all {
@@ -196,9 +197,7 @@ async fn run(cx: &Context<'_>, args: &Check) -> Result<Exit> {
             }
         }
     }
-    // The host in the settings is for pricing; only the flag narrows the review.
-    if let Some(host) = cx.setup.pricing.host.filter(|_| cx.flags.host.is_some()) {
-        reviewed.hosts.retain(|verdict| verdict.host == host);
+    if let Some(host) = cx.named_host() {
         reviewed.findings.retain(|finding| finding.concerns(host));
     }
     for finding in &mut reviewed.findings {
@@ -284,12 +283,39 @@ fn words(cx: &Context<'_>, args: &Check, server: &Server) -> [Vec<String>; 2] {
     ]
 }
 
-async fn live(cx: &Context<'_>, args: &Check, server: Server) -> Result<Reviewed> {
+fn start<'a>(cx: &'a Context<'_>, server: Server) -> Result<Runner<'a>> {
     let options = Options {
         lists: ListKind::ALL.into(),
         is_live: true,
         ..cx.setup.options.clone()
     };
+    let mut runner = Runner::start(cx, server, options, cx.setup.sink()?);
+    runner.warns_of_faults = false;
+    Ok(runner)
+}
+
+/// A session with the server's listings in each era that it speaks, for hosts to be judged on.
+pub(super) async fn survey(cx: &Context<'_>, server: Server) -> Result<crate::session::Session> {
+    let mut runner = start(cx, server)?;
+    let list = async |runner: &mut Runner<'_>| {
+        reach::answered(runner.session(), ListKind::Tools)?;
+        let server = runner.engine.handle();
+        let in_both_eras = async {
+            if lifecycle::has_other_era(&server).await {
+                let _ = lifecycle::speak_legacy(&server).await;
+                lifecycle::speak_newest(&server).await?;
+            }
+            anyhow::Ok(())
+        };
+        runner.drive(in_both_eras).await?;
+        read_extensions(runner).await?;
+        relist(runner).await
+    };
+    runner.run(list).await?;
+    Ok(runner.session().clone())
+}
+
+async fn live(cx: &Context<'_>, args: &Check, server: Server) -> Result<Reviewed> {
     let [check, server_words] = words(cx, args, &server);
     let plan = if args.probe {
         Some(plan(cx, args, server.clone()).await?)
@@ -297,8 +323,7 @@ async fn live(cx: &Context<'_>, args: &Check, server: Server) -> Result<Reviewed
         None
     };
     let server = plan.as_ref().map_or(server, |plan| plan.run.server.clone());
-    let mut runner = Runner::start(cx, server, options, cx.setup.sink()?);
-    runner.warns_of_faults = false;
+    let mut runner = start(cx, server)?;
     let examine = async |runner: &mut Runner<'_>| {
         reach::answered(runner.session(), ListKind::Tools)?;
         let (server, mut evidence, mut reached) =
@@ -342,6 +367,8 @@ async fn live(cx: &Context<'_>, args: &Check, server: Server) -> Result<Reviewed
     };
     let (evidence, reach) = runner.run(examine).await?;
     let (session, mut reviewer) = (runner.session(), review::reviewer()?);
+    let view = runner.model_view();
+    (reviewer.config, reviewer.host) = ((Some(view.name), view.filter), cx.named_host());
     let mut findings = reviewer.review(&ReviewInput {
         session,
         evidence: &evidence,

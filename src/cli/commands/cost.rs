@@ -134,7 +134,7 @@ impl report::Report for Bill {
     fn markdown(&self) -> String {
         let reading = self
             .exact_reading()
-            .map(|line| format!("\n{}\n", cost::escaped(&line)));
+            .map(|line| format!("\n{}\n", crate::render::text::for_markdown(&line)));
         cost::markdown(&self.server.name, &self.server.report, &self.savings)
             + &reading.unwrap_or_default()
     }
@@ -208,7 +208,7 @@ async fn price(cx: &Context<'_>, args: &Cost, reached: Reached) -> Result<Priced
                 cx.console.warn(format!("--omit {glob} matches no tool"));
             }
         }
-        view.tools.retain(|tool| !omitted.is_match(&tool.key));
+        view.omit(|tool| omitted.is_match(&tool.key));
         Ok(Priced {
             report: Report::new(&view, cx.setup.pricing),
             name: view.name,

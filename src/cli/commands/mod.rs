@@ -8,6 +8,7 @@ pub(super) mod dashboard;
 pub(super) mod diff;
 pub(super) mod eval;
 pub(super) mod find;
+pub(super) mod hosts;
 pub(super) mod init;
 pub(super) mod list;
 pub(super) mod manage;

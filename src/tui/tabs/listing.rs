@@ -304,6 +304,11 @@ impl Items for Listing {
             cx.analysis.review.clone(),
             cx.change_of(&item.entry).cloned(),
         );
+        let host = cx
+            .setup
+            .pricing
+            .host
+            .filter(|_| entry.kind == ListKind::Tools);
         Box::new(move |doc| {
             if style == Style::Raw {
                 doc.json(entry.json.text());
@@ -312,6 +317,13 @@ impl Items for Listing {
             if let Some(change) = &change {
                 diff::change(doc, change);
                 diff::definitions(doc, change);
+            }
+            if let Some(reception) = review
+                .receptions
+                .iter()
+                .find(|reception| Some(reception.host) == host)
+            {
+                crate::render::hosts::one_tool(doc, reception, &entry);
             }
             definition::describe(doc.gap(), &entry);
             definition::signature(doc, &entry);
@@ -387,6 +399,9 @@ impl Items for Listing {
     fn offer(&self, item: Option<&Listed>, cx: &Context, offers: &mut Offers) {
         let Some(item) = item else { return };
         offers.add(&[Action::Raw]);
+        if item.entry.kind == ListKind::Tools {
+            offers.add(&[Action::Host]);
+        }
         if cx.source.is_live() && item.entry.app_page().is_some() {
             offers.add(&[Action::ReadApp]);
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::cost::Pricing;
 use crate::cost::definition::Definition;
 use crate::cost::result::{Seen, as_seen, price};
-use crate::hosts::ModelView;
+use crate::hosts::{Given, ModelView};
 use crate::llm::{Image, Tool, ToolResult, callable_name};
 use crate::protocol::{Entry, Json};
 use crate::secrets::Secrets;
@@ -27,8 +27,32 @@ impl Offer {
     }
 
     pub(crate) fn of(view: &ModelView, pricing: Pricing) -> Self {
-        let cut = |text: &str| pricing.host.map_or(text, |host| host.text(text)).to_owned();
-        let instructions = cut(&view.instructions);
+        let instructions = pricing
+            .host
+            .map_or(view.instructions.as_str(), |host| {
+                (host.model().instructions)(&view.instructions)
+            })
+            .to_owned();
+        let as_listed = |tool: &Arc<Entry>| Given {
+            tool: tool.clone(),
+            name: tool.key.clone(),
+            description: tool.description().to_owned(),
+            schema: tool.value()["inputSchema"].clone(),
+            unshown: 0,
+        };
+        let given: Vec<Given> = match pricing.host {
+            Some(host) => host
+                .receive(view)
+                .given()
+                .take(host.model().tool_limit)
+                .collect(),
+            None => view
+                .tools
+                .iter()
+                .filter(|tool| tool.problem.is_none())
+                .map(as_listed)
+                .collect(),
+        };
         let tokens = pricing.family.preamble() + pricing.family.count(&instructions);
         let mut offer = Self {
             instructions,
@@ -36,18 +60,22 @@ impl Offer {
             entries: HashMap::new(),
             tokens,
         };
-        for entry in view.callable(pricing.host) {
-            let mut name = callable_name(&pricing.host.map_or_else(
-                || entry.key.clone(),
-                |host| host.tool_name(&view.name, &entry.key),
-            ));
+        for Given {
+            tool: entry,
+            name,
+            description,
+            schema,
+            ..
+        } in given
+        {
+            let mut name = callable_name(&name);
             if offer.entries.contains_key(&name) {
                 name = format!("{name}_{}", offer.tools.len());
             }
             let tool = Tool {
                 name,
-                description: cut(entry.description()),
-                schema: entry.value()["inputSchema"].clone(),
+                description,
+                schema,
             };
             offer.tokens += Definition {
                 name: &tool.name,
@@ -97,11 +125,12 @@ pub(super) fn result(
             }
         }
     }
-    let (mut text, cost) = (texts.join("\n"), price(answer.value(), pricing));
-    let mut tokens = cost.tokens;
-    if let Some((_, kept)) = cost.cuts.first().filter(|_| pricing.host.is_some()) {
-        text.truncate(text.floor_char_boundary(*kept));
-        text += "\n[truncated]";
+    let (mut text, mut tokens) = (texts.join("\n"), price(answer.value(), pricing).tokens);
+    if let Some((host, cut)) = pricing
+        .host
+        .and_then(|host| Some((host, (host.model().cut)(&text, texts.len())?)))
+    {
+        text = cut.apply(&text, host.title());
         tokens = pricing.family.count(&text);
     }
     (
