@@ -107,7 +107,7 @@ impl Bench {
                     port.clone(),
                     CALLS.to_string(),
                 ])
-                .unwrap()
+                .unwrap();
         });
         let direct = cpu_of(|| _ = self.time(&self.ours(&format!("test -s {url}"), 0)).unwrap());
         let proxied = cpu_of(|| {

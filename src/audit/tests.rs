@@ -407,7 +407,7 @@ fn extensions() -> Vec<Case> {
 #[rustfmt::skip]
 fn probes() -> Vec<Case> {
     let (ok, no) = (|| text("fine"), || failure("no"));
-    let page = |data: Value| text(&data.to_string());
+    let page = |data: Value| text(data.to_string());
     let valid = |result: Value| varied(Attempt::Valid, ok(), &[(json!({}), result)]);
     let both = || page(json!([{ "id": 1, "state": "open", "size": 3 }, { "id": 2, "state": "shut", "size": 9 }]));
     let filtered = |arguments: Value, result: Value| varied(Attempt::Valid, both(), &[(arguments, result)]);

@@ -66,7 +66,7 @@ impl Driver {
                 (Transmit::Turn(replica), _) => self.current = replica,
                 (Transmit::Frame { bytes, headers }, Some(link)) => link.send(bytes, headers),
                 (Transmit::Abort(request), _) => {
-                    self.links.iter().for_each(|link| link.abort(&request))
+                    self.links.iter().for_each(|link| link.abort(&request));
                 }
                 (Transmit::Redirect(address), Some(link)) => link.paste_redirect(&address),
                 (Transmit::Close(grace), _) => self.links.iter().for_each(|link| link.close(grace)),

@@ -231,7 +231,7 @@ impl Client {
         match error {
             None if handshake.is_modern => self.confirm_modern(),
             None if handshake.probe.is_some() => {
-                handshake.probe_ends = Some(self.now.after(OVERTAKING))
+                handshake.probe_ends = Some(self.now.after(OVERTAKING));
             }
             None => self.become_ready(),
             Some(_) if handshake.is_modern => self.become_ready(),

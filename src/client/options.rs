@@ -9,6 +9,10 @@ use crate::protocol::{Era, ListKind, Revision, task};
 use crate::transport::DEFAULT_MAX_MESSAGE;
 
 #[derive(Clone, Debug)]
+#[expect(
+    clippy::struct_excessive_bools,
+    reason = "each is set apart from the others"
+)]
 pub struct Options {
     /// None detects the era.
     pub protocol: Option<Revision>,

@@ -25,7 +25,6 @@ pub(super) fn names_in(text: &str, dialect: Dialect) -> impl Iterator<Item = &st
                 .filter(|_| dialect == Dialect::Of(Host::GeminiCli)))?
             .as_str();
         match written.split_once(':').unwrap_or((written, "")) {
-            ("env", name) => Some(name),
             (
                 "input"
                 | "workspaceFolder"
@@ -36,7 +35,7 @@ pub(super) fn names_in(text: &str, dialect: Dialect) -> impl Iterator<Item = &st
                 | "CLAUDE_PLUGIN_ROOT",
                 _,
             ) => None,
-            (name, _) => Some(name),
+            ("env", name) | (name, _) => Some(name),
         }
     })
 }

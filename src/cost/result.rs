@@ -29,7 +29,7 @@ pub struct ResultCost {
 }
 
 /// One of `content` and `structuredContent`, as the host picks. Without a host, `content` unless it is empty.
-pub fn as_seen<'a>(result: &'a Value, host: Option<Host>) -> Vec<Seen<'a>> {
+pub fn as_seen(result: &Value, host: Option<Host>) -> Vec<Seen<'_>> {
     let blocks = blocks(result);
     let structured = result.get("structuredContent").filter(|_| {
         host.map_or(blocks.is_empty(), |host| {
@@ -95,7 +95,7 @@ pub fn price(result: &Value, pricing: Pricing) -> ResultCost {
             Seen::Image(blob) => {
                 cost.tokens += blob
                     .dimensions()
-                    .map_or(0, |(width, height)| pricing.family.image(width, height))
+                    .map_or(0, |(width, height)| pricing.family.image(width, height));
             }
             Seen::Unpriced(_) => {}
         }

@@ -222,8 +222,8 @@ const SHRINKINGS: [fn(&mut Value); 4] = [
             drop(
                 part.as_object_mut()
                     .map(|members| members.shift_remove("description")),
-            )
-        })
+            );
+        });
     },
     |schema| {
         drop_parts(schema, 0, |part, _| {
@@ -242,7 +242,7 @@ const SHRINKINGS: [fn(&mut Value); 4] = [
                     || ["properties", "items", "$ref"]
                         .iter()
                         .any(|key| part.get(key).is_some()))
-        })
+        });
     },
     |schema| drop_parts(schema, 0, |part, _| has_union(part)),
 ];

@@ -77,6 +77,8 @@ pub struct Launch {
     pub config: Option<(&'static str, String)>,
 }
 
+pub type Launcher = fn(&Stage<'_>) -> Launch;
+
 pub struct Model {
     pub name: &'static str,
     pub title: &'static str,
@@ -104,7 +106,7 @@ pub struct Model {
     /// Given a result's text, and how many blocks that is.
     pub cut: fn(&str, usize) -> Option<Cut>,
     /// Its program's name, and how to run that against a stand-in model.
-    pub program: Option<(&'static str, fn(&Stage<'_>) -> Launch)>,
+    pub program: Option<(&'static str, Launcher)>,
 }
 
 /// A host that hands everything on as it is.

@@ -218,7 +218,7 @@ pub(crate) fn json(report: &Report, savings: &[Saving]) -> Value {
         .map(|it| json!({ "subject": it.subject, "tokens": it.tokens, "fix": it.fix, "safe": it.is_safe }))
         .collect();
     json!({
-        "model": pricing.family.name(), "host": pricing.host.map(|host| host.name()), "window": pricing.window,
+        "model": pricing.family.name(), "host": pricing.host.map(super::super::hosts::Host::name), "window": pricing.window,
         "total": totals.total, "at_start": totals.at_start, "tools_total": totals.tools,
         "instructions": totals.instructions, "preamble": totals.preamble, "tools": tools, "savings": savings,
     })

@@ -24,7 +24,9 @@ pub(crate) fn basis(host: Host) -> String {
 fn written(description: &str, schema: &Value) -> String {
     let mut schema = schema.clone();
     walk_mut("", &mut schema, &mut |_, value| {
-        value.as_object_mut().map_or((), serde_json::Map::sort_keys)
+        if let Some(members) = value.as_object_mut() {
+            members.sort_keys();
+        }
     });
     // A comma would make the line before a removed one differ too.
     format!("{description}\n{schema:#}\n").replace(",\n", "\n")
@@ -46,7 +48,7 @@ fn tool(doc: &mut Doc, given: &Given) {
     if is_changed(given) {
         let sent = written(given.tool.description(), &given.tool.value()["inputSchema"]);
         doc.indented(2, |doc| {
-            diff::lines(doc, &sent, &written(&given.description, &given.schema))
+            diff::lines(doc, &sent, &written(&given.description, &given.schema));
         });
     }
 }
@@ -73,10 +75,10 @@ pub(crate) fn one_tool(doc: &mut Doc, reception: &Reception, entry: &Entry) {
             _ = doc.line(
                 Role::Bad,
                 format!("✗ the server fails: {}", text::inline(why)),
-            )
+            );
         }
         (_, Some(loss), _) => {
-            _ = doc.line(Role::Bad, format!("✗ lost: {}", text::inline(&loss.why)))
+            _ = doc.line(Role::Bad, format!("✗ lost: {}", text::inline(&loss.why)));
         }
         (.., Some((entry, name))) => tool(doc, &host.give(entry, name)),
         _ => _ = doc.line(Role::Dim, "hidden from the model"),

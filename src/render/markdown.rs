@@ -30,7 +30,7 @@ impl<'a> Block<'a> {
         match (self, event) {
             (Self::Code(code), Event::Text(text)) => code.push_str(&text),
             (Self::Table(rows), Event::Start(Tag::TableHead | Tag::TableRow)) => {
-                rows.push(Vec::new())
+                rows.push(Vec::new());
             }
             (Self::Table(rows), Event::Start(Tag::TableCell)) => rows
                 .last_mut()
@@ -115,10 +115,10 @@ impl Doc {
             ) {
                 (_, Some((_, block))) => block.take(event.clone(), source),
                 (Event::Start(Tag::Table(_)), _) => {
-                    blocks.push((range.clone(), Block::Table(Vec::new())))
+                    blocks.push((range.clone(), Block::Table(Vec::new())));
                 }
                 (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => {
-                    blocks.push((range.clone(), Block::Code(String::new())))
+                    blocks.push((range.clone(), Block::Code(String::new())));
                 }
                 _ => {}
             }

@@ -88,7 +88,7 @@ pub(crate) fn failures(doc: &mut Doc, result: &TestResult, accept: &str, unfolde
             _ = doc.line(
                 Role::Warn,
                 "it passes on one process, so the replicas do not share something that it needs",
-            )
+            );
         }
         Some(false) => _ = doc.line(Role::Dim, "it fails without replicas too"),
         None => {}

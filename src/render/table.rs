@@ -29,7 +29,8 @@ impl Doc {
                     .unwrap_or(columns.len());
                 if at == MAX_COLUMNS {
                     continue;
-                } else if at == columns.len() {
+                }
+                if at == columns.len() {
                     let width = text::widest([name.as_str()], WIDEST_CELL);
                     columns.push((name, width));
                     cells.push(String::new());

@@ -79,7 +79,7 @@ impl RunReport {
                 format!("✗ {}{others}", text::inline(&same[0].name())),
             );
             doc.indented(2, |doc| {
-                suite::failures(doc, same[0], "--update", suite::STDERR_LINES)
+                suite::failures(doc, same[0], "--update", suite::STDERR_LINES);
             });
         }
         for group in groups(shown) {

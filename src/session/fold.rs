@@ -432,7 +432,7 @@ impl Fold<'_> {
         let members = answer.as_ref().map(Json::members).unwrap_or_default();
         match (request.call, ListKind::listed_by(&request.method), answer) {
             (Some(call), ..) if self.session.calls[call].outcome().is_some() => {
-                self.answered_late(call, &request.method, answer)
+                self.answered_late(call, &request.method, answer);
             }
             (Some(call), _, Err(_)) if self.session.connections[self.at].retried.remove(&call) => {}
             (Some(call), ..) => self.call_response(call, &request.method, answer, &members),

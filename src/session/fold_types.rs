@@ -71,13 +71,13 @@ impl Fold<'_> {
             // A legacy server may refuse the probe in any way, or answer it with anything.
             _ if method == DISCOVER && self.era() == Era::Legacy => {}
             (Err(error), _) => {
-                drop(self.validate(&format!("the error of {method}"), error, &types::ERROR))
+                drop(self.validate(&format!("the error of {method}"), error, &types::ERROR));
             }
             (Ok(result), Some("input_required")) if is_call => {
                 self.validate(method, result, &types::INPUT_REQUIRED);
             }
             (Ok(result), Some("task")) if is_call => {
-                drop(self.validate(method, result, &types::NEW_TASK))
+                drop(self.validate(method, result, &types::NEW_TASK));
             }
             (Ok(result), _)
                 if is_call && members.get("task").is_some() && members.get("content").is_none() =>

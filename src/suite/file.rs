@@ -263,10 +263,10 @@ impl Step {
         for (line, check) in &self.checks {
             match check {
                 Check::Expect(value) | Check::Match { schema: value, .. } => {
-                    add(*line, template::captures_in(value))
+                    add(*line, template::captures_in(value));
                 }
                 Check::Contains(text) | Check::Lacks(text) => {
-                    add(*line, template::captures_in_text(text))
+                    add(*line, template::captures_in_text(text));
                 }
                 Check::Snapshot | Check::MaxTokens(_) => {}
             }

@@ -59,7 +59,7 @@ fn pattern_for(word: &str, text: &str) -> Option<String> {
     let after = after.chars().take_while(is_steady).take(CONTEXT);
     let (before, after) = (
         regex::escape(&String::from_iter(before)),
-        regex::escape(&String::from_iter(after)),
+        regex::escape(&after.collect::<String>()),
     );
     // The context may have been cut inside another id, so the shortest that tells the word apart is best.
     let last_word = before

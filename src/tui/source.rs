@@ -173,7 +173,7 @@ impl Live {
         self.rerunning = Some(Work::spawn(async move |events| {
             // The status line tells of a server that does not start.
             let _ = rerun::run(pins, rules, |_| {}, &server, &mut |event| {
-                events.send(event)
+                events.send(event);
             })
             .await;
         }));
@@ -204,10 +204,10 @@ impl Live {
             match event {
                 RerunEvent::Sent { call, original } => self.edit_loop.note_replayed(call, original),
                 RerunEvent::HeldBack(HeldBack::MayWrite { tool }) => {
-                    unsent.push(format!("{tool} was not sent, as it may write"))
+                    unsent.push(format!("{tool} was not sent, as it may write"));
                 }
                 RerunEvent::HeldBack(HeldBack::Outdated { tool, problem }) => {
-                    unsent.push(format!("{tool} was not sent: {problem}"))
+                    unsent.push(format!("{tool} was not sent: {problem}"));
                 }
             }
         }
@@ -225,7 +225,7 @@ impl Live {
         self.reach = Some(probe::Reach::default());
         self.probing = Some(Work::spawn(async move |events| {
             let (evidence, reach) = probe::run(&plan, &server, &mut |reach| {
-                events.send((reach.clone(), None))
+                events.send((reach.clone(), None));
             })
             .await;
             events.send((reach, Some(evidence)));
@@ -253,7 +253,7 @@ impl Live {
                 self.engine.server.endpoint.clone(),
                 self.engine.client_mut(),
             );
-            client.options.protocol = self.protocol.clone();
+            client.options.protocol.clone_from(&self.protocol);
             client.restart_at(endpoint);
         }
     }

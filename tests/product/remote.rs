@@ -188,7 +188,7 @@ fn behind_tls(url: &str) -> (String, String) {
         listener
             .incoming()
             .flatten()
-            .for_each(|stream| drop(relay(stream)))
+            .for_each(|stream| drop(relay(stream)));
     });
     (address, made.cert.pem())
 }

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use super::harness::{Ran, Sandbox, made_up};
 
+type Maker<'a> = &'a dyn Fn() -> Value;
+
 const ONE: &str = "0b1f6c52-7a3e-4c1d-9d55-1e2f3a4b5c6d";
 const TWO: &str = "9c8d7e6f-1a2b-4c3d-8e4f-5a6b7c8d9e0f";
 const SNAPSHOT: &str = "tests/mcp/snapshots/a/it.json";
@@ -31,7 +33,7 @@ fn now(format: &str) -> Value {
 #[test]
 fn a_snapshot_and_a_replay_give_one_verdict() {
     let id = |id: &str| json!({ "owner_id": id });
-    let same: [(&dyn Fn() -> Value, &dyn Fn() -> Value); 4] = [
+    let same: [(Maker<'_>, Maker<'_>); 4] = [
         (&|| id(ONE), &|| id(TWO)),
         (&|| id("ord_7hq2v90c"), &|| id("ord_kxwzpbtr")),
         (
@@ -42,7 +44,7 @@ fn a_snapshot_and_a_replay_give_one_verdict() {
             now("%Y-%m-%dT%H:%M:%S%.3fZ")
         }),
     ];
-    let different: [(&dyn Fn() -> Value, &dyn Fn() -> Value); 7] = [
+    let different: [(Maker<'_>, Maker<'_>); 7] = [
         (&|| id(ONE), &|| id("undefined")),
         (&|| id("k3j9x0q2a"), &|| id("undefined")),
         (&|| id("x8Rk2mQ7p"), &|| id("not-found")),

@@ -91,7 +91,7 @@ impl Answers {
             match self {
                 Self::ByUser => {}
                 Self::Given(given) => {
-                    answer_with(given.as_ref().unwrap_or(&Value::Null), &question, client)
+                    answer_with(given.as_ref().unwrap_or(&Value::Null), &question, client);
                 }
                 Self::Recorded(earlier) => match take_answer(earlier, &question) {
                     Some(answer) => client.answer(question.id, answer),

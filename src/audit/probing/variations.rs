@@ -202,7 +202,7 @@ impl Varied<'_> {
             self.trials.push(trials);
             match present.filter(|_| place.len() < DEEPEST) {
                 Some(inner @ Value::Object(members)) => {
-                    self.object(field.variant_tagged(inner), members, &place)
+                    self.object(field.variant_tagged(inner), members, &place);
                 }
                 Some(Value::Array(items)) => {
                     if let Some(Value::Object(members)) = items.first() {

@@ -224,9 +224,9 @@ async fn plan(cx: &Context<'_>, args: &Check, server: Server) -> Result<Plan> {
     let commands = plan.commands();
     if !commands.is_empty() {
         let mut doc = Doc::of(Role::Plain, "The project's tests run:");
-        commands
-            .iter()
-            .for_each(|command| _ = doc.line(Role::Key, format!("  {command}")));
+        for command in &commands {
+            doc.line(Role::Key, format!("  {command}"));
+        }
         plan.runs_commands = cx
             .confirm_unless_yes(&doc, "Run them for the probes?", "")
             .await
@@ -413,7 +413,10 @@ async fn relist(runner: &mut Runner<'_>) -> Result<()> {
     let server = runner.engine.handle();
     // The review tells of a server that is gone.
     runner
-        .drive(async { anyhow::Ok(drop(server.refresh(&kinds).await)) })
+        .drive(async {
+            let _: () = drop(server.refresh(&kinds).await);
+            anyhow::Ok(())
+        })
         .await
 }
 

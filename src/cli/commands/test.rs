@@ -275,10 +275,11 @@ async fn run(cx: &Context<'_>, args: &Test) -> Result<Exit> {
     for finding in &mut findings {
         finding.mask(&cx.setup.secrets);
     }
-    let unused = args
-        .update
-        .then(|| suites::unused_snapshots(&suites))
-        .unwrap_or_default();
+    let unused = if args.update {
+        suites::unused_snapshots(&suites)
+    } else {
+        Vec::new()
+    };
     let outcome = RunReport {
         untested: untested(&summary.tools, &suites),
         unused_snapshots: unused.iter().map(|path| files::near(path)).collect(),
@@ -305,7 +306,7 @@ fn untested(tools: &[String], suites: &[Arc<Suite>]) -> Vec<String> {
     let steps = suites
         .iter()
         .flat_map(|suite| &suite.file.tests)
-        .flat_map(|test| test.steps());
+        .flat_map(crate::suite::file::Test::steps);
     let called: HashSet<&String> = steps
         .filter_map(|step| match &step.action {
             Action::Call(tool) => Some(tool),

@@ -51,7 +51,7 @@ impl App {
             Effect::Notify(role, text) => self.notify(role, &text),
             Effect::Open(overlay) => self.set_overlay(Some(overlay)),
             Effect::Show(Location::Replay(calls)) => {
-                self.apply([crate::tui::overlays::calls::replay(calls, &self.cx)])
+                self.apply([crate::tui::overlays::calls::replay(calls, &self.cx)]);
             }
             Effect::Show(location) => self.show(&location)?,
             Effect::Fill(fill) => {

@@ -36,7 +36,7 @@ pub(crate) fn compare(old: Arc<Call>, new: Arc<Call>) -> Page {
                 _ = doc.gap().line(
                     Role::Good,
                     "= the answers are the same, but for times and generated ids",
-                )
+                );
             }
             differences => diff::answers(doc.gap(), differences),
         }

@@ -82,7 +82,7 @@ impl Overlay for Page {
                     self.pager.search(String::new());
                 }
                 (_, Some('n')) if self.pager.matches > 0 => {
-                    self.pager.next_match(Direction::Forward)
+                    self.pager.next_match(Direction::Forward);
                 }
                 (_, Some('N')) => self.pager.next_match(Direction::Backward),
                 (KeyCode::Esc | KeyCode::Enter, _) | (_, Some('q' | 'n' | 'y' | '?' | 'i')) => {

@@ -112,11 +112,11 @@ impl ResultPane {
                 self.typing = Some((
                     TextField::new(self.lens.filter.get_or_insert_default()),
                     None,
-                ))
+                ));
             }
             Action::ColumnRight => self.pager_mut().columns.cursor += 1,
             Action::ColumnLeft => {
-                self.pager_mut().columns.cursor = self.pager().columns.cursor.saturating_sub(1)
+                self.pager_mut().columns.cursor = self.pager().columns.cursor.saturating_sub(1);
             }
             Action::OpenWith => {
                 let (path, json) = self.pager().current_value()?;
@@ -266,7 +266,7 @@ impl ResultPane {
             .replace((call.id, call.request.subject().to_owned()))
         {
             Some((_, subject)) if subject != call.request.subject() => {
-                (self.lens, self.typing) = (Lens::default(), None)
+                (self.lens, self.typing) = (Lens::default(), None);
             }
             Some((id, _)) if id != call.id => self.lens.forget_data(),
             _ => {}
@@ -399,7 +399,7 @@ fn call_title(call: &Call, cx: &Context) -> Row {
         .facts
         .get(&call.id)
         .filter(|_| call.answer().is_some());
-    let mut title = vec![(result::role_of(outcome), outcome.label().to_owned())];
+    let mut title = vec![(result::role_of(outcome), outcome.label().clone())];
     if call.late.is_some() {
         title.push((Role::Warn, " in time".into()));
     } else if call

@@ -80,7 +80,7 @@ struct SavingsKey {
 
 #[derive(Clone, Copy, PartialEq)]
 struct Version {
-    version: AnalysisVersion,
+    analysis: AnalysisVersion,
     tools: u64,
     savings: u64,
     unticked: usize,
@@ -109,7 +109,7 @@ fn earlier(then: Option<usize>, now: usize) -> String {
 impl Cost {
     fn version(&self, cx: &Context) -> Version {
         Version {
-            version: cx.version(),
+            analysis: cx.version(),
             tools: cx.session().listing(ListKind::Tools).version,
             savings: self.savings_version,
             unticked: self.unticked.len(),

@@ -154,7 +154,7 @@ async fn take_turn(
             Origin::Model,
             None,
             Note::Http(exchange).into(),
-        ))
+        ));
     });
     turn
 }
@@ -250,7 +250,7 @@ impl Chat {
             overseer.see(items, index);
         };
         let turn = take_turn(&self.model.provider, &self.conversation, server, |more| {
-            update(more, None)
+            update(more, None);
         })
         .await?;
         update("", turn.usage);

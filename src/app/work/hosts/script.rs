@@ -80,7 +80,7 @@ impl Script {
                     .unwrap_or_default()
                     .lines()
                     .filter(|line| line.starts_with("mcp__") && !line.contains(' ')),
-            )
+            );
         });
         let batches = names
             .chunks(BATCH)

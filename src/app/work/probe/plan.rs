@@ -98,7 +98,11 @@ impl Plan {
         let mut alike: HashMap<String, usize> = HashMap::new();
         tests.retain(|test| {
             let count = alike
-                .entry(format!("{:?} {:?}", test.suite.path, tools_of(test)))
+                .entry(format!(
+                    "{} {:?}",
+                    test.suite.path.display(),
+                    tools_of(test)
+                ))
                 .or_default();
             *count += 1;
             *count <= ALIKE_TESTS && !tools_of(test).is_empty()

@@ -237,7 +237,9 @@ impl<'a> Prober<'a> {
             .collect();
         self.reach.calls += calls.len();
         self.is_lost |= calls.iter().any(|call| loss(call).is_some());
-        calls.iter().for_each(|call| self.note_secrets(call));
+        for call in &calls {
+            self.note_secrets(call);
+        }
         calls
     }
 

@@ -236,7 +236,9 @@ impl Prober<'_> {
         if self.scene.is_some() || self.is_lost().await {
             self.restart().await?;
         }
-        tests.iter().for_each(|test| self.lend(test));
+        for test in tests {
+            self.lend(test);
+        }
         self.tests = tests
             .iter()
             .filter(|test| self.plan.runs(test))

@@ -51,7 +51,7 @@ async fn pause(own: &Handle) -> Paused<'_> {
             client.close_because(Failure::new(
                 Cause::Quit,
                 "the server is stopped while tests run without it",
-            ))
+            ));
         })
     });
     let paused = Paused(own);

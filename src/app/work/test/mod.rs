@@ -236,14 +236,14 @@ impl Run {
                 summary.borrow_mut().missing_era = Some(format!(
                     "the server does not speak {}, so the tests ran in {newest} alone",
                     Revision::MODERN
-                ))
+                ));
             }
             Era::Modern => match legacy.revision(first, services).await {
                 Ok(revision) => passes.push(self.speaking(Some(revision))),
                 Err(why) => {
                     summary.borrow_mut().missing_era = Some(format!(
                         "the tests ran in {newest} alone, since the legacy handshake failed: {why}"
-                    ))
+                    ));
                 }
             },
         }

@@ -115,7 +115,7 @@ impl TestResult {
                 return true;
             };
             let written = write_snapshot(&path, &snapshot).inspect_err(|error| {
-                failure.message = format!("cannot write {}: {error}", files::near(&path))
+                failure.message = format!("cannot write {}: {error}", files::near(&path));
             });
             self.snapshots_written += usize::from(written.is_ok());
             written.is_err()

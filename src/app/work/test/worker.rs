@@ -106,7 +106,7 @@ impl<'a> Worker<'a> {
             let mut worker = Worker::new(&run, tests, self.services, &summary);
             worker
                 .tests_of(tests, &mut |result| {
-                    _ = alone.entry(result.test.index).or_insert(result.state)
+                    _ = alone.entry(result.test.index).or_insert(result.state);
                 })
                 .await;
             worker.finish(&mut drop).await;
@@ -148,7 +148,7 @@ impl<'a> Worker<'a> {
                 Ok(result) => report(result),
                 // The other callers may yet get through.
                 Err(trouble) if stage.is_some() && steps::first_caller(test.test()).is_some() => {
-                    report(troubled(test, &trouble))
+                    report(troubled(test, &trouble));
                 }
                 Err(trouble) => {
                     tests[at..]

@@ -135,12 +135,12 @@ impl Chatting {
             self.changes += 1;
             match event {
                 ChatEvent::Item(index, item) if index < self.items.len() => {
-                    self.items[index] = item
+                    self.items[index] = item;
                 }
                 ChatEvent::Item(_, item) => self.items.push(item),
                 ChatEvent::MayWrite(call, yes) => self.asking = Some((Some(call), yes)),
                 ChatEvent::Ended(end, chat) => {
-                    (self.finished, self.end) = ((end == End::Finished).then_some(chat), Some(end))
+                    (self.finished, self.end) = ((end == End::Finished).then_some(chat), Some(end));
                 }
             }
         }

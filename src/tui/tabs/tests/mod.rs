@@ -422,7 +422,7 @@ impl Items for Tests {
                     _ = doc.line(
                         Role::Dim,
                         suite.text[..suite.text.floor_char_boundary(16 << 10)].trim_end(),
-                    )
+                    );
                 }
                 Listed::Test(test) => {
                     for (name, value) in &test.test().given {
@@ -432,7 +432,7 @@ impl Items for Tests {
                 }
                 Listed::Unreadable(why) => _ = doc.line(Role::Bad, why),
                 Listed::Findings => {
-                    groups(&found).for_each(|group| findings::group(doc, group, SHOWN_FINDINGS))
+                    groups(&found).for_each(|group| findings::group(doc, group, SHOWN_FINDINGS));
                 }
             }
         })

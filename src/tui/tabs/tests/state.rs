@@ -244,14 +244,14 @@ impl Testing {
         self.run = Some(Work::on_thread(async move |events| {
             let summary = experience
                 .run(&run, &tests, &own, &mut |result| {
-                    events.send(RunEvent::Tested(result))
+                    events.send(RunEvent::Tested(result));
                 })
                 .await;
             let mut findings = reviewer.arrange(summary.findings);
             findings.retain(|finding| finding.rule.severity <= fails_on);
-            findings
-                .iter_mut()
-                .for_each(|finding| finding.mask(&run.setup.secrets));
+            for finding in &mut findings {
+                finding.mask(&run.setup.secrets);
+            }
             events.send(RunEvent::Reviewed(findings));
         })?);
         Ok(())
