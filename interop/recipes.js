@@ -5,14 +5,15 @@ const isFirst = process.argv[2] === "1";
 const { McpServer } = await import(isFirst ? "@modelcontextprotocol/sdk/server/mcp.js" : "@modelcontextprotocol/server");
 const { StdioServerTransport } = await import(isFirst ? "@modelcontextprotocol/sdk/server/stdio.js" : "@modelcontextprotocol/server/stdio");
 const server = new McpServer({ name: "recipes", version: "1" });
-const inputSchema = z.object({
+const shape = {
   city: z.string().describe("Such as Oslo."),
   mode: z.enum(["fast", "safe"]),
-  limit: z.number().min(1).max(50),
+  limit: z.number().int().min(1).max(50),
   pair: z.array(z.number()).length(2),
   note: z.string().optional(),
   due: z.iso.date().meta({ pattern: undefined }).optional(),
-});
+};
+const inputSchema = z.object(shape).meta({ $schema: undefined });
 const outputSchema = z.object({ result: z.iso.datetime() });
 server.registerTool("shaped", { inputSchema, outputSchema, annotations: { readOnlyHint: true } }, () => {
   const structuredContent = { result: new Date().toISOString() };

@@ -1,6 +1,7 @@
 """A server made of each piece of Python that a fix prints. Usage: python recipes.py sdk|fastmcp"""
 
 import asyncio
+import json
 import sys
 from datetime import datetime, timezone
 from importlib import import_module
@@ -8,7 +9,7 @@ from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
 from mcp.types import ToolAnnotations
-from pydantic import Field
+from pydantic import BaseModel, Field, TypeAdapter, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
 
 if sys.argv[1] == "fastmcp":
@@ -21,13 +22,18 @@ server = getattr(import_module(package), name)("recipes")
 ToolError = import_module(f"{package}.exceptions").ToolError
 
 
+class Address(BaseModel):
+    street: str
+
+
 @server.tool(annotations=ToolAnnotations(readOnlyHint=True))
 def shaped(
     city: Annotated[str, Field(description="Such as Oslo.")],
     mode: Literal["fast", "safe"],
     limit: Annotated[int, Field(ge=1, le=50)],
     pair: Annotated[list[int], Field(min_length=2, max_length=2)],
-    note: Annotated[str | SkipJsonSchema[None], Field(default_factory=lambda: None)],
+    to: Annotated[Address, WithJsonSchema(TypeAdapter(Address).json_schema())],
+    note: Annotated[str | SkipJsonSchema[None], Field(json_schema_extra=lambda it: it.pop("default", None))] = None,
 ) -> dict[str, datetime]:
     return {"result": datetime.now(timezone.utc)}
 
@@ -40,7 +46,7 @@ def failing() -> str:
 
 def drop_titles(server: Any) -> None:  # noqa: ANN401 - the three SDKs share no type
     # fmt: off
-    for tool in server._tool_manager.list_tools(): [it.pop("title", None) for it in (tool.parameters, *tool.parameters["properties"].values())]  # noqa: E501, E701
+    for tool in server._tool_manager.list_tools(): tool.parameters = json.loads(json.dumps(tool.parameters), object_hook=lambda it: {k: v for k, v in it.items() if k != "title" or not isinstance(v, str)})  # noqa: E501, E701
     # fmt: on
 
 

@@ -136,6 +136,16 @@ impl Setup {
         self.flag_variables.iter().any(|own| own == name)
     }
 
+    /// What `${NAME}` is in a test whose file has these variables. A flag wins over them.
+    pub fn variable_in_test(&self, own: &[(String, String)], name: &str) -> Option<String> {
+        let own = own
+            .iter()
+            .rfind(|(own, _)| own == name)
+            .filter(|_| !self.is_given_by_flag(name));
+        own.map(|(_, value)| value.clone())
+            .or_else(|| self.variable(name))
+    }
+
     pub fn variable(&self, name: &str) -> Option<String> {
         let given = self
             .variables

@@ -504,7 +504,7 @@ fn what_cost_advises_earns_no_new_finding() {
     );
     assert_eq!(
         trimmed[0]["inputSchema"]["properties"]["rows"],
-        json!({ "type": "integer", "default": 10, "description": "Rows to show (default: 10)." }),
+        json!({ "type": "integer", "default": 10, "description": "Rows to show (default: 10).", "maximum": 999 }),
         "the prose is all that Codex's model reads of a default"
     );
     assert!(listed(&trimmed).rules().is_subset(&before.rules()));

@@ -78,6 +78,7 @@ fn llm(flags: &Common, settings: &Settings) -> Option<crate::llm::provider::Choi
     };
     Some(crate::llm::provider::Choice {
         name: name.clone(),
+        timeout: flags.timeout,
         url: flags
             .llm_url
             .clone()

@@ -150,14 +150,15 @@ pub(super) fn definitions_used_once(root: &mut Value) {
     *root = reference::pruned(root);
 }
 
+/// Real bounds take their place, so these stand for them.
 pub(super) fn safe_integer_bounds(root: &mut Value) {
     visit_mut(None, root, &mut |_, schema| {
-        for keyword in ["minimum", "maximum"] {
+        for (keyword, real) in [("minimum", 0), ("maximum", 999)] {
             if schema[keyword]
                 .as_f64()
                 .is_some_and(|bound| bound.abs() >= LARGEST_SAFE_INTEGER)
             {
-                remove(schema, keyword);
+                schema[keyword] = real.into();
             }
         }
     });

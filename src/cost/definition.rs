@@ -66,12 +66,7 @@ impl<'a> Definition<'a> {
             }
             .tool(self),
             Family::Gemini => {
-                let (name, description) = (Value::from(self.name), Value::from(self.description));
-                let _ = write!(
-                    text,
-                    "{{\"name\":{name},\"description\":{description},\"parameters\":{}}}",
-                    self.schema
-                );
+                text = super::gemini::declaration(self.name, self.description, self.schema)
             }
         }
         text
@@ -79,7 +74,7 @@ impl<'a> Definition<'a> {
 
     pub fn tokens(self, family: Family) -> usize {
         family
-            .count(&self.text(family))
+            .count_definition(&self.text(family))
             .saturating_add_signed(family.per_tool())
     }
 
@@ -125,7 +120,7 @@ impl<'a> Definition<'a> {
                 description: "",
                 ..self
             };
-            family.count(&piece.text_within(&document, &mut budget, family))
+            family.count_definition(&piece.text_within(&document, &mut budget, family))
         };
         for keyword in ["properties"]
             .into_iter()

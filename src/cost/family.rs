@@ -1,6 +1,6 @@
 //! The model families, with every number that tells one from another. `docs/cost.md` gives the method and the error.
 
-use super::tokenizer;
+use super::{gemini, tokenizer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
@@ -62,6 +62,9 @@ const CLAUDE_4_6: Weights = Weights {
     space: 92,
 };
 
+/// Gemini's vocabulary needs a few more tokens for a definition than o200k.
+const GEMINI_PERCENT: usize = 103;
+
 /// Ids rise as tokens get rarer.
 const UNCOMMON_ID: u32 = 10_000;
 const RARE_ID: u32 = 40_000;
@@ -117,15 +120,6 @@ impl Family {
         }
     }
 
-    /// The name, with a warning where the estimate can be off by half.
-    pub fn label(self) -> &'static str {
-        if self == Self::Gemini {
-            "gemini (rough)"
-        } else {
-            self.name()
-        }
-    }
-
     pub fn next(self) -> Self {
         Self::ALL[(self as usize + 1) % Self::ALL.len()]
     }
@@ -161,6 +155,20 @@ impl Family {
             hundredths += weights.map_or(100, |weights| weights.weigh(id, token));
         });
         usize::try_from((hundredths + 50) / 100).unwrap_or(0)
+    }
+
+    /// The tokens of a definition's text.
+    pub(super) fn count_definition(self, text: &str) -> usize {
+        if self != Self::Gemini {
+            return self.count(text);
+        }
+        let marks = [gemini::OPENING, gemini::QUOTE, gemini::CLOSING];
+        let pieces = text
+            .split(marks[0])
+            .flat_map(|it| it.split(marks[1]))
+            .flat_map(|it| it.split(marks[2]));
+        let tokens = pieces.map(|piece| self.count(piece) + 1).sum::<usize>() - 1;
+        (tokens * GEMINI_PERCENT + 50) / 100
     }
 
     /// An image costs by its size in pixels, after the provider has shrunk it.

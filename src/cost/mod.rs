@@ -4,7 +4,7 @@ mod cuts;
 pub mod definition;
 pub(crate) mod family;
 pub(crate) mod fields;
-
+mod gemini;
 mod pieces;
 pub(crate) mod report;
 pub mod result;

@@ -11,10 +11,12 @@ use super::cuts;
 use super::definition::Definition;
 use super::sdk::{self, Sdk, Task};
 use crate::protocol::Entry;
-use crate::protocol::json::pairs;
+
 use crate::protocol::text::excerpt;
 use crate::schema::reference::{self, visit_mut};
 
+/// A smaller saving is not worth an edit.
+const SMALLEST_SAVING: usize = 10;
 const LONG_INSTRUCTIONS: usize = 500;
 /// A sentence is worth saying once when it is this long and stands in this many tools.
 const REPEATED_LENGTH: usize = 24;
@@ -150,46 +152,6 @@ impl Trimmer {
             },
         );
     }
-}
-
-impl Trimmer {
-    /// An argument with the same schema in many tools could be set once, or the tools merged.
-    fn cut_repeated_arguments(&mut self) {
-        let mut counts: HashMap<(&str, String), usize> = HashMap::new();
-        for (name, schema) in self
-            .drafts
-            .iter()
-            .flat_map(|(draft, _)| optional_arguments(&draft.schema))
-        {
-            *counts.entry((name, schema.to_string())).or_default() += 1;
-        }
-        let is_common = |count: usize| count >= REPEATED_IN && 2 * count >= self.drafts.len();
-        let worst = counts
-            .into_iter()
-            .filter(|(_, count)| is_common(*count))
-            .max_by_key(|((name, text), count)| (text.len() * count, *name));
-        let Some(((name, text), _)) = worst else {
-            return;
-        };
-        let name = name.to_owned();
-        let fix = "If it rarely changes, take it from the server's configuration instead of in every call.";
-        self.cut(
-            &format!("the argument {name}"),
-            SavingKind::Judgement,
-            fix,
-            None,
-            |draft| {
-                if optional_arguments(&draft.schema)
-                    .filter(|(own, _)| *own == name)
-                    .map(|(_, schema)| schema.to_string())
-                    .any(|written| written == text)
-                {
-                    cuts::remove(&mut draft.schema["properties"], &name);
-                }
-            },
-        );
-    }
-
     fn cut_instructions(&mut self, instructions: &str) {
         let tokens = self
             .family
@@ -234,15 +196,15 @@ impl Trimmer {
             |draft| draft.schema = reference::pruned(&draft.schema));
         self.cut("generated titles", Safe, "Drop each title that only repeats its name.", Some(Task::DropTitles),
             |draft| cuts::generated_titles(&draft.name, &mut draft.schema));
-        self.cut("$schema", Safe, "Drop $schema: these schemas mean the same in the default dialect.", None,
+        self.cut("$schema", Safe, "Drop $schema: these schemas mean the same in the default dialect.", Some(Task::DropDialect),
             |draft| cuts::dialect(&mut draft.schema));
-        self.cut("null for \"not given\"", Judgement, "Let an optional argument be left out, with no null variant and no null default.", Some(Task::Optional),
+        self.cut("null for \"not given\"", Judgement, "Let an optional argument be left out, with no null variant and no null default. `diff` calls that breaking, as the schema no longer allows null.", Some(Task::Optional),
             |draft| cuts::optional_nulls(&mut draft.schema));
-        self.cut("$defs used once", Safe, "Write a definition that is used once where it is used.", None,
+        self.cut("$defs used once", Safe, "Write a definition that is used once where it is used, the innermost first. Then drop any titles that came with it.", Some(Task::Inline),
             |draft| cuts::definitions_used_once(&mut draft.schema));
         self.cut("unions of constants", Safe, "List the constants in one enum.", Some(Task::Choices),
             |draft| cuts::unions_of_constants(&mut draft.schema));
-        self.cut("bounds of ±2^53", Judgement, "Give the integer its real bounds, in place of JavaScript's.", Some(Task::Bounds),
+        self.cut("bounds of ±2^53", Judgement, "Give the integer its real bounds, in place of JavaScript's. `diff` calls that breaking, as fewer values are valid.", Some(Task::Bounds),
             |draft| cuts::safe_integer_bounds(&mut draft.schema));
                 self.cut("patterns beside a format", Judgement, "List the format alone: a model knows it, and the server can still check the pattern.", Some(Task::DropPattern),
             |draft| cuts::patterns_beside_formats(&mut draft.schema));
@@ -250,19 +212,11 @@ impl Trimmer {
             |draft| draft.each_description(&mut cuts::indentation));
         self.cut("Returns and Raises blocks", Judgement, "Drop them: the model sees what a tool returns when it calls it.", Some(Task::Dedent),
             |draft| cuts::returns_block(&mut draft.description));
-        self.cut_repeated_arguments();
+
         self.cut_repeats();
         self.cut("huge enums", Judgement, "Take a string, and answer a wrong one with the nearest valid values.", None,
             |draft| cuts::huge_enums(&mut draft.schema));
     }
-}
-
-fn optional_arguments(schema: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    let is_optional =
-        |name: &str| !crate::schema::required(schema).any(|required| required == name);
-    pairs(&schema["properties"])
-        .map(|(name, schema)| (name.as_str(), schema))
-        .filter(move |(name, _)| is_optional(name))
 }
 
 /// The safe savings first, then those that need judgement; within each, the largest first.
@@ -270,6 +224,9 @@ pub(crate) fn savings(tools: &[Arc<Entry>], instructions: &str, family: Family) 
     let mut trimmer = Trimmer::new(tools, family);
     trimmer.cut_all();
     trimmer.cut_instructions(instructions);
+    trimmer
+        .savings
+        .retain(|saving| saving.tokens >= SMALLEST_SAVING);
     trimmer
         .savings
         .sort_by_key(|saving| (!saving.is_safe, std::cmp::Reverse(saving.tokens)));

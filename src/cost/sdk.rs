@@ -25,6 +25,8 @@ pub(crate) enum Task {
     PlainList,
     DropTitles,
     DropPattern,
+    DropDialect,
+    Inline,
     Dedent,
 }
 
@@ -38,10 +40,10 @@ pub(crate) static RECIPES: &[(Task, &[Sdk], &str)] = &[
     (Task::Choices, PYTHON, r#"mode: Literal["fast", "safe"]"#),
     (Task::Choices, ZOD, r#"z.enum(["fast", "safe"])"#),
     (Task::Bounds, PYTHON, "limit: Annotated[int, Field(ge=1, le=50)]"),
-    (Task::Bounds, ZOD, "z.number().min(1).max(50)"),
+    (Task::Bounds, ZOD, "z.number().int().min(1).max(50)"),
     (Task::Annotate, PYTHON, "@server.tool(annotations=ToolAnnotations(readOnlyHint=True))"),
     (Task::Annotate, ZOD, "annotations: { readOnlyHint: true }"),
-    (Task::Optional, PYTHON, "note: Annotated[str | SkipJsonSchema[None], Field(default_factory=lambda: None)]"),
+    (Task::Optional, PYTHON, r#"note: Annotated[str | SkipJsonSchema[None], Field(json_schema_extra=lambda it: it.pop("default", None))] = None"#),
     (Task::Optional, ZOD, "z.string().optional()"),
     (Task::Fail, PYTHON, r#"raise ToolError("No such order; call find_orders.")"#),
     (Task::Fail, ZOD, r#"throw new Error("No such order; call find_orders.")"#),
@@ -49,10 +51,25 @@ pub(crate) static RECIPES: &[(Task, &[Sdk], &str)] = &[
     (Task::ZonedTime, ZOD, "new Date().toISOString()"),
     (Task::PlainList, PYTHON, "pair: Annotated[list[int], Field(min_length=2, max_length=2)]"),
     (Task::PlainList, ZOD, "z.array(z.number()).length(2)"),
-    (Task::DropTitles, &[Sdk::Pydantic], r#"for tool in server._tool_manager.list_tools(): [it.pop("title", None) for it in (tool.parameters, *tool.parameters["properties"].values())]"#),
-        (Task::DropPattern, ZOD, "z.iso.date().meta({ pattern: undefined })"),
+    (Task::DropTitles, &[Sdk::Pydantic], r#"for tool in server._tool_manager.list_tools(): tool.parameters = json.loads(json.dumps(tool.parameters), object_hook=lambda it: {k: v for k, v in it.items() if k != "title" or not isinstance(v, str)})"#),
+    (Task::DropDialect, ZOD, "z.object(shape).meta({ $schema: undefined })"),
+    (Task::Inline, PYTHON, "to: Annotated[Address, WithJsonSchema(TypeAdapter(Address).json_schema())]"),
+    (Task::DropPattern, ZOD, "z.iso.date().meta({ pattern: undefined })"),
     (Task::Dedent, PYTHON, r#"@server.tool(description="What it does, and when to use it.")"#),
 ];
+
+/// Version 1 gives the schema a title. Version 2 shows only in how it writes `None`, and wraps a plain result.
+fn is_from_python_sdk(tool: &Entry) -> bool {
+    let schema = &tool.value()["inputSchema"];
+    let is_titled = schema["title"]
+        .as_str()
+        .is_some_and(|title| title.ends_with("Arguments"));
+    let has_none = schema
+        .to_string()
+        .contains(r#"{"type":"null"}],"default":null"#);
+    let is_wrapped = tool.value()["outputSchema"]["required"] == serde_json::json!(["result"]);
+    is_titled || (schema.get("$schema").is_none() && (has_none || is_wrapped))
+}
 
 impl Sdk {
     /// By the marks that each generator leaves. None where there is none.
@@ -64,10 +81,7 @@ impl Sdk {
                 || tool.json.text().contains("x-fastmcp-");
             if is_from_fastmcp {
                 Some(Self::FastMcp)
-            } else if schema["title"]
-                .as_str()
-                .is_some_and(|title| title.ends_with("Arguments"))
-            {
+            } else if is_from_python_sdk(tool) {
                 Some(Self::Pydantic)
             } else {
                 // Rust's and Go's generators name the dialect too, but they add a title or integer formats.
@@ -75,7 +89,9 @@ impl Sdk {
                     || ["\"uint", "\"int32", "\"int64"]
                         .iter()
                         .any(|it| tool.json.text().contains(it));
-                (schema["$schema"].is_string() && !is_other).then_some(Self::Zod)
+                let has_its_bounds = tool.json.text().contains("9007199254740991");
+                ((schema["$schema"].is_string() || has_its_bounds) && !is_other)
+                    .then_some(Self::Zod)
             }
         })
     }

@@ -77,7 +77,7 @@ pub struct Launch {
     pub config: Option<(&'static str, String)>,
 }
 
-pub type Launcher = fn(&Stage<'_>) -> Launch;
+type Launcher = fn(&Stage<'_>) -> Launch;
 
 pub struct Model {
     pub name: &'static str,

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Conversation, Message, Shape, ToolCall, Turn, Usage, append, number, text};
+use super::{
+    Conversation, MAX_TOKENS, Message, Shape, ToolCall, Turn, Usage, append, number, text,
+};
 use crate::protocol::json::pairs;
 
 pub(super) const SHAPE: Shape = Shape {
@@ -11,6 +13,17 @@ pub(super) const SHAPE: Shape = Shape {
     take,
     finish,
 };
+
+/// What may go back of a streamed message: the API's own members, and those in which services keep their reasoning.
+const MESSAGE_MEMBERS: [&str; 6] = [
+    "role",
+    "content",
+    "extra_content",
+    "reasoning",
+    "reasoning_content",
+    "reasoning_details",
+];
+const CALL_MEMBERS: [&str; 4] = ["id", "type", "function", "extra_content"];
 
 fn body(conversation: &Conversation) -> Value {
     let mut messages = Vec::new();
@@ -40,9 +53,7 @@ fn body(conversation: &Conversation) -> Value {
             json!({ "type": "function", "function": function })
         }).collect();
     }
-    if let Some(limit) = conversation.max_tokens {
-        body["max_tokens"] = limit.into();
-    }
+    body["max_tokens"] = conversation.max_tokens.unwrap_or(MAX_TOKENS).into();
     body
 }
 
@@ -75,7 +86,11 @@ fn take(turn: &mut Turn, event: &Value) {
     let choice = &event["choices"][0];
     merge(&mut turn.items[0], &choice["delta"]);
     turn.words += text(&choice["delta"]["content"]);
-    turn.words += text(&choice["delta"]["refusal"]);
+    let refusal = text(&choice["delta"]["refusal"]);
+    if !refusal.is_empty() {
+        turn.words += refusal;
+        turn.end_for("refusal");
+    }
     for piece in choice["delta"]["tool_calls"]
         .as_array()
         .into_iter()
@@ -97,12 +112,18 @@ fn take(turn: &mut Turn, event: &Value) {
         merge(&mut turn.items[place + 1], piece);
     }
     turn.is_complete |= choice["finish_reason"].is_string();
-    turn.is_cut |= choice["finish_reason"] == "length";
+    turn.end_for(text(&choice["finish_reason"]));
     if event["usage"].is_object() {
         turn.usage = Some(Usage {
             input: number(&event["usage"]["prompt_tokens"]),
             output: number(&event["usage"]["completion_tokens"]),
         });
+    }
+}
+
+fn keep_only(value: &mut Value, kept: &[&str]) {
+    if let Some(members) = value.as_object_mut() {
+        members.retain(|key, _| kept.contains(&key.as_str()));
     }
 }
 
@@ -114,11 +135,12 @@ fn finish(turn: &mut Turn) {
             &call["function"]["name"],
             &call["function"]["arguments"],
         ));
-        if let Some(members) = call.as_object_mut() {
-            members.shift_remove("index");
-        }
+        keep_only(call, &CALL_MEMBERS);
     }
-    if !calls.is_empty() {
+    keep_only(&mut turn.items[0], &MESSAGE_MEMBERS);
+    if calls.is_empty() {
+        turn.items[0]["content"] = turn.words.as_str().into();
+    } else {
         turn.items[0]["tool_calls"] = calls.into();
     }
 }

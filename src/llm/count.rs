@@ -9,12 +9,15 @@ use url::Url;
 use super::http::{KeyHeader, Service, key_in, naming_the_tool};
 use super::{Conversation, Message, Tool, callable_name, messages, responses, text};
 use crate::cost::Family;
-use crate::event::Failure;
+use crate::event::{Cause, Failure};
 use crate::protocol::Entry;
+use crate::protocol::json::each;
 use crate::secrets::Secrets;
 
 /// The key for `--exact-url`. A provider's own variable never goes to another address.
 const GATEWAY_KEY: &str = "MCPLOUPE_EXACT_KEY";
+
+const MAX_PAGES: usize = 50;
 
 pub(crate) struct Counter {
     family: Family,
@@ -32,8 +35,13 @@ fn version(id: &str) -> Vec<u32> {
 
 /// The newest general model of a family that is still served.
 fn newest(family: Family, listed: &[Value]) -> Option<String> {
-    let is_served =
-        |model: &&Value| model["lifecycle"] != "retired" && model["shutdown_date"].is_null();
+    let now = jiff::Timestamp::now().to_string();
+    let is_served = |model: &&Value| {
+        model["lifecycle"] != "retired"
+            && model["shutdown_date"]
+                .as_str()
+                .is_none_or(|date| date > now.as_str())
+    };
     let ids: Vec<&str> = listed
         .iter()
         .filter(is_served)
@@ -135,14 +143,27 @@ impl Counter {
     }
 
     async fn listed_model(&self) -> Result<String, Failure> {
-        let answer = self.service.json("models", None).await?;
-        let listed = answer["data"].as_array().or(answer["models"].as_array());
-        listed
-            .and_then(|listed| newest(self.family, listed))
-            .ok_or_else(|| {
-                self.service
-                    .failure(format!("lists no model of {}", self.family.label()))
-            })
+        let (mut url, mut listed) = (self.service.address("models"), Vec::new());
+        for _ in 0..MAX_PAGES {
+            let page = self.service.json(&url, None).await?;
+            listed.extend(each(&page["data"]).chain(each(&page["models"])).cloned());
+            let next = if page["has_more"] == true {
+                ("after_id", text(&page["last_id"]))
+            } else {
+                ("pageToken", text(&page["nextPageToken"]))
+            };
+            if next.1.is_empty() {
+                break;
+            }
+            url = self.service.address("models");
+            url.query_pairs_mut().append_pair(next.0, next.1);
+        }
+        newest(self.family, &listed).ok_or_else(|| {
+            self.service.failure(
+                Cause::Unusable,
+                format!("lists no model of {}", self.family.name()),
+            )
+        })
     }
 
     async fn ask(&self, model: &str, tools: &[Tool]) -> Result<usize, Failure> {
@@ -180,13 +201,16 @@ impl Counter {
                 )
             }
         };
-        let answer = self.service.json(&path, Some(&body)).await?;
+        let answer = self
+            .service
+            .json(&self.service.address(&path), Some(&body))
+            .await?;
         let count = answer["input_tokens"]
             .as_u64()
             .or(answer["totalTokens"].as_u64());
         count
             .map(|count| count as usize)
-            .ok_or_else(|| self.service.failure("gave no count"))
+            .ok_or_else(|| self.service.failure(Cause::Unusable, "gave no count"))
     }
 }
 
@@ -206,6 +230,8 @@ mod tests {
         .map(|id| json!({ "id": id }))
         .to_vec();
         listed.push(json!({ "id": "claude-opus-4-6", "lifecycle": "retired" }));
+        listed.push(json!({ "id": "gpt-7", "shutdown_date": "2020-01-01" }));
+        listed[2]["shutdown_date"] = "2999-01-01".into();
         assert_eq!(
             newest(Family::Claude47, &listed).unwrap(),
             "claude-opus-4-7"

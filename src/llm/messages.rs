@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Conversation, Message, Shape, ToolCall, ToolResult, Turn, append, number, text};
+use super::{
+    Conversation, MAX_TOKENS, Message, Shape, ToolCall, ToolResult, Turn, append, number, text,
+};
 
 pub(super) const SHAPE: Shape = Shape {
     path: "messages",
@@ -10,15 +12,9 @@ pub(super) const SHAPE: Shape = Shape {
     take,
     finish,
 };
-/// The API requires a limit.
-const MAX_TOKENS: u64 = 4096;
 
 fn result_block(result: &ToolResult) -> Value {
-    let mut content = Vec::new();
-    // The API refuses an empty text.
-    if !result.text.is_empty() {
-        content.push(json!({ "type": "text", "text": result.text }));
-    }
+    let mut content = vec![json!({ "type": "text", "text": result.text })];
     for image in &result.images {
         content.push(json!({ "type": "image", "source": { "type": "base64", "media_type": image.mime, "data": image.base64 } }));
     }
@@ -33,13 +29,21 @@ fn body(conversation: &Conversation) -> Value {
             json!({ "role": "user", "content": results.iter().map(result_block).collect::<Value>() })
         }
     };
-    let messages: Value = conversation.messages.iter().map(message).collect();
+    let messages: Value = conversation
+        .messages
+        .iter()
+        .filter(|it| !matches!(it, Message::Model(blocks) if blocks.is_empty()))
+        .map(message)
+        .collect();
     let mut body = json!({ "messages": messages, "max_tokens": conversation.max_tokens.unwrap_or(MAX_TOKENS) });
     if !conversation.system.is_empty() {
         body["system"] = conversation.system.as_str().into();
     }
     if !conversation.tools.is_empty() {
         body["tools"] = conversation.tools.iter().map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema })).collect();
+        // The mark on the last tool caches them all.
+        body["tools"][conversation.tools.len() - 1]["cache_control"] =
+            json!({ "type": "ephemeral" });
     }
     body
 }
@@ -81,10 +85,7 @@ fn take(turn: &mut Turn, event: &Value) {
         }
         "message_delta" => {
             take_usage(turn, &event["usage"]);
-            turn.is_cut = matches!(
-                text(&event["delta"]["stop_reason"]),
-                "max_tokens" | "model_context_window_exceeded"
-            );
+            turn.end_for(text(&event["delta"]["stop_reason"]));
         }
         "message_stop" => turn.is_complete = true,
         _ => {}
@@ -92,6 +93,9 @@ fn take(turn: &mut Turn, event: &Value) {
 }
 
 fn finish(turn: &mut Turn) {
+    // The API refuses a blank text, also one of its own.
+    turn.items
+        .retain(|block| block["type"] != "text" || !text(&block["text"]).trim().is_empty());
     for block in turn
         .items
         .iter_mut()

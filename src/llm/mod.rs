@@ -4,11 +4,16 @@ mod chat;
 pub(crate) mod count;
 mod http;
 mod messages;
+mod ollama;
 pub(crate) mod provider;
 mod responses;
+mod retry;
 pub(crate) mod stand_in;
 
 use serde_json::Value;
+
+/// Room for a model that thinks before it answers, and an end to one that never stops.
+const MAX_TOKENS: u64 = 16_384;
 
 #[derive(Clone, Debug, Default)]
 pub struct Conversation {
@@ -70,6 +75,8 @@ pub struct Turn {
     pub usage: Option<Usage>,
     /// It ran into a limit on tokens.
     pub is_cut: bool,
+    /// The provider's word for why it refused, filtered or could not form the turn.
+    pub spoiled: Option<String>,
     pub items: Vec<Value>,
     is_complete: bool,
 }
@@ -85,8 +92,24 @@ struct Shape {
 }
 
 impl Image {
+    /// The APIs refuse a request that has any other kind.
+    pub const KINDS: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
     fn data_url(&self) -> String {
         format!("data:{};base64,{}", self.mime, self.base64)
+    }
+}
+
+impl Turn {
+    /// Takes in why the provider ended the turn. What is neither an ordinary end nor a limit spoils it.
+    fn end_for(&mut self, reason: &str) {
+        match reason.to_lowercase().as_str() {
+            "" | "stop" | "eos" | "eos_token" | "tool_calls" | "function_call" | "end_turn"
+            | "tool_use" | "stop_sequence" => {}
+            "length" | "max_tokens" | "max_output_tokens" | "model_context_window_exceeded" => {
+                self.is_cut = true
+            }
+            _ => self.spoiled = Some(reason.to_owned()),
+        }
     }
 }
 

@@ -1,13 +1,16 @@
 //! The model that the user has named, and one streamed turn of it.
 
-use futures::StreamExt;
+use std::time::Duration;
+
+use futures::{Stream, StreamExt};
 use serde_json::{Value, json};
 use sse_stream::SseByteStream;
 use url::Url;
 
-use super::http::{KeyHeader, Service, complaint, key_in, naming_the_tool};
-use super::{Conversation, Message, Shape, Turn, chat, messages, responses};
-use crate::event::{Exchange, Failure};
+use super::http::{KeyHeader, SILENCE, Service, complaint, error_in, key_in, naming_the_tool};
+use super::retry::{Setback, with_retries};
+use super::{Conversation, Message, Shape, Tool, Turn, chat, messages, ollama, responses};
+use crate::event::{Cause, Exchange, Failure};
 use crate::protocol::text::quotation;
 use crate::secrets::Secrets;
 
@@ -38,6 +41,8 @@ pub struct Choice {
     /// `KIND:MODEL`.
     pub name: String,
     pub url: Option<String>,
+    /// How long the model may be silent.
+    pub timeout: Option<Duration>,
 }
 
 #[derive(Clone)]
@@ -79,11 +84,37 @@ impl Provider {
             ),
             (None, None) => None,
         };
+        let mut service =
+            Service::new(base, kind.header, key, secrets).map_err(|failure| failure.message)?;
+        service.silence = choice.timeout.unwrap_or(SILENCE);
         Ok(Self {
             model: model.to_owned(),
             kind,
-            service: Service::new(base, kind.header, key, secrets)
-                .map_err(|failure| failure.message)?,
+            service,
+        })
+    }
+
+    /// What the provider drops from these tools before the model reads them.
+    pub fn losses(&self, tools: &[Tool]) -> Option<String> {
+        const NAMED: usize = 10;
+        let loss = |tool: &Tool| {
+            let keywords = Vec::from_iter(ollama::lost_keywords(&tool.schema));
+            (!keywords.is_empty()).then(|| format!("{} ({})", tool.name, keywords.join(", ")))
+        };
+        let mut losses: Vec<String> = tools
+            .iter()
+            .filter(|_| self.kind.name == "ollama")
+            .filter_map(loss)
+            .collect();
+        if losses.len() > NAMED {
+            let rest = losses.split_off(NAMED).len();
+            losses.push(format!("and {rest} more"));
+        }
+        (!losses.is_empty()).then(|| {
+            format!(
+                "Ollama drops these keywords, so its model does not see them: {}",
+                losses.join(", ")
+            )
         })
     }
 
@@ -96,20 +127,42 @@ impl Provider {
         }])
     }
 
+    /// `exchange` gets the last attempt.
     pub async fn turn(
         &self,
         conversation: &Conversation,
         exchange: &mut Exchange,
         mut hear: impl FnMut(&str),
     ) -> Result<Turn, Failure> {
-        let shape = self.kind.shape;
-        let mut body = (shape.body)(conversation);
+        let mut body = (self.kind.shape.body)(conversation);
         (body["model"], body["stream"]) = (self.model.as_str().into(), true.into());
+        let mut has_spoken = false;
+        let attempt = async || {
+            if std::mem::take(&mut has_spoken) {
+                hear("\n[The turn broke off, and begins again.]\n");
+            }
+            let hear = |words: &str| {
+                has_spoken |= !words.is_empty();
+                hear(words);
+            };
+            self.attempt(&body, exchange, hear).await
+        };
+        with_retries(attempt)
+            .await
+            .map_err(|failure| naming_the_tool(failure, &conversation.tools))
+    }
+
+    async fn attempt(
+        &self,
+        body: &Value,
+        exchange: &mut Exchange,
+        hear: impl FnMut(&str),
+    ) -> Result<Turn, Setback> {
+        let shape = self.kind.shape;
         let response = self
             .service
-            .send(shape.path, Some(&body), exchange)
-            .await
-            .map_err(|failure| naming_the_tool(failure, &conversation.tools))?;
+            .send(&self.service.address(shape.path), Some(body), exchange)
+            .await?;
         let (mut turn, mut received) = (Turn::default(), Vec::new());
         let chunks = response.bytes_stream().map(|chunk| {
             let chunk = chunk.map_err(std::io::Error::other)?;
@@ -120,39 +173,56 @@ impl Provider {
                 Ok(chunk)
             }
         });
-        let (mut events, mut trouble) = (SseByteStream::new(Box::pin(chunks)), None);
-        while trouble.is_none()
-            && let Some(event) = events.next().await
-        {
-            match event.map(|event| event.data.unwrap_or_default()) {
-                Ok(data) if data == "[DONE]" => break,
-                Ok(data) if data.is_empty() => {}
-                Ok(data) => match serde_json::from_str::<Value>(&data) {
-                    Ok(event) => {
-                        let heard = turn.words.len();
-                        (shape.take)(&mut turn, &event);
-                        hear(&turn.words[heard..]);
-                        trouble = complaint(&event);
-                    }
-                    Err(_) => trouble = Some(format!("an event is not JSON: {data}")),
-                },
-                Err(error) => trouble = Some(error.to_string()),
-            }
-        }
-        drop(events);
+        let read = self
+            .read(SseByteStream::new(Box::pin(chunks)), &mut turn, hear)
+            .await;
         exchange.response_body = String::from_utf8_lossy(&received).into_owned();
-        if let Some(why) = trouble {
-            return Err(self
-                .service
-                .failure(format!("broke off its turn: {}", quotation(&why, 600))));
-        }
+        read?;
         if !turn.is_complete {
-            return Err(self.service.failure(format!(
+            let what = format!(
                 "did not stream a whole turn; it sent: {}",
                 quotation(&exchange.response_body, 300)
-            )));
+            );
+            return Err(Setback::passing(
+                self.service.failure(Cause::StreamClosed, what),
+            ));
         }
         (shape.finish)(&mut turn);
         Ok(turn)
+    }
+
+    async fn read(
+        &self,
+        mut events: impl Stream<Item = Result<sse_stream::Sse, sse_stream::Error>> + Unpin,
+        turn: &mut Turn,
+        mut hear: impl FnMut(&str),
+    ) -> Result<(), Setback> {
+        let broke_off = |why: &str| {
+            self.service.failure(
+                Cause::StreamClosed,
+                format!("broke off its turn: {}", quotation(why, 600)),
+            )
+        };
+        while let Some(event) = self.service.unless_silent(events.next()).await? {
+            let data = event
+                .map_err(|error| Setback::passing(broke_off(&error.to_string())))?
+                .data
+                .unwrap_or_default();
+            match data.as_str() {
+                "[DONE]" => break,
+                "" => continue,
+                _ => {}
+            }
+            let event: Value = serde_json::from_str(&data).map_err(|_| {
+                Setback::passing(broke_off(&format!("an event is not JSON: {data}")))
+            })?;
+            let heard = turn.words.len();
+            (self.kind.shape.take)(turn, &event);
+            hear(&turn.words[heard..]);
+            if let Some(error) = error_in(&event) {
+                return Err(Setback::of_event(broke_off(&complaint(error)), error));
+            }
+        }
+        Ok(())
     }
 }

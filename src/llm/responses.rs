@@ -2,7 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Conversation, Message, Shape, ToolCall, ToolResult, Turn, Usage, number, text};
+use super::{
+    Conversation, MAX_TOKENS, Message, Shape, ToolCall, ToolResult, Turn, Usage, number, text,
+};
+
+use crate::protocol::json::each;
 
 pub(super) const SHAPE: Shape = Shape {
     path: "responses",
@@ -10,6 +14,9 @@ pub(super) const SHAPE: Shape = Shape {
     take,
     finish,
 };
+
+/// The API refuses a lower limit.
+const FEWEST_TOKENS: u64 = 16;
 
 fn output(result: &ToolResult) -> Value {
     let output = if result.images.is_empty() {
@@ -36,30 +43,39 @@ fn body(conversation: &Conversation) -> Value {
             Message::Results(results) => input.extend(results.iter().map(output)),
         }
     }
-    // The provider stores nothing, so its reasoning has to travel with the conversation.
-    let mut body =
-        json!({ "input": input, "store": false, "include": ["reasoning.encrypted_content"] });
+    let limit = conversation
+        .max_tokens
+        .unwrap_or(MAX_TOKENS)
+        .max(FEWEST_TOKENS);
+    let mut body = json!({ "input": input, "store": false, "max_output_tokens": limit });
     if !conversation.system.is_empty() {
         body["instructions"] = conversation.system.as_str().into();
     }
     if !conversation.tools.is_empty() {
         body["tools"] = conversation.tools.iter().map(|tool| json!({ "type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema, "strict": false })).collect();
     }
-    if let Some(limit) = conversation.max_tokens {
-        body["max_output_tokens"] = limit.into();
-    }
+
     body
 }
 
 fn take(turn: &mut Turn, event: &Value) {
     match text(&event["type"]) {
-        "response.output_text.delta" | "response.refusal.delta" => {
+        "response.output_text.delta" => turn.words += text(&event["delta"]),
+        "response.refusal.delta" => {
             turn.words += text(&event["delta"]);
+            turn.end_for("refusal");
         }
         "response.output_item.done" => turn.items.push(event["item"].clone()),
         kind @ ("response.completed" | "response.incomplete") => {
             let response = &event["response"];
-            (turn.is_complete, turn.is_cut) = (true, kind == "response.incomplete");
+            turn.is_complete = true;
+            if kind == "response.incomplete" {
+                turn.end_for(
+                    response["incomplete_details"]["reason"]
+                        .as_str()
+                        .unwrap_or("incomplete"),
+                );
+            }
             if let Some(items) = response["output"]
                 .as_array()
                 .filter(|items| !items.is_empty())
@@ -77,6 +93,14 @@ fn take(turn: &mut Turn, event: &Value) {
 }
 
 fn finish(turn: &mut Turn) {
+    if turn
+        .items
+        .iter()
+        .flat_map(|item| each(&item["content"]))
+        .any(|part| part["type"] == "refusal")
+    {
+        turn.end_for("refusal");
+    }
     for item in turn
         .items
         .iter()

@@ -7,6 +7,7 @@ use super::{Doc, Role, result};
 use crate::app::work::chat::{CallState, End, Item, ModelCall};
 use crate::llm::Usage;
 use crate::protocol::text::quotation;
+use crate::session::Outcome;
 
 pub(crate) const NO_MODEL: &str = "No model is set. Pass --llm, or set llm in your settings.\nFree and local: install Ollama, pull a model, and pass --llm ollama:MODEL.\nWith your key: --llm anthropic:MODEL, openai:MODEL or gemini:MODEL.";
 const RESULT_LETTERS: usize = 300;
@@ -37,7 +38,12 @@ pub(crate) fn answer(doc: &mut Doc, call: &ModelCall) {
         CallState::Running => doc.line(Role::Dim, "sent"),
         CallState::Refused(why) => doc.line(Role::Warn, text::inline(&format!("not sent: {why}"))),
         CallState::Answered(outcome) => {
-            let shown = quotation(&outcome.text(), RESULT_LETTERS);
+            let said = if let Outcome::NoAnswer(failure) = outcome {
+                failure.message.clone()
+            } else {
+                outcome.text()
+            };
+            let shown = quotation(&said, RESULT_LETTERS);
             doc.put(result::role_of(outcome), outcome.label()).line(
                 Role::Dim,
                 format!(

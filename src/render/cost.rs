@@ -69,7 +69,7 @@ pub(crate) fn totals(doc: &mut Doc, totals: &Totals, pricing: Pricing) {
         .unwrap_or_default();
     doc.line(
         Role::Dim,
-        format!("tokens for {}{host}", pricing.family.label()),
+        format!("tokens for {}{host}", pricing.family.name()),
     );
 }
 
@@ -137,7 +137,7 @@ pub(crate) fn tool(doc: &mut Doc, tool: &Entry, family: Family) {
             .map(|part| (part.label.as_str(), part.tokens))
             .collect::<Vec<_>>(),
     );
-    doc.heading(format!("The text that {} reads", family.label()))
+    doc.heading(format!("The text that {} reads", family.name()))
         .line(Role::Plain, definition.text(family));
 }
 
@@ -164,7 +164,7 @@ pub(crate) fn markdown(server: &str, report: &Report, savings: &[Saving]) -> Str
         text::tokens(totals.total),
         text::share(totals.total, pricing.window)
     );
-    let _ = writeln!(out, "| {} | tokens |\n|---|--:|", pricing.family.label());
+    let _ = writeln!(out, "| {} | tokens |\n|---|--:|", pricing.family.name());
     for (label, tokens) in bill(&totals, pricing).into_iter().chain(
         totals
             .at_start

@@ -29,6 +29,7 @@ struct Patterns {
     guessed: BTreeMap<String, usize>,
     /// Of the runs that went on after an `isError`.
     recovered: Tally,
+    unscored: BTreeMap<String, usize>,
     turns: usize,
     input: usize,
     output: usize,
@@ -56,18 +57,19 @@ impl Scored {
             })
             .collect()
     }
-    pub(crate) fn is_good(&self) -> bool {
-        self.score.is_good()
-            && self
-                .before
-                .is_none_or(|(_, change)| change != Change::Worse)
+    /// None if too many runs have no score.
+    pub(crate) fn is_good(&self) -> Option<bool> {
+        match self.before {
+            Some((_, Change::Worse)) => Some(false),
+            _ => self.score.is_good(),
+        }
     }
 
     pub(crate) fn mark(&self) -> (Role, &'static str) {
-        if self.is_good() {
-            (Role::Good, "✓")
-        } else {
-            (Role::Bad, "✗")
+        match self.is_good() {
+            Some(true) => (Role::Good, "✓"),
+            Some(false) => (Role::Bad, "✗"),
+            None => (Role::Warn, "?"),
         }
     }
 
@@ -83,6 +85,10 @@ impl Scored {
             .filter(|(grade, _)| *grade != Grade::Pass);
         misses
             .map(|(grade, runs)| format!("{runs} {}", grade.name()))
+            .chain(
+                (!self.score.unscored.is_empty())
+                    .then(|| format!("{} without a score", self.score.unscored.len())),
+            )
             .collect::<Vec<_>>()
             .join(", ")
     }
@@ -110,6 +116,9 @@ fn patterns(scores: &[Scored]) -> Patterns {
             .ask()
             .map(|ask| ask.tools.join(" or "))
             .unwrap_or_default();
+        for failure in &score.unscored {
+            *found.unscored.entry(failure.message.clone()).or_default() += 1;
+        }
         for run in &score.runs {
             if let Some(call) = calls(&run.items)
                 .last()
@@ -128,14 +137,9 @@ fn patterns(scores: &[Scored]) -> Patterns {
                     *counts.entry(name).or_default() += 1;
                 }
             }
-            let last_turn = run
-                .items
-                .iter()
-                .rposition(|item| matches!(item, crate::app::work::chat::Item::Turn { .. }))
-                .unwrap_or(0);
-            if grade::met_tool_error(&run.items[..last_turn]) {
+            if let Some(has_recovered) = grade::has_recovered(&run.items) {
                 found.recovered.runs += 1;
-                found.recovered.passed += usize::from(run.grade == Grade::Pass);
+                found.recovered.passed += usize::from(has_recovered);
             }
             let (turns, usage) = spent(&run.items);
             found.turns += turns;
@@ -167,6 +171,12 @@ fn remarks(scores: &[Scored]) -> Vec<String> {
             )
         }));
     }
+    lines.extend(
+        found
+            .unscored
+            .iter()
+            .map(|(why, runs)| format!("no score for {}: {why}", plural(*runs, "run"))),
+    );
     if found.recovered.runs > 0 {
         lines.push(format!(
             "recovered after isError in {} of {}",
@@ -281,7 +291,7 @@ pub(crate) fn json(model: &str, scores: &[Scored]) -> Value {
             .collect();
         let failures: Value = score.runs.iter().filter(|run| run.grade != Grade::Pass).map(|run| json!({ "run": run.number + 1, "outcome": run.grade.name(), "why": run.why, "conversation": chat::json(&run.items) })).collect();
         let baseline = scored.before.map(|(before, change)| json!({ "runs": before.runs, "passed": before.passed, "verdict": change.name() }));
-        json!({ "file": files::short(&score.test.suite.path), "name": score.test.test().name, "runs": score.runs.len(), "passed": score.tally().passed, "outcomes": outcomes, "baseline": baseline, "failures": failures })
+        json!({ "file": files::short(&score.test.suite.path), "name": score.test.test().name, "runs": score.runs.len(), "passed": score.tally().passed, "outcomes": outcomes, "baseline": baseline, "failures": failures, "unscored": score.unscored.iter().map(|it| it.message.as_str()).collect::<Value>() })
     };
     let found = patterns(scores);
     let confused: Value = found.confused.iter().map(|((wanted, called), runs)| json!({ "expected": wanted, "called": called, "runs": runs })).collect();
@@ -303,10 +313,10 @@ pub(crate) fn junit(scores: &[Scored]) -> Vec<Case> {
         );
         suite::case(
             &scored.score.test,
-            if scored.is_good() {
-                Verdict::Passed
-            } else {
-                Verdict::Failed(message, doc)
+            match scored.is_good() {
+                Some(true) => Verdict::Passed,
+                Some(false) => Verdict::Failed(message, doc),
+                None => Verdict::Broken(format!("no score: {}", scored.score.unscored[0]), doc),
             },
         )
     };

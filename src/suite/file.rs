@@ -73,7 +73,7 @@ pub(crate) enum Body {
     Ask(Ask),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Ask {
     pub phrasings: Vec<String>,
     /// Any of them passes. None means that no tool should be called.

@@ -49,6 +49,11 @@ pub(crate) fn captures_in(value: &Value) -> Vec<&str> {
     names
 }
 
+/// What to say of a variable that [`fill`] has failed with.
+pub(crate) fn unset(name: &str) -> String {
+    format!("the variable {name} is not set; set it, or give it with -e")
+}
+
 /// Fails with the name of a variable that is not set.
 pub(crate) fn fill(
     template: &Value,

@@ -141,7 +141,7 @@ impl Context {
 
     pub(super) fn pricing_label(&self) -> String {
         let pricing = self.setup.pricing;
-        pricing.family.label().to_owned()
+        pricing.family.name().to_owned()
             + &pricing
                 .host
                 .map(|host| format!(" in {}", host.title()))

@@ -82,7 +82,6 @@ fn savings_add_up_to_what_making_them_saves() {
             ("unused $defs", true),
             ("$schema", true),
             ("generated titles", true),
-            ("the argument country", false),
             ("repeated text", false)
         ]
     );

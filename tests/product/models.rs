@@ -95,6 +95,11 @@ fn each_api_gets_the_result_its_own_turn_and_images_and_no_other_key() {
             .prints("777 tokens in");
         let last = seen.lock().unwrap().last().unwrap().to_string();
         assert!(
+            last.contains("16384") && !last.contains("reasoning.encrypted_content"),
+            "{last}"
+        );
+        assert_eq!(last.contains("cache_control"), kind == "anthropic");
+        assert!(
             last.contains("42")
                 && last.contains("image/png")
                 && last.contains(&own_key)
@@ -220,6 +225,226 @@ fn a_provider_s_failure_is_no_score_and_a_refused_schema_names_its_tool() {
         .run(&format!("eval {SERVER}"))
         .exits(2)
         .tells("--llm");
+}
+
+/// A service that streams these events for its first requests, and after them what [`scripted`] does for the right call.
+fn faltering(kind: &str, first: Vec<(u16, Value)>) -> (String, Seen) {
+    let seen = Seen::default();
+    let kept = seen.clone();
+    let origin = web::serve(move |request| {
+        let number = {
+            let mut kept = kept.lock().unwrap();
+            kept.push(Value::Null);
+            kept.len() - 1
+        };
+        let sound = (
+            200,
+            events(
+                &request.path,
+                (!request.body.contains("\"signed\"")).then_some(RIGHT),
+            )
+            .into(),
+        );
+        match first.get(number).unwrap_or(&sound) {
+            (200, Value::Array(events)) => request.reply(
+                200,
+                &[],
+                &events
+                    .iter()
+                    .map(|it| format!("data: {it}\n\n"))
+                    .collect::<Vec<_>>()
+                    .concat(),
+            ),
+            (status, body) => request.reply_json(*status, body),
+        }
+    });
+    (format!("--llm {kind}:m --llm-url {origin}/v1"), seen)
+}
+
+fn with_test() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("tests/mcp/ask.toml", TEST);
+    sandbox
+}
+
+#[test]
+fn a_spoiled_turn_is_no_score_and_its_call_is_not_sent() {
+    let call = json!({ "id": "c", "function": { "name": "sum", "arguments": RIGHT.1 } });
+    for (kind, reason, turn) in [
+        (
+            "chat",
+            "content_filter",
+            json!([{ "choices": [{ "delta": { "tool_calls": [call] }, "finish_reason": "content_filter" }] }]),
+        ),
+        (
+            "chat",
+            "MALFORMED",
+            json!([{ "choices": [{ "finish_reason": "function_call_filter: MALFORMED_FUNCTION_CALL" }] }]),
+        ),
+        (
+            "anthropic",
+            "refusal",
+            json!([{ "type": "message_delta", "delta": { "stop_reason": "refusal" } }, { "type": "message_stop" }]),
+        ),
+        (
+            "openai",
+            "refusal",
+            json!([{ "type": "response.completed", "response": { "output": [{ "content": [{ "type": "refusal" }] }] } }]),
+        ),
+    ] {
+        let (sandbox, (model, _)) = (with_test(), faltering(kind, vec![(200, turn)]));
+        sandbox
+            .run(&format!("eval --runs 1 {model} {SERVER}"))
+            .exits(3)
+            .tells(reason);
+        assert!(sandbox.arguments().is_empty());
+    }
+}
+
+#[test]
+fn runs_without_a_score_pass_nothing_that_they_could_have_decided() {
+    let filtered = (
+        200,
+        json!([{ "choices": [{ "finish_reason": "content_filter" }] }]),
+    );
+    for (count, code, score) in [(1, 0, "✓ 2 of 2"), (2, 3, "? 1 of 1")] {
+        let (model, _) = faltering("chat", vec![filtered.clone(); count]);
+        with_test()
+            .run(&format!("eval --runs 3 --jobs 1 {model} {SERVER}"))
+            .exits(code)
+            .prints(score)
+            .prints("no score for")
+            .prints("content_filter");
+    }
+}
+
+#[test]
+fn a_passing_fault_is_tried_again_and_an_empty_account_is_not() {
+    let overloaded = json!([{ "type": "error", "error": { "type": "overloaded_error", "message": "Overloaded" } }]);
+    let busy = json!([{ "error": { "details": [{ "retryDelay": "0s" }] } }]);
+    for (kind, fault) in [
+        ("chat", (500, json!({}))),
+        ("chat", (200, json!([]))),
+        ("chat", (429, busy)),
+        ("anthropic", (200, overloaded)),
+    ] {
+        let (model, _) = faltering(kind, vec![fault]);
+        with_test()
+            .run(&format!("eval --runs 1 {model} {SERVER}"))
+            .exits(0)
+            .prints("1 of 1");
+    }
+    let (model, seen) = faltering(
+        "openai",
+        vec![
+            (
+                429,
+                json!({ "error": { "code": "insufficient_quota", "message": "No credit" } })
+            );
+            9
+        ],
+    );
+    with_test()
+        .run(&format!("eval --runs 9 --jobs 1 {model} {SERVER}"))
+        .exits(3)
+        .tells("No credit");
+    assert_eq!(seen.lock().unwrap().len(), 3);
+}
+
+#[test]
+fn a_prompt_that_was_cut_is_no_score() {
+    let tool = json!([{ "name": "sum", "description": "Adds up. ".repeat(3000), "inputSchema": { "type": "object" } }]);
+    for (read, code) in [(4096, 3), (9100, 1)] {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "tests/mcp/ask.toml",
+            "[[test]]\nname = 'a'\nask = 'Add'\ncall = 'sum'",
+        );
+        sandbox.write("tools.json", tool.to_string());
+        let (model, _) = faltering(
+            "chat",
+            vec![(
+                200,
+                json!([{ "choices": [{ "finish_reason": "stop" }], "usage": { "prompt_tokens": read } }]),
+            )],
+        );
+        let ran = sandbox
+            .run(&format!(
+                "eval --runs 1 {model} -- fixture catalog=tools.json"
+            ))
+            .exits(code);
+        assert_eq!(ran.err.contains("OLLAMA_CONTEXT_LENGTH"), code == 3);
+    }
+}
+
+#[test]
+fn what_ollama_drops_is_named_for_ollama_alone() {
+    let sandbox = Sandbox::new();
+    let schema = json!({ "type": "object", "properties": { "a": { "const": 1 }, "b": { "items": { "maximum": 1 } } } });
+    sandbox.write(
+        "tools.json",
+        json!([{ "name": "pick", "inputSchema": schema }]).to_string(),
+    );
+    let ask = |kind| {
+        sandbox
+            .run(&format!(
+                "ask Hello {} -- fixture catalog=tools.json",
+                scripted(kind, &[]).0
+            ))
+            .exits(0)
+    };
+    ask("ollama").tells("pick (const)");
+    ask("chat").never_says("const");
+}
+
+#[test]
+fn a_tool_s_timeout_is_told_to_the_model_and_fails_ask() {
+    let (model, seen) = scripted("chat", &[("stall", "{}")]);
+    Sandbox::new()
+        .run(&format!(
+            "ask Wait --allow stall --timeout 2 --connect-timeout 20 {model} {SERVER}"
+        ))
+        .exits(3)
+        .tells("stall got no answer");
+    assert!(
+        seen.lock().unwrap()[1]
+            .to_string()
+            .contains("The tool gave no answer")
+    );
+}
+
+#[test]
+fn a_model_has_not_recovered_unless_the_tool_that_failed_then_works() {
+    let (model, _) = scripted("chat", &[("refuse", "{}"), RIGHT]);
+    with_test()
+        .run(&format!("eval --runs 1 --allow refuse {model} {SERVER}"))
+        .exits(0)
+        .prints("recovered after isError in 0 of 1");
+}
+
+#[test]
+fn variables_are_filled_and_a_baseline_tells_folders_apart() {
+    let (sandbox, (model, _)) = (
+        Sandbox::new(),
+        scripted("chat", &[("region", r#"{"name":"north"}"#)]),
+    );
+    for (folder, value) in [("a", "${SIDE}"), ("b", "south")] {
+        sandbox.write(
+            &format!("tests/mcp/{folder}/ask.toml"),
+            format!("[[test]]\nname = 'a'\nask = 'Look'\ncall = 'region'\nargs.name = '{value}'"),
+        );
+    }
+    let eval = |flags: &str| sandbox.run(&format!("eval --runs 1 --json {flags} {model} {SERVER}"));
+    eval("").exits(2).tells("SIDE is not set");
+    sandbox.write("before.json", eval("-e SIDE=north").exits(1).out);
+    let tests = eval("-e SIDE=north --baseline before.json").json()["tests"].take();
+    assert_eq!(
+        [
+            &tests[0]["baseline"]["passed"],
+            &tests[1]["baseline"]["passed"]
+        ],
+        [1, 0]
+    );
 }
 
 #[test]

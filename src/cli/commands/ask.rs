@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::app::engine::{Handle, Writes};
 use crate::app::work::chat::{
-    CallState, Chat, Decision, End, Item, Model, ModelCall, Overseer, spent,
+    CallState, Chat, Decision, End, Item, Model, ModelCall, Overseer, spent, unanswered,
 };
 use crate::cli::command::Run;
 use crate::cli::output::Format;
@@ -162,6 +162,9 @@ pub(super) fn prepare(
         turn_limit: flags.turns.get(),
         ..Model::new(&cx.setup, &runner.model_view())?
     };
+    if let Some(losses) = model.losses() {
+        cx.console.warn(losses);
+    }
     Ok((model, runner.engine.handle().allowing(writes)))
 }
 
@@ -208,6 +211,9 @@ async fn run(cx: &Context<'_>, args: &Ask) -> Result<Exit> {
             "{tool} may write, and there is no terminal to ask on; --allow {tool} sends it"
         ));
         return Ok(Exit::Refused);
+    }
+    if let Some(failure) = unanswered(&items) {
+        return Err(failure.into());
     }
     if end == End::TurnLimit {
         let turns = text::plural(args.model.turns.get(), "turn");

@@ -1,9 +1,11 @@
 //! `eval`: runs the `ask` tests against a model, and grades them.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use clap::Args;
+use futures::FutureExt;
 use serde::Deserialize;
 
 use super::ask::ModelCalls;
@@ -14,7 +16,7 @@ use crate::app::locate::server::Server;
 
 use crate::app::suite::files::TestRef;
 use crate::app::work::chat::{CallState, Item};
-use crate::app::work::eval::{Evaluation, Plan, Score};
+use crate::app::work::eval::{Evaluation, Plan, Score, total_failure};
 use crate::app::work::test as work;
 use crate::app::work::test::scene::{Scene, Trouble};
 use crate::app::work::test::services::Services;
@@ -22,7 +24,7 @@ use crate::cli::command::Run;
 use crate::cli::output::{self, Format};
 use crate::cli::shared::{Common, ServerArgs, Shared};
 use crate::cli::{Context, Exit, report};
-use crate::llm::provider::Provider;
+
 use crate::os::files;
 use crate::protocol::ListKind;
 use crate::render::eval::{self, Scored};
@@ -106,26 +108,45 @@ fn read_baseline(path: &Path) -> Result<Baseline> {
 }
 
 fn compare(scores: Vec<Score>, baseline: &Baseline) -> Vec<Scored> {
+    let paths: HashSet<String> = scores
+        .iter()
+        .map(|score| files::short(&score.test.suite.path))
+        .collect();
     let before = |score: &Score| {
-        // The baseline may have been made in another folder, so only a file's own name counts.
-        let is_same = |old: &&BaselineTest| {
-            old.name == score.test.test().name
-                && old.file.as_ref().is_none_or(|file| {
-                    file.rsplit(['/', '\\'])
-                        .next()
-                        .is_some_and(|name| score.test.suite.path.ends_with(name))
-                })
+        // The baseline may have been made in another folder, so the file whose path has the longest end in common is the same.
+        let path = files::short(&score.test.suite.path);
+        let in_common = |old: &BaselineTest| {
+            let Some(file) = &old.file else { return 1 };
+            file.rsplit(['/', '\\'])
+                .zip(path.rsplit(['/', '\\']))
+                .take_while(|(old, new)| old == new)
+                .count()
         };
-        baseline.tests.iter().find(is_same).map(|old| Tally {
-            passed: old.passed.into(),
-            runs: old.runs.into(),
-        })
+        let is_other_s = |old: &BaselineTest| {
+            old.file
+                .as_ref()
+                .is_some_and(|file| *file != path && paths.contains(file))
+        };
+        let named = baseline
+            .tests
+            .iter()
+            .filter(|old| old.name == score.test.test().name);
+        named
+            .filter(|old| in_common(old) > 0 && !is_other_s(old))
+            .max_by_key(|old| in_common(old))
+            .map(|old| Tally {
+                passed: old.passed.into(),
+                runs: old.runs.into(),
+            })
     };
     Scored::compared(scores, before)
 }
 
 /// A report cuts long values, so their secrets must be gone before that.
 fn mask(score: &mut Score, secrets: &Secrets) {
+    for failure in &mut score.unscored {
+        failure.message = secrets.text(&failure.message).into_owned();
+    }
     for run in &mut score.runs {
         run.why = secrets.text(&run.why).into_owned();
         for item in &mut run.items {
@@ -166,11 +187,11 @@ fn told(cx: &Context<'_>, trouble: Trouble) -> anyhow::Error {
 async fn run_file(
     cx: &Context<'_>,
     args: &Eval,
-    provider: &Provider,
     run: &work::Run,
     services: &Services<'_>,
     tests: &[TestRef],
-) -> Result<Vec<Score>> {
+    scores: &mut Vec<Score>,
+) -> Result<()> {
     let file = &tests[0].suite.file.surroundings;
     let mut scene = Scene::of(file, run).map_err(|trouble| told(cx, trouble))?;
     let prepare = async {
@@ -178,25 +199,39 @@ async fn run_file(
         scene.set_up(file).await?;
         scene.server(cx.flags.caller.as_deref(), None)
     };
-    let scores = match cx
+    let evaluated = match cx
         .stoppable(async { prepare.await.map_err(|trouble| told(cx, trouble)) })
         .await
     {
-        Ok(server) => evaluate(cx, args, provider, server, tests).await,
+        Ok(server) => {
+            let variables = scene.variables();
+            evaluate(
+                cx,
+                args,
+                server,
+                tests,
+                &|name| run.setup.variable_in_test(&variables, name),
+                scores,
+            )
+            .await
+        }
         Err(error) => Err(error),
     };
     let closed = scene.close().await.map_err(|trouble| told(cx, trouble));
     services.release(file).await;
-    scores.and_then(|scores| closed.map(|()| scores))
+    evaluated.and(closed)
 }
+
+/// Adds to `scores`, also when it fails.
 
 async fn evaluate(
     cx: &Context<'_>,
     args: &Eval,
-    provider: &Provider,
     server: Server,
     tests: &[TestRef],
-) -> Result<Vec<Score>> {
+    variable: &dyn Fn(&str) -> Option<String>,
+    scores: &mut Vec<Score>,
+) -> Result<()> {
     let suite = &tests[0].suite;
     cx.runner(server, &[ListKind::Tools])?
         .run(async |runner| {
@@ -207,13 +242,14 @@ async fn evaluate(
                 is_dry: args.model.dry,
             };
             let (model, server) = prepare(cx, &args.model, runner)?;
-            let evaluation = Evaluation::new(tests, model, plan, runner.session())
+            let name = model.provider.model.clone();
+            let evaluation = Evaluation::new(tests, model, plan, runner.session(), variable)
                 .map_err(|why| anyhow!(why))?;
             cx.console.note(format!(
                 "{}: {} with {}, which read about {} tokens for each turn that they take",
                 files::short(&suite.path),
                 plural(evaluation.total(), "run"),
-                provider.model,
+                name,
                 count(evaluation.tokens())
             ));
             runner.hides_progress = true;
@@ -224,7 +260,11 @@ async fn evaluate(
                 }
             };
             show(0);
-            runner.drive(evaluation.run(&server, &mut show)).await
+            let driven = runner
+                .drive(evaluation.run(&server, &mut show).map(anyhow::Ok))
+                .await;
+            scores.extend(evaluation.scores());
+            driven
         })
         .await
 }
@@ -255,8 +295,19 @@ async fn run(cx: &Context<'_>, args: &Eval) -> Result<Exit> {
         work::by_file(&tests).map(|file| &file[0].suite.file.surroundings),
         &run.setup,
     );
+    let mut ended = Ok(());
     for file in work::by_file(&tests) {
-        scores.extend(run_file(cx, args, &provider, &run, &services, file).await?);
+        ended = run_file(cx, args, &run, &services, file, &mut scores).await;
+        if ended.is_err() {
+            break;
+        }
+    }
+    if scores.iter().all(|score| score.runs.is_empty()) {
+        ended?;
+        return Err(total_failure(&scores)
+            .context("nothing was run")?
+            .clone()
+            .into());
     }
     for score in &mut scores {
         mask(score, &cx.setup.secrets);
@@ -274,10 +325,11 @@ async fn run(cx: &Context<'_>, args: &Eval) -> Result<Exit> {
     report::write_junit(args.selection.junit.as_deref(), "mcploupe eval", || {
         eval::junit(&scores)
     })?;
-    cx.console.report(&Scores {
+    let exit = cx.console.report(&Scores {
         model: provider.model,
         scores,
-    })
+    })?;
+    ended.map(|()| exit)
 }
 
 struct Scores {
@@ -301,6 +353,11 @@ impl report::Report for Scores {
     }
 
     fn exit(&self) -> Exit {
-        Exit::good_if(self.scores.iter().all(Scored::is_good))
+        let any = |verdict| self.scores.iter().any(|scored| scored.is_good() == verdict);
+        if any(None) && !any(Some(false)) {
+            Exit::NoAnswer
+        } else {
+            Exit::good_if(!any(Some(false)))
+        }
     }
 }

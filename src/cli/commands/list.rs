@@ -152,7 +152,7 @@ fn print_table(cx: &Context<'_>, session: &Session, kinds: &[ListKind]) -> Resul
         format!(
             "{}, {total} for {}{}",
             counts.join(" and "),
-            family.label(),
+            family.name(),
             pages.unwrap_or_default()
         ),
     );

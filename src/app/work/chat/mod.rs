@@ -1,5 +1,6 @@
 //! A conversation between a model and the server.
 
+mod gauge;
 pub(crate) mod offer;
 pub(crate) mod sampling;
 
@@ -8,10 +9,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use self::gauge::Gauge;
 use self::offer::Offer;
 use crate::app::engine::{Handle, Writes};
 use crate::app::setup::Setup;
-use crate::cost::Pricing;
+use crate::cost::{Family, Pricing};
 use crate::event::{Cause, Exchange, Failure, Note, Origin};
 use crate::hosts::ModelView;
 use crate::llm::provider::Provider;
@@ -105,6 +107,11 @@ impl Model {
             turn_limit: TURN_LIMIT.get(),
         })
     }
+
+    /// What the provider drops from the definitions.
+    pub(crate) fn losses(&self) -> Option<String> {
+        self.provider.losses(&self.offer.tools)
+    }
 }
 
 pub(crate) struct Chat {
@@ -112,6 +119,7 @@ pub(crate) struct Chat {
     model: Model,
     conversation: Conversation,
     estimate: usize,
+    gauge: Gauge,
     /// The placeholders that we have put into results. The model may send them back in place of their values.
     masked: HashSet<String>,
 }
@@ -123,6 +131,19 @@ pub(crate) fn calls(items: &[Item]) -> impl Iterator<Item = &ModelCall> {
         } else {
             None
         }
+    })
+}
+
+/// Why the server gave no answer to one of the model's calls.
+pub(crate) fn unanswered(items: &[Item]) -> Option<Failure> {
+    calls(items).find_map(|call| match &call.state {
+        CallState::Answered(Outcome::NoAnswer(failure)) if failure.cause != Cause::Cancelled => {
+            Some(Failure::new(
+                failure.cause,
+                format!("{} got no answer: {failure}", call.tool),
+            ))
+        }
+        _ => None,
     })
 }
 
@@ -147,7 +168,16 @@ async fn take_turn(
     hear: impl FnMut(&str),
 ) -> Result<Turn, Failure> {
     let mut exchange = Exchange::default();
-    let turn = provider.turn(conversation, &mut exchange, hear).await;
+    let turn = provider
+        .turn(conversation, &mut exchange, hear)
+        .await
+        .and_then(|turn| match &turn.spoiled {
+            Some(reason) => Err(Failure::new(
+                Cause::Unusable,
+                format!("the provider ended the turn with {reason}"),
+            )),
+            None => Ok(turn),
+        });
     server.command(|client| {
         drop(client.journal.add(
             clock::now(),
@@ -169,8 +199,11 @@ impl Chat {
             tools,
             ..Conversation::default()
         };
+        let mut gauge = Gauge::default();
+        gauge.add(model.offer.fewest_tokens);
         Self {
             items: Vec::new(),
+            gauge,
             estimate: model.offer.tokens,
             model,
             conversation,
@@ -190,6 +223,8 @@ impl Chat {
             .messages
             .push(Message::User(words.to_owned()));
         self.estimate += self.model.pricing.family.count(words);
+        self.gauge.forget_last_turn();
+        self.gauge.add(Family::Gpt.count(words));
         self.take_turns(&server.by(Origin::Model), overseer)
             .await
             .unwrap_or_else(End::Failed)
@@ -254,9 +289,11 @@ impl Chat {
         })
         .await?;
         update("", turn.usage);
+        self.gauge
+            .check(turn.usage.unwrap_or_default().input, self.estimate)?;
         if turn.is_cut {
             return Err(Failure::new(
-                Cause::Limit,
+                Cause::Unusable,
                 "the model ran out of tokens in the middle of its turn",
             ));
         }
@@ -384,6 +421,7 @@ impl Chat {
                         .filter(|it| !as_sent.contains(it));
                     self.masked.extend(ours.map(str::to_owned));
                     self.estimate += tokens;
+                    self.gauge.add(Family::Gpt.count(&result.text));
                     results.push(result);
                 }
                 CallState::Refused(why) => results.push(offer::error(&call.id, why)),

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::cost::Pricing;
 use crate::cost::definition::Definition;
 use crate::cost::result::{Seen, as_seen, price};
+use crate::cost::{Family, Pricing};
 use crate::hosts::{Given, ModelView};
 use crate::llm::{Image, Tool, ToolResult, callable_name};
 use crate::protocol::{Entry, Json};
@@ -19,6 +19,8 @@ pub(crate) struct Offer {
     pub(super) entries: HashMap<String, Arc<Entry>>,
     /// Our estimate for the tools and the instructions.
     pub tokens: usize,
+    /// The same, in the shortest form that any provider gives its model.
+    pub(super) fewest_tokens: usize,
 }
 
 impl Offer {
@@ -55,6 +57,7 @@ impl Offer {
         };
         let tokens = pricing.family.preamble() + pricing.family.count(&instructions);
         let mut offer = Self {
+            fewest_tokens: Family::Gpt.count(&instructions),
             instructions,
             tools: Vec::new(),
             entries: HashMap::new(),
@@ -77,12 +80,15 @@ impl Offer {
                 description,
                 schema,
             };
-            offer.tokens += Definition {
+            let definition = Definition {
                 name: &tool.name,
                 description: &tool.description,
                 schema: &tool.schema,
-            }
-            .tokens(pricing.family);
+            };
+            offer.tokens += definition.tokens(pricing.family);
+            offer.fewest_tokens += definition
+                .tokens(Family::Gpt)
+                .min(definition.tokens(Family::Gemini));
             offer.entries.insert(tool.name.clone(), entry.clone());
             offer.tools.push(tool);
         }
@@ -107,7 +113,12 @@ pub(super) fn result(
     secrets: &Secrets,
 ) -> (ToolResult, usize) {
     let Some(answer) = outcome.json() else {
-        return (error(id, &outcome.text()), 0);
+        let why = if let Outcome::NoAnswer(failure) = outcome {
+            failure.message.clone()
+        } else {
+            outcome.label()
+        };
+        return (error(id, &format!("The tool gave no answer: {why}")), 0);
     };
     // Before a host's cut, which could leave half of a secret.
     let answer = &Json::parse(secrets.given_in_json(answer.text()).into_owned())
@@ -116,11 +127,13 @@ pub(super) fn result(
     for part in as_seen(answer.value(), pricing.host) {
         match part {
             Seen::Text(text) => texts.push(text),
-            Seen::Image(blob) => images.push(Image {
-                mime: blob.mime.to_owned(),
-                base64: blob.base64.to_owned(),
-            }),
-            Seen::Unpriced(blob) => {
+            Seen::Image(blob) if Image::KINDS.contains(&blob.mime) && !blob.base64.is_empty() => {
+                images.push(Image {
+                    mime: blob.mime.to_owned(),
+                    base64: blob.base64.to_owned(),
+                })
+            }
+            Seen::Image(blob) | Seen::Unpriced(blob) => {
                 texts.push(format!("[{}, {} bytes]", blob.mime, blob.size()).into());
             }
         }
@@ -132,6 +145,10 @@ pub(super) fn result(
     {
         text = cut.apply(&text, host.title());
         tokens = pricing.family.count(&text);
+    }
+    // The APIs refuse a blank result.
+    if text.trim().is_empty() {
+        text = "(no text)".into();
     }
     (
         ToolResult {

@@ -166,8 +166,29 @@ pub(crate) fn guessed(items: &[Item]) -> Vec<String> {
     found
 }
 
-pub(crate) fn met_tool_error(items: &[Item]) -> bool {
-    calls(items).any(|call| matches!(call.state, CallState::Answered(Outcome::ToolError(_))))
+/// Whether each tool that gave `isError` later worked. None if the model had no turn after any such error.
+pub(crate) fn has_recovered(items: &[Item]) -> Option<bool> {
+    let last_turn = items
+        .iter()
+        .rposition(|item| matches!(item, Item::Turn { .. }))?;
+    let mut errors = items[..last_turn]
+        .iter()
+        .enumerate()
+        .filter_map(|(index, item)| match item {
+            Item::Call(ModelCall {
+                tool,
+                state: CallState::Answered(Outcome::ToolError(_)),
+                ..
+            }) => Some((index, tool)),
+            _ => None,
+        })
+        .peekable();
+    errors.peek()?;
+    Some(errors.all(|(index, tool)| {
+        calls(&items[index..]).any(|call| {
+            call.tool == *tool && matches!(call.state, CallState::Answered(Outcome::Ok(_)))
+        })
+    }))
 }
 
 #[cfg(test)]

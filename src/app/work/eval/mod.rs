@@ -2,26 +2,31 @@
 
 pub(crate) mod grade;
 
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroUsize};
 use std::sync::Arc;
 
-use futures::{StreamExt, TryStreamExt};
+use futures::StreamExt;
 
 use self::grade::Grade;
-use super::chat::{CallState, Chat, Decision, End, Item, Model, ModelCall, Overseer, calls};
+use super::chat::{Chat, Decision, End, Item, Model, ModelCall, Overseer, calls, unanswered};
 use crate::app::engine::Handle;
 use crate::app::suite::files::TestRef;
 use crate::event::{Cause, Failure};
 use crate::protocol::{Entry, ListKind};
 use crate::schema::suggestion;
 use crate::secrets::Secrets;
-use crate::session::{Outcome, Session};
+use crate::session::Session;
 use crate::suite::file::Ask;
 use crate::suite::statistics::Tally;
+use crate::suite::template;
 
 pub(crate) const RUNS: NonZeroU16 = NonZeroU16::new(5).unwrap();
 pub(crate) const AT_ONCE: NonZeroUsize = NonZeroUsize::new(4).unwrap();
+
+/// After this many runs in a row have failed in a way that the next would too, no more are begun.
+const PATIENCE: usize = 3;
 
 #[derive(Clone)]
 pub(crate) struct Plan {
@@ -44,12 +49,16 @@ pub(crate) struct GradedRun {
 pub(crate) struct Score {
     pub test: TestRef,
     pub runs: Vec<GradedRun>,
+    /// Why each of the other runs has no grade. The provider's or the server's failure says nothing about the definitions.
+    pub unscored: Vec<Failure>,
     /// The tools that the test names or the model called, as they were defined.
     pub definitions: Vec<Arc<Entry>>,
 }
 
 pub(crate) struct Evaluation {
-    scores: Vec<Score>,
+    /// Each test's expectation, with its variables filled.
+    asks: Vec<Ask>,
+    scores: RefCell<Vec<Score>>,
     plan: Plan,
     model: Model,
 }
@@ -77,8 +86,23 @@ impl Score {
         }
     }
 
-    pub(crate) fn is_good(&self) -> bool {
-        self.tally().passed * 2 > self.runs.len()
+    /// Whether most runs passed. None if the runs without a score could have decided that.
+    pub(crate) fn is_good(&self) -> Option<bool> {
+        let (passed, all) = (self.tally().passed, self.runs.len() + self.unscored.len());
+        let (surely, perhaps) = (passed * 2 > all, (passed + self.unscored.len()) * 2 > all);
+        (surely == perhaps).then_some(surely)
+    }
+
+    fn add(&mut self, run: GradedRun) {
+        for entry in calls(&run.items).filter_map(|call| call.entry.as_ref()) {
+            if self.definitions.iter().all(|known| known.key != entry.key) {
+                self.definitions.push(entry.clone());
+            }
+        }
+        self.runs.insert(
+            self.runs.partition_point(|other| other.number < run.number),
+            run,
+        );
     }
 
     pub(crate) fn grades(&self) -> BTreeMap<Grade, usize> {
@@ -100,13 +124,20 @@ impl Score {
     }
 }
 
+/// Why nothing at all has been scored.
+pub(crate) fn total_failure(scores: &[Score]) -> Option<&Failure> {
+    scores
+        .iter()
+        .flat_map(|score| &score.unscored)
+        .next()
+        .filter(|_| scores.iter().all(|score| score.runs.is_empty()))
+}
+
 /// Sends what may be sent, and stops the conversation once nothing can change its grade.
 struct Grader<'a> {
     ask: &'a Ask,
     is_dry: bool,
     secrets: &'a Secrets,
-    /// Why a call got no answer. The server's failure is no score for the model.
-    unanswered: Option<Failure>,
 }
 
 impl Grader<'_> {
@@ -118,24 +149,11 @@ impl Grader<'_> {
 }
 
 impl Overseer for Grader<'_> {
-    fn see(&mut self, items: &[Item], index: usize) {
-        if let Item::Call(ModelCall {
-            tool,
-            state: CallState::Answered(Outcome::NoAnswer(failure)),
-            ..
-        }) = &items[index]
-            && failure.cause != Cause::Cancelled
-        {
-            self.unanswered = Some(Failure::new(
-                failure.cause,
-                format!("{tool} got no answer: {failure}"),
-            ));
-        }
-    }
+    fn see(&mut self, _: &[Item], _: usize) {}
 
     async fn decide(&mut self, items: &[Item], call: &ModelCall) -> Decision {
         match self.grade(items).0 {
-            _ if self.is_dry || call.is_held_back || self.unanswered.is_some() => Decision::Stop,
+            _ if self.is_dry || call.is_held_back || unanswered(items).is_some() => Decision::Stop,
             Grade::ForbiddenCall | Grade::UnneededCall => Decision::Stop,
             Grade::Pass if self.ask.never.is_empty() => Decision::SendLast,
             _ => Decision::Send,
@@ -143,15 +161,31 @@ impl Overseer for Grader<'_> {
     }
 }
 
+fn filled(ask: &Ask, variable: &dyn Fn(&str) -> Option<String>) -> Result<Ask, String> {
+    let fill = |args| {
+        // Nothing is captured in a conversation, so `{{name}}` is text.
+        let as_text = template::captures_in(args)
+            .into_iter()
+            .map(|name| (name.to_owned(), format!("{{{{{name}}}}}").into()));
+        template::fill(args, &as_text.collect(), variable)
+    };
+    Ok(Ask {
+        args: ask.args.as_ref().map(fill).transpose()?,
+        ..ask.clone()
+    })
+}
+
 impl Evaluation {
-    /// It fails for a test that names a tool which the server does not list.
+    /// It fails for a test that names a tool which the server does not list, or a variable that is not set.
     pub(crate) fn new(
         tests: &[TestRef],
         model: Model,
         plan: Plan,
         session: &Session,
+        variable: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self, String> {
-        let (listing, mut scores) = (session.listing(ListKind::Tools), Vec::new());
+        let (listing, mut scores, mut asks) =
+            (session.listing(ListKind::Tools), Vec::new(), Vec::new());
         let names: Vec<&str> = listing
             .entries
             .iter()
@@ -176,21 +210,30 @@ impl Evaluation {
                 .chain(&ask.never)
                 .map(find)
                 .collect::<Result<_, _>>()?;
+            asks.push(filled(ask, variable).map_err(|name| {
+                format!(
+                    "{}: {}",
+                    test.place(test.test().line),
+                    template::unset(&name)
+                )
+            })?);
             scores.push(Score {
                 test: test.clone(),
                 runs: Vec::new(),
+                unscored: Vec::new(),
                 definitions,
             });
         }
         Ok(Self {
-            scores,
+            asks,
+            scores: scores.into(),
             plan,
             model,
         })
     }
 
     pub(crate) fn total(&self) -> usize {
-        self.scores.len() * self.plan.runs
+        self.asks.len() * self.plan.runs
     }
 
     /// Our estimate of what each run's first turn reads.
@@ -203,6 +246,7 @@ impl Evaluation {
         ask: &Ask,
         number: usize,
         server: &Handle,
+        failures_in_a_row: &Cell<usize>,
     ) -> Result<GradedRun, Failure> {
         let rotation = number * (self.model.offer.count() / self.plan.runs).max(1);
         let mut chat = Chat::new(self.model.clone(), rotation);
@@ -210,7 +254,6 @@ impl Evaluation {
             ask,
             is_dry: self.plan.is_dry,
             secrets: &self.model.secrets,
-            unanswered: None,
         };
         let end = chat
             .say(
@@ -219,7 +262,18 @@ impl Evaluation {
                 &mut grader,
             )
             .await;
-        let (grade, why) = match (grader.unanswered.take(), end, grader.grade(&chat.items)) {
+        let unanswered = unanswered(&chat.items);
+        // A spoiled turn or a slow tool belongs to one run. Any other failure is likely to meet the next too.
+        let is_lasting = matches!(&end, End::Failed(failure) if failure.cause != Cause::Unusable)
+            || unanswered
+                .as_ref()
+                .is_some_and(|failure| failure.cause != Cause::TimedOut);
+        failures_in_a_row.set(if is_lasting {
+            failures_in_a_row.get() + 1
+        } else {
+            0
+        });
+        let (grade, why) = match (unanswered, end, grader.grade(&chat.items)) {
             (Some(failure), ..) | (_, End::Failed(failure), _) => return Err(failure),
             (_, End::TurnLimit, (Grade::WrongTool, _)) => (
                 Grade::TurnLimit,
@@ -238,41 +292,41 @@ impl Evaluation {
         })
     }
 
-    /// Reports how many runs are graded so far. A provider's or the server's failure is no score.
-    pub(crate) async fn run(
-        &self,
-        server: &Handle,
-        report: &mut impl FnMut(usize),
-    ) -> Result<Vec<Score>, Failure> {
-        let asks = self
-            .scores
-            .iter()
-            .enumerate()
-            .filter_map(|(test, score)| Some((test, score.test.test().ask()?)));
-        let runs =
-            asks.flat_map(|(test, ask)| (0..self.plan.runs).map(move |number| (test, ask, number)));
-        let mut graded = futures::stream::iter(runs)
-            .map(async |(test, ask, number)| {
-                Ok::<_, Failure>((test, self.graded_run(ask, number, server).await?))
-            })
-            .buffer_unordered(self.plan.at_once);
-        let (mut scores, mut done) = (self.scores.clone(), 0);
-        while let Some((test, run)) = graded.try_next().await? {
-            let score = &mut scores[test];
-            for entry in calls(&run.items).filter_map(|call| call.entry.as_ref()) {
-                if score.definitions.iter().all(|known| known.key != entry.key) {
-                    score.definitions.push(entry.clone());
-                }
+    /// Reports how many runs have ended so far.
+    pub(crate) async fn run(&self, server: &Handle, report: &mut impl FnMut(usize)) {
+        let (failures_in_a_row, mut done) = (Cell::new(0), 0);
+        let runs = (0..self.asks.len())
+            .flat_map(|test| (0..self.plan.runs).map(move |number| (test, number)));
+        let mut ended =
+            futures::stream::iter(runs.take_while(|_| failures_in_a_row.get() < PATIENCE))
+                .map(async |(test, number)| {
+                    (
+                        test,
+                        self.graded_run(&self.asks[test], number, server, &failures_in_a_row)
+                            .await,
+                    )
+                })
+                .buffer_unordered(self.plan.at_once);
+        while let Some((test, run)) = ended.next().await {
+            let score = &mut self.scores.borrow_mut()[test];
+            match run {
+                Ok(run) => score.add(run),
+                Err(failure) => score.unscored.push(failure),
             }
-            score.runs.insert(
-                score
-                    .runs
-                    .partition_point(|other| other.number < run.number),
-                run,
-            );
             done += 1;
             report(done);
         }
-        Ok(scores)
+    }
+
+    /// What has been scored, also if `run` was cut short.
+    pub(crate) fn scores(self) -> Vec<Score> {
+        let mut scores = self.scores.into_inner();
+        for score in &mut scores {
+            let stopped = Failure::new(Cause::Cancelled, "the evaluation stopped before this run");
+            score
+                .unscored
+                .resize(self.plan.runs - score.runs.len(), stopped);
+        }
+        scores
     }
 }

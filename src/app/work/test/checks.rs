@@ -77,20 +77,9 @@ impl<'a> Checks<'a> {
 
     pub(super) fn fill(&self, line: usize, template: &Value) -> Result<Value, StepFailure> {
         template::fill(template, &self.captured, &|name| {
-            let own = self
-                .variables
-                .iter()
-                .rfind(|(own, _)| own == name)
-                .filter(|_| !self.run.setup.is_given_by_flag(name));
-            own.map(|(_, value)| value.clone())
-                .or_else(|| self.run.setup.variable(name))
+            self.run.setup.variable_in_test(&self.variables, name)
         })
-        .map_err(|name| {
-            failure(
-                line,
-                format!("the variable {name} is not set; set it, or give it with -e"),
-            )
-        })
+        .map_err(|name| failure(line, template::unset(&name)))
     }
 
     pub(super) fn fill_text(&self, line: usize, template: &str) -> Result<String, StepFailure> {

@@ -10,7 +10,7 @@ use crate::app::review;
 use crate::app::suite::files::{self as suites, Suite, TestRef};
 use crate::app::watch::Watcher;
 use crate::app::work::chat::Model;
-use crate::app::work::eval::{Evaluation, Plan, Score};
+use crate::app::work::eval::{Evaluation, Plan, Score, total_failure};
 use crate::app::work::test::beside::Experience;
 use crate::app::work::test::{Mode, Run, State, TestResult, check_names};
 use crate::audit::Finding;
@@ -30,7 +30,7 @@ enum RunEvent {
 
 enum EvalEvent {
     Graded(usize),
-    Ended(Result<Vec<Score>, Failure>),
+    Ended(Vec<Score>),
 }
 
 /// How far an evaluation has come.
@@ -268,7 +268,10 @@ impl Testing {
             "the server has not listed its tools yet"
         );
         let model = Model::new(&cx.setup, &cx.source.model_view())?;
-        let evaluation = Evaluation::new(tests, model, Plan::default(), engine.session())
+        let evaluation =
+            Evaluation::new(tests, model, Plan::default(), engine.session(), &|name| {
+                cx.setup.variable(name)
+            })
             .map_err(|why| anyhow!(why))?;
         self.progress = Progress {
             done: 0,
@@ -282,10 +285,10 @@ impl Testing {
             .collect();
         let server = engine.handle();
         self.evaluation = Some(Work::spawn(async move |events| {
-            let scores = evaluation
+            evaluation
                 .run(&server, &mut |done| events.send(EvalEvent::Graded(done)))
                 .await;
-            events.send(EvalEvent::Ended(scores));
+            events.send(EvalEvent::Ended(evaluation.scores()));
         }));
         self.changes += 1;
         Ok(())
@@ -320,7 +323,10 @@ impl Testing {
                 EvalEvent::Graded(done) => self.progress.done = done,
                 EvalEvent::Ended(scores) => {
                     self.being_graded.clear();
-                    for scored in Scored::compared(scores?, |score| {
+                    if let Some(failure) = total_failure(&scores) {
+                        return Err(failure.clone());
+                    }
+                    for scored in Scored::compared(scores, |score| {
                         self.score(&score.test).map(|old| old.score.tally())
                     }) {
                         self.scores.insert(scored.score.test.id(), scored.into());
