@@ -15,10 +15,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             .position(|byte| *byte == b'\n')
             .unwrap_or(bytes.len()),
     );
-    match (parser % 5, serde_json::from_slice(first)) {
+    match (parser % 7, serde_json::from_slice(first)) {
         (0, _) => invariants::frame(bytes),
         (1, _) => invariants::recording(bytes),
         (4, _) => invariants::test_file(&String::from_utf8_lossy(bytes)),
+        (5, Ok(data)) => invariants::path(&data, &String::from_utf8_lossy(rest)),
+        (6, Ok(schema)) => invariants::hosts(&schema),
         (2, Ok(schema)) => invariants::arguments(
             &schema,
             &String::from_utf8_lossy(rest)

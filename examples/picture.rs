@@ -1,4 +1,4 @@
-//! Draws the README's moving picture from the real dashboard, with `python3`:  `cargo build && cargo run --example picture > docs/dashboard.svg`.
+//! Draws the manual's pictures from the real dashboard, with `python3`: `cargo build && cargo run --example picture`.
 
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/product/screen.rs"]

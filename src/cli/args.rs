@@ -34,19 +34,21 @@ pub struct Cli {
 }
 
 macro_rules! commands {
-    ($($name:ident($command:ty),)*) => {
+    ($($job:literal: $($name:ident($command:ty)),*;)*) => {
         #[derive(Subcommand)]
         pub enum Command {
-            $($name($command),)*
+            $($($name($command),)*)*
         }
 
         impl Command {
             /// Which shared flags each command uses, in the order of the grammar.
-            pub(super) const USES: &[fn(Shared) -> bool] = &[$(<$command>::uses,)*];
+            pub(super) const USES: &[fn(Shared) -> bool] = &[$($(<$command>::uses,)*)*];
+            /// Each heading of the help, and how many commands stand under it.
+            pub(super) const JOBS: &[(&str, usize)] = &[$(($job, [$(stringify!($name)),*].len()),)*];
 
             pub(super) fn execute(&self, idle_flags: &[String]) -> u8 {
                 match self {
-                    $(Self::$name(command) => super::execute(command, idle_flags),)*
+                    $($(Self::$name(command) => super::execute(command, idle_flags),)*)*
                 }
             }
         }
@@ -54,34 +56,13 @@ macro_rules! commands {
 }
 
 commands! {
-    Demo(serve::Demo),
-    Init(init::Init),
-    Trust(trust::Trust),
-    Test(test::Test),
-    Ask(ask::Ask),
-    Eval(eval::Eval),
-    Find(find::Find),
-    Tools(list::Tools),
-    Resources(list::Resources),
-    Prompts(list::Prompts),
-    Skills(skills::Skills),
-    Call(call::Call),
-    Read(call::Read),
-    Prompt(call::Prompt),
-    Send(call::Send),
-    Cost(cost::Cost),
-    Check(check::Check),
-    Hosts(hosts::Hosts),
-    Diff(diff::Diff),
-    Open(dashboard::Open),
-    Replay(replay::Replay),
-    Mock(serve::Mock),
-    Proxy(serve::Proxy),
-    Sessions(manage::Sessions),
-    Servers(manage::Servers),
-    Login(manage::LogIn),
-    Logout(manage::LogOut),
-    Completions(manual::Completions),
-    Man(manual::Man),
-    Understudy(hosts::Understudy),
+    "Start": Demo(serve::Demo), Init(init::Init);
+    "Explore": Tools(list::Tools), Resources(list::Resources), Prompts(list::Prompts), Skills(skills::Skills),
+        Call(call::Call), Read(call::Read), Prompt(call::Prompt), Send(call::Send);
+    "Test and review": Test(test::Test), Check(check::Check), Hosts(hosts::Hosts), Cost(cost::Cost), Diff(diff::Diff);
+    "Try it with a model": Ask(ask::Ask), Eval(eval::Eval), Find(find::Find);
+    "Record and replay": Open(dashboard::Open), Replay(replay::Replay), Mock(serve::Mock), Proxy(serve::Proxy),
+        Sessions(manage::Sessions);
+    "Set up": Servers(manage::Servers), Trust(trust::Trust), Login(manage::LogIn), Logout(manage::LogOut),
+        Completions(manual::Completions), Man(manual::Man), Understudy(hosts::Understudy);
 }

@@ -2,6 +2,8 @@
 //!
 //! The others are still accepted, with a warning, since a script may pass one set of flags to every command.
 
+use std::fmt::Write;
+
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{Arg, CommandFactory, FromArgMatches};
@@ -28,10 +30,45 @@ pub fn grammar() -> clap::Command {
         })
     };
     let mut uses = Command::USES.iter();
-    hide_unused(Dashboard::uses, Cli::command()).mut_subcommands(|command| match uses.next() {
-        Some(uses) => hide_unused(*uses, command),
-        None => command,
-    })
+    with_jobs(
+        hide_unused(Dashboard::uses, Cli::command()).mut_subcommands(|command| match uses.next() {
+            Some(uses) => hide_unused(*uses, command),
+            None => command,
+        }),
+    )
+}
+
+/// clap has one heading for all commands, so the list is part of the help's template.
+fn with_jobs(grammar: clap::Command) -> clap::Command {
+    let (heading, literal) = (
+        grammar.get_styles().get_header(),
+        grammar.get_styles().get_literal(),
+    );
+    let (mut list, mut commands) = (String::new(), grammar.get_subcommands());
+    for (job, count) in Command::JOBS {
+        let _ = writeln!(list, "{heading}{job}:{heading:#}");
+        for command in commands
+            .by_ref()
+            .take(*count)
+            .filter(|it| !it.is_hide_set())
+        {
+            let about = command
+                .get_about()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            let _ = writeln!(
+                list,
+                "  {literal}{:<13}{literal:#}{about}",
+                command.get_name()
+            );
+        }
+        list.push('\n');
+    }
+    drop(commands);
+    let options = format!("{heading}Options:{heading:#}\n{{options}}");
+    grammar.help_template(format!(
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{list}{options}{{after-help}}"
+    ))
 }
 
 /// clap advises `--` before an unknown flag, but here that begins the server's command.

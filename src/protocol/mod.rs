@@ -8,7 +8,7 @@ pub mod frame;
 pub(crate) mod headers;
 pub mod json;
 pub(crate) mod listing;
-pub(crate) mod path;
+pub mod path;
 pub(crate) mod revision;
 pub(crate) mod task;
 pub mod text;

@@ -7,7 +7,7 @@ use std::fmt;
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Step {
+pub enum Step {
     Member(String),
     Index(usize),
     /// Every item of a list.
@@ -15,7 +15,7 @@ pub(crate) enum Step {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Path(pub Vec<Step>);
+pub struct Path(pub Vec<Step>);
 
 /// A step in brackets, and the text after it.
 fn bracketed(text: &str) -> Option<(Step, &str)> {
@@ -75,7 +75,7 @@ impl Step {
 
 impl Path {
     /// Any text is a path: a bracket that opens no step belongs to a name.
-    pub(crate) fn parse(text: &str) -> Self {
+    pub fn parse(text: &str) -> Self {
         let mut rest = text
             .strip_prefix('$')
             .filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
@@ -111,7 +111,7 @@ impl Path {
     }
 
     /// None also if the path has a `[*]`.
-    pub(crate) fn find<'a>(&self, data: &'a Value) -> Option<&'a Value> {
+    pub fn find<'a>(&self, data: &'a Value) -> Option<&'a Value> {
         self.find_all(data)
             .pop()?
             .1
@@ -124,7 +124,7 @@ impl Path {
     }
 
     /// Calls `visit` with each string, number, boolean and null of some data, and its path.
-    pub(crate) fn leaves<'a>(data: &'a Value, visit: &mut impl FnMut(&Self, &'a Value)) {
+    pub fn leaves<'a>(data: &'a Value, visit: &mut impl FnMut(&Self, &'a Value)) {
         Self::default().walk(data, visit);
     }
 

@@ -25,6 +25,8 @@ pub(crate) struct RunReport {
     pub unused_snapshots: Vec<String>,
     /// `-k` has picked the tests.
     pub is_filtered: bool,
+    /// All of the project's tests have run, so a tool that none calls is worth naming.
+    pub is_whole: bool,
     /// A server could not be reached, or the time ran out.
     pub is_cut_short: bool,
 }
@@ -100,7 +102,7 @@ impl RunReport {
         for path in &self.unused_snapshots {
             doc.line(Role::Warn, format!("no test uses {path}"));
         }
-        if !self.untested.is_empty() {
+        if self.is_whole && !self.untested.is_empty() {
             doc.line(
                 Role::Dim,
                 format!(

@@ -101,6 +101,50 @@ fn each_other_command_is_understood() {
     }
 }
 
+#[test]
+fn the_skill_is_installed_once_and_its_commands_work() {
+    let (sandbox, file) = (Sandbox::new(), ".agents/skills/mcploupe/SKILL.md");
+    sandbox
+        .run("init --skill -- mcploupe demo --serve")
+        .exits(0)
+        .prints(".claude/skills/mcploupe/SKILL.md");
+    let skill = sandbox.read(file);
+    assert!(skill.starts_with("---\nname: mcploupe\ndescription: "));
+    let scripts: Vec<&str> = skill
+        .split("```")
+        .filter_map(|block| block.strip_prefix("sh\n"))
+        .collect();
+    assert!(scripts.len() >= 5);
+    for script in scripts {
+        let ran = sandbox
+            .shell(&format!("set -e\n{}", script.replace("\n   ", "\n")))
+            .exits(0);
+        assert_eq!(
+            ran.out.contains("no test calls"),
+            script.trim() == "mcploupe test",
+            "{script}"
+        );
+    }
+    sandbox.write(file, "My own words.");
+    sandbox.run("init --skill").exits(0).tells("left as it is");
+    assert_eq!(sandbox.read(file), "My own words.");
+}
+
+#[test]
+fn the_help_has_each_command_under_its_job() {
+    let help = Sandbox::new()
+        .run("-h")
+        .exits(0)
+        .prints("Test and review:\n  test ")
+        .never_says("understudy");
+    for command in Cli::command()
+        .get_subcommands()
+        .filter(|it| !it.is_hide_set())
+    {
+        assert!(help.out.contains(&format!("\n  {} ", command.get_name())));
+    }
+}
+
 /// A page's own text comes first; what follows the marker is made here.
 fn assert_made_from(page: &str, made: &str) {
     const MARKER: &str =
@@ -249,33 +293,6 @@ fn the_page_of_commands_is_the_grammar() {
             command.get_about().unwrap()
         )
         .unwrap();
-        let unused = command
-            .get_arguments()
-            .filter(|flag| flag.is_hide_set())
-            .filter_map(clap::Arg::get_long);
-        let unused: Vec<String> = unused.map(|flag| format!("`--{flag}`")).collect();
-        let used = || {
-            command
-                .get_arguments()
-                .filter(|flag| !flag.is_hide_set())
-                .filter_map(clap::Arg::get_long)
-        };
-        if unused.len() > common.len() / 2 {
-            let used: Vec<String> = used().map(|flag| format!("`--{flag}`")).collect();
-            writeln!(
-                page,
-                "\nOf the common flags it uses only {}.",
-                used.join(", ")
-            )
-            .unwrap();
-        } else if !unused.is_empty() {
-            writeln!(
-                page,
-                "\nIt uses the common flags but {}.",
-                unused.join(", ")
-            )
-            .unwrap();
-        }
         flags(
             &mut page,
             command
@@ -287,7 +304,7 @@ fn the_page_of_commands_is_the_grammar() {
                 .collect(),
         );
     }
-    page.push_str("\n## Common flags\n");
+    page.push_str("\n## Common flags\n\n`mcploupe help COMMAND` lists those that a command uses. It warns of any other.\n");
     flags(&mut page, common);
     assert_made_from("commands.md", &page);
 }

@@ -192,3 +192,32 @@ pub(crate) fn test_file(text: &str) {
         assert!(error.to_string().contains("given.toml"), "{error}");
     }
 }
+
+/// Any text is a path, and the path that is shown for a value finds that value.
+pub(crate) fn path(data: &Value, text: &str) {
+    use mcploupe::protocol::path::Path;
+    Path::parse(text).find(data);
+    Path::leaves(data, &mut |path, value| {
+        assert_eq!(
+            Path::parse(&path.to_string()).find(data),
+            Some(value),
+            "{path}"
+        )
+    });
+}
+
+/// Every host has something to say of any schema, and every family a price.
+pub(crate) fn hosts(schema: &Value) {
+    use mcploupe::protocol::{Entry, ListKind};
+    let tool = Entry::new(
+        ListKind::Tools,
+        serde_json::json!({ "name": "t", "inputSchema": schema }).into(),
+    )
+    .into();
+    for host in mcploupe::hosts::Host::usual() {
+        let given = host.give(&tool, "t");
+        for family in mcploupe::cost::Family::ALL {
+            assert!(mcploupe::cost::definition::given_tokens(&given, family) > 0);
+        }
+    }
+}

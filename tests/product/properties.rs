@@ -95,8 +95,20 @@ proptest! {
     fn any_lines_are_a_test_file_or_get_an_error(lines in vec(select(&[
         "[[test]]", "[[test.step]]", "[server]", "name = 'é'", "call = 'a'", "call = []", "ask = []", "ask = 'a'", "args = '{'",
         "args = { a = '{{b}}' }", "capture = { b = 'c[0' }", "snapshot = true", "match = { a = 1 }", "setup = []", "\r", "=",
+        "cases = [{ b = 1 }]", "cases = []", "as = 'a'", "run = []", "restart = true", "notifies = [{}]", "pages = true", "together = 0",
+        "lacks = ''", "[callers.a]", "[services.a]", "ready = 'tcp://'", "fresh = 'run'", "capture = { b = { pattern = '(' } }",
     ][..]), 0..10)) {
         invariants::test_file(&lines.join("\n"));
+    }
+
+    #[test]
+    fn the_path_of_any_value_finds_it(data in value(), text in "[a.$*0\\[\\]\"]{0,8}") {
+        invariants::path(&data, &text);
+    }
+
+    #[test]
+    fn any_schema_goes_through_every_host(schema in schema()) {
+        invariants::hosts(&schema);
     }
 
     #[test]

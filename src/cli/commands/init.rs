@@ -1,4 +1,4 @@
-//! `init`: writes a project file for a server, and a first test of its listing.
+//! `init`: writes a project file for a server, a first test of its listing, and the skill for coding agents.
 
 use std::io::Write;
 use std::path::Path;
@@ -26,8 +26,11 @@ use crate::suite::write::{toml, with_variables};
 
 /// Write mcploupe.toml for a server, and a first test
 #[derive(Args)]
-#[command(after_help = "Example:\n  mcploupe init -- uv run server.py")]
+#[command(after_help = "Examples:\n  mcploupe init -- uv run server.py\n  mcploupe init --skill")]
 pub struct Init {
+    /// Write a skill that teaches coding agents to use mcploupe. It needs no server
+    #[arg(long)]
+    pub skill: bool,
     #[command(flatten)]
     pub subject: Subject,
 }
@@ -40,9 +43,31 @@ impl Run for Init {
     const WATCHING: Watching = Watching::Own;
 
     async fn run(&self, cx: &Context<'_>) -> Result<Exit> {
-        run(cx, &self.subject).await
+        let has_server = self.subject.named().is_some() || self.subject.server.is_given();
+        let (mut written, mut next) = (Vec::new(), "Commit it, and a coding agent will find it.");
+        if has_server || !self.skill {
+            written = write_project(cx, &self.subject).await?;
+            next = "`mcploupe` opens the dashboard on it, and `mcploupe test` runs the tests.";
+        }
+        if self.skill {
+            written.extend(write_skill(cx)?);
+        }
+        if cx.console.format == Format::Json {
+            cx.console.print_json(&json!({ "written": written }))?;
+        } else if !written.is_empty() {
+            let mut doc = Doc::of(Role::Good, format!("wrote {}", written.join(", ")));
+            cx.console.print(doc.line(Role::Plain, next))?;
+        }
+        Ok(Exit::Good)
     }
 }
+
+const SKILL: &str = include_str!("../../../skills/mcploupe/SKILL.md");
+/// Claude Code has a folder of its own, and the other agents share one.
+const SKILL_FILES: [&str; 2] = [
+    ".agents/skills/mcploupe/SKILL.md",
+    ".claude/skills/mcploupe/SKILL.md",
+];
 
 const FIRST_TEST: &str =
     "[[test]]\nname = \"the tools are as they were\"\nlist = \"tools\"\nsnapshot = true\n";
@@ -200,7 +225,24 @@ async fn write_first_test(cx: &Context<'_>, server: &Server) -> Result<Vec<&'sta
     }
 }
 
-async fn run(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
+fn write_skill(cx: &Context<'_>) -> Result<Vec<&'static str>> {
+    let mut written = Vec::new();
+    for name in SKILL_FILES {
+        let path = Path::new(name);
+        if path.exists() {
+            cx.console
+                .note(format!("{name} is there already, and is left as it is"));
+        } else {
+            std::fs::create_dir_all(path.parent().unwrap_or(path))
+                .with_context(|| format!("cannot write {name}"))?;
+            create(path, SKILL)?;
+            written.push(name);
+        }
+    }
+    Ok(written)
+}
+
+async fn write_project(cx: &Context<'_>, subject: &Subject) -> Result<Vec<&'static str>> {
     ensure!(
         !Path::new(FILE).exists(),
         "{FILE} is there already, and is left as it is"
@@ -233,15 +275,5 @@ async fn run(cx: &Context<'_>, subject: &Subject) -> Result<Exit> {
             "{FILE} does not keep {flag}, so pass it to each command"
         ));
     }
-    let written = [vec![FILE], write_first_test(cx, &server).await?].concat();
-    if cx.console.format == Format::Json {
-        cx.console.print_json(&json!({ "written": written }))?;
-    } else {
-        let mut doc = Doc::of(Role::Good, format!("wrote {}", written.join(", ")));
-        cx.console.print(doc.line(
-            Role::Plain,
-            "`mcploupe` opens the dashboard on it, and `mcploupe test` runs the tests.",
-        ))?;
-    }
-    Ok(Exit::Good)
+    Ok([vec![FILE], write_first_test(cx, &server).await?].concat())
 }

@@ -284,6 +284,7 @@ async fn run(cx: &Context<'_>, args: &Test) -> Result<Exit> {
         untested: untested(&summary.tools, &suites),
         unused_snapshots: unused.iter().map(|path| files::near(path)).collect(),
         is_filtered: args.selection.keywords.is_some(),
+        is_whole: args.selection.paths.is_empty() && args.selection.keywords.is_none(),
         is_cut_short: summary.unreachable.is_some(),
         results,
         skipped,
