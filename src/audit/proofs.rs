@@ -21,7 +21,7 @@ fn code_mistake(text: &str) -> Option<regex::Match<'_>> {
         r"\b(Type|Key|Attribute|Index|ZeroDivision|UnboundLocal|Name|Reference|Recursion|Assertion|Overflow|Unicode\w+)Error\b.*|\bStopIteration\b",
         r"|\b(NullPointer|NullReference|\w*IndexOutOf\w+|ClassCast|Arithmetic|DivideByZero|KeyNotFound)Exception\b.*",
         r"|Cannot (read|set|destructure|convert) (propert|undefined).*|\S+ is not (a function|iterable|defined|JSON serializable)|Invalid (time value|array length)|Maximum call stack.*",
-        r"|'\w+' object (has no attribute|is not \w+).*|index out of (range|bounds)|(division|modulo) by zero|unsupported operand type.*|not supported between instances.*",
+        r"|'\w+' object (has no attribute|is not \w+).*|(list|string|tuple) index out of range|index out of (range \[|bounds)|(division|modulo) by zero|unsupported operand type.*|not supported between instances.*",
         r"|(got an unexpected keyword|missing \d+ required \w+) argument.*|cannot access local variable.*|codec can't (en|de)code.*|(arg|argument) is (an )?empty.*|No module named.*",
         r"|panicked at.*|nil pointer dereference|undefined method.*",
     ))

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use std::cell::LazyCell;
+
 use serde_json::Value;
 
 use super::Found;
@@ -48,8 +50,16 @@ pub(super) fn no_text_twin(call: &Call, found: &mut Found<'_>) {
             (leaves.len() < 20 && (value.is_string() || value.is_number())).then(|| plain(value)),
         );
     });
+    // An image or an embedded resource may carry the data instead.
+    let blocks = LazyCell::new(|| {
+        success(call)
+            .map(|result| result["content"].to_string())
+            .unwrap_or_default()
+    });
     let is_in_text = |leaf: &str| {
-        text.contains(leaf) || text.contains(Value::from(leaf).to_string().trim_matches('"'))
+        text.contains(leaf)
+            || (leaf.len() > "resource".len() && blocks.contains(leaf))
+            || text.contains(Value::from(leaf).to_string().trim_matches('"'))
     };
     if !leaves.is_empty()
         && !leaves.iter().any(|leaf| is_in_text(leaf))

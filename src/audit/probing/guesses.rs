@@ -17,6 +17,7 @@ const LONGEST_VALUE: usize = 500;
 const DEEPEST: usize = 4;
 /// How many of the known values of each argument are tried, before a tool is given up.
 const ROUNDS: usize = 4;
+const SINGLE_CHANGES: usize = 8;
 
 /// Values by the name that they go by, in the order in which they were met.
 #[derive(Default)]
@@ -246,11 +247,28 @@ impl Known {
             .filter_map(Value::as_object)
             .take(2)
             .cloned();
+        let first = self.object(root, tool, 0, false, 0);
+        let others: Vec<Arguments> = (1..ROUNDS)
+            .map(|rank| self.object(root, tool, rank, false, 0))
+            .collect();
+        // Often only one argument of the first guess is wrong.
+        let one_changed = others
+            .iter()
+            .flatten()
+            .filter(|(name, value)| first.get(*name) != Some(value))
+            .map(|(name, value)| {
+                let mut guess = first.clone();
+                guess.insert(name.clone(), value.clone());
+                guess
+            });
         // Many a tool needs one of its optional arguments.
-        let made = (0..ROUNDS).map(|rank| (rank, false)).chain([(0, true)]);
+        let full = self.object(root, tool, 0, true, 0);
         let mut all = Vec::new();
-        for guess in
-            examples.chain(made.map(|(rank, is_full)| self.object(root, tool, rank, is_full, 0)))
+        for guess in examples
+            .chain([first.clone()])
+            .chain(one_changed.take(SINGLE_CHANGES))
+            .chain(others.iter().cloned())
+            .chain([full])
         {
             if !all.contains(&guess) {
                 all.push(guess);
