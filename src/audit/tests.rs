@@ -291,7 +291,7 @@ fn definitions() -> Vec<Case> {
         (
             "contradictory-annotation",
             vec![read_only("delete_order", "Erases."), read_only("clear_cart", "Empties it."), read_only("refund_order", "Pays it back."), annotated("drop_table", "", json!({ "destructiveHint": false }))],
-            vec![read_only("refund_status", "How far it is."), read_only("post_search", ""), read_only("book_finder", "Returns books."), read_only("add", "Add two numbers.")],
+            vec![read_only("refund_status", "How far it is."), read_only("post_search", ""), read_only("book_finder", "Returns books."), read_only("book_age", "Say how old it is."), read_only("add", "Add two numbers.")],
         ),
         ("no-annotations", vec![pair(("get_row", ""), ("delete_row", ""))], vec![pair(("get_row", ""), ("list_rows", ""))]),
         (

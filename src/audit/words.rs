@@ -79,7 +79,7 @@ pub(super) fn opening_verb(description: &str) -> Option<Verb> {
     ];
     let reads = stems
         .iter()
-        .any(|stem| is_among("return give report tell look check display", stem));
+        .any(|stem| is_among("return give report say tell look check display", stem));
     stems
         .into_iter()
         .find_map(verb_named)

@@ -138,6 +138,8 @@ impl Items for Check {
                 (
                     if fine == hosts.len() {
                         (Role::Good, "✓")
+                    } else if hosts.iter().all(|host| matches!(host.verdict, Verdict::NothingKnown | Verdict::CannotTell)) {
+                        (Role::Dim, "?")
                     } else {
                         (Role::Warn, "!")
                     },
@@ -172,7 +174,7 @@ impl Items for Check {
         let (review, group) = (cx.analysis.review.clone(), group.clone());
         Box::new(move |doc| match group {
             Group::Rule(_, range) => findings::group(doc, &review.findings[range], SHOWN_FINDINGS),
-            Group::Call(_, at) => findings::group(doc, &review.findings[at..=at], 1),
+            Group::Call(_, at) => findings::brief(doc, [&review.findings[at]]),
             Group::Hosts => {
                 findings::verdicts(doc, &review.hosts);
                 if review.findings.is_empty() {
