@@ -5,12 +5,15 @@
 mod screen;
 
 use std::fmt::Write;
+use std::path::Path;
+
+use screen::Screen;
 
 use vt100::Color;
 
 const CELL: (f64, f64) = (8.4, 18.0);
 const MARGIN: f64 = 10.0;
-const SIZE: (u16, u16) = (104, 20);
+const SIZE: (u16, u16) = (104, 22);
 const SERVER: &str = include_str!("shop.py");
 const FRAME_SECONDS: usize = 3;
 const BASIC: [&str; 16] = [
@@ -171,55 +174,81 @@ fn animated(frames: &[String]) -> String {
     out + "</svg>"
 }
 
-fn main() -> anyhow::Result<()> {
-    let home = tempfile::tempdir()?;
-    let save = |source: &str| std::fs::write(home.path().join("shop.py"), source);
-    save(SERVER)?;
+fn open(home: &Path, line: &str) -> anyhow::Result<Screen> {
     let program = std::env::current_exe()?
         .with_file_name("../mcploupe")
         .canonicalize()?;
-    let env: Vec<_> = std::env::vars()
-        .chain([
-            ("MCPLOUPE_HOME".into(), home.path().display().to_string()),
-            ("TERM".into(), "xterm-256color".into()),
-        ])
-        .collect();
-    let words: Vec<String> = "--theme dark --watch shop.py -- python3 shop.py"
-        .split(' ')
-        .map(String::from)
-        .collect();
-    let (screen, mut frames) = (
-        screen::Screen::open(&program, &words, &env, home.path(), SIZE),
-        Vec::new(),
-    );
-    let mut take_frame = |awaited: &str| {
-        screen.shows(awaited);
-        // The rest of the frame may still be on its way.
-        std::thread::sleep(std::time::Duration::from_millis(500));
-        frames.push(svg(
-            screen
-                .shown
-                .0
-                .lock()
-                .unwrap_or_else(std::sync::PoisonError::into_inner)
-                .parser
-                .screen(),
-            SIZE,
-        ));
-    };
-    screen.shows("quote").keys("\r1000\r");
-    take_frame("1200");
-    screen.keys("<esc>K");
-    take_frame("With a snapshot");
-    screen
-        .keys("\ra quote includes tax\r")
-        .shows("Kept in")
-        .keys("8r");
-    take_frame("tests ✓ 1");
-    save(&SERVER.replace("net + tax", "net - tax"))?;
-    take_frame("tests ✗ 1");
+    let own = [
+        ("MCPLOUPE_HOME".into(), home.display().to_string()),
+        ("TERM".into(), "xterm-256color".into()),
+    ];
+    let env: Vec<_> = std::env::vars().chain(own).collect();
+    let words: Vec<String> = line.split(' ').map(String::from).collect();
+    Ok(Screen::open(&program, &words, &env, home, SIZE))
+}
+
+fn frame(screen: &Screen, awaited: &str) -> String {
+    screen.shows(awaited);
+    // The rest of the frame may still be on its way.
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    let shown = screen
+        .shown
+        .0
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner);
+    svg(shown.parser.screen(), SIZE)
+}
+
+/// A call is kept as a test, a save breaks it, and the next save mends it.
+fn edit_loop(home: &Path) -> anyhow::Result<String> {
+    let save = |source: &str| std::fs::write(home.join("shop.py"), source);
     save(SERVER)?;
-    take_frame("tests ✓ 1");
-    println!("{}", animated(&frames));
+    let screen = open(home, "--theme dark --watch shop.py -- python3 shop.py")?;
+    let mut frames = vec![frame(screen.shows("quote").keys("\r1000\r"), "1200")];
+    frames.push(frame(screen.keys("<esc>K"), "With a snapshot"));
+    frames.push(frame(
+        screen
+            .keys("\ra quote includes tax\r")
+            .shows("Kept in")
+            .keys("8r"),
+        "tests ✓ 1",
+    ));
+    save(&SERVER.replace("net + tax", "net - tax"))?;
+    frames.push(frame(&screen, "tests ✗ 1"));
+    save(SERVER)?;
+    frames.push(frame(&screen, "tests ✓ 1"));
+    Ok(animated(&frames))
+}
+
+/// Each still picture: its name, the command line, and pairs of keys and what they bring up.
+#[rustfmt::skip]
+const STILLS: [(&str, &str, &[(&str, &str)]); 4] = [
+    ("explore", "demo --theme dark", &[("", "find_tickets"), ("\r", "send"), ("\r", "✓ ok"), ("\t\t\t\t\t", "zoom"), ("#", "[table]")]),
+    ("debug", "demo --theme dark", &[("", "find_tickets"), ("/triage_ticket\r", "send"), ("T-1042\th\tbiling\r", "UNKNOWN_TEAM")]),
+    ("record", "open triage.jsonl --theme dark", &[("", "find_tickets"), ("4", "triage_ticket")]),
+    ("cost", "demo --mirror --theme dark", &[("", "list_tickets"), ("6", "Safe to cut")]),
+];
+
+fn main() -> anyhow::Result<()> {
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let write = |name: &str, picture: String| {
+        std::fs::write(
+            repository.join(format!("docs/pictures/{name}.svg")),
+            picture + "\n",
+        )
+    };
+    write("dashboard", edit_loop(tempfile::tempdir()?.path())?)?;
+    for (name, line, steps) in STILLS {
+        let home = tempfile::tempdir()?;
+        std::fs::copy(
+            repository.join("sessions/triage.jsonl"),
+            home.path().join("triage.jsonl"),
+        )?;
+        let screen = open(home.path(), line)?;
+        for (keys, awaited) in steps {
+            screen.keys(keys).shows(awaited);
+        }
+        write(name, frame(&screen, ""))?;
+    }
     Ok(())
 }

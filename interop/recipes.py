@@ -26,7 +26,7 @@ class Address(BaseModel):
     street: str
 
 
-@server.tool(annotations=ToolAnnotations(readOnlyHint=True))
+@server.tool(annotations=ToolAnnotations(readOnlyHint=True))  # type: ignore[call-arg]  # the name in both versions
 def shaped(
     city: Annotated[str, Field(description="Such as Oslo.")],
     mode: Literal["fast", "safe"],

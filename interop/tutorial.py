@@ -1,6 +1,6 @@
 """Follows docs/tutorial.md as a reader would, and holds each command to the output shown under it.
 
-Usage: python tutorial.py MCPLOUPE
+Usage: python tutorial.py MCPLOUPE Python|TypeScript
 """
 
 import fcntl
@@ -17,7 +17,9 @@ from pathlib import Path
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 BLOCK = re.compile(r"(.*?)^```(\w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
-ACTIVATE = "[ ! -d shop ] || { cd shop; . .venv/bin/activate; }\n"
+ACTIVATE = "[ ! -d shop ] || cd shop\n[ ! -d .venv ] || . .venv/bin/activate\n"
+LANGUAGE = sys.argv[2]
+SERVER, OTHER = {"Python": ("server.py", "TypeScript"), "TypeScript": ("server.ts", "Python")}[LANGUAGE]
 PATIENCE = 60
 
 
@@ -68,32 +70,39 @@ def save(name: str, text: str) -> None:
     path.write_text(text, encoding="utf-8")
 
 
-def replace(name: str, old: str, new: str) -> None:
-    save(name, Path("shop", name).read_text(encoding="utf-8").replace(old, new))
+def replace(old: str, new: str) -> None:
+    source = Path("shop", SERVER).read_text(encoding="utf-8")
+    assert old in source, old
+    save(SERVER, source.replace(old, new, 1))
 
 
 def fix_in_dashboard(command: str, lines: str) -> None:
     dashboard = Dashboard(command)
+    dashboard.wait_for("mcploupe.toml")
+    dashboard.press("\r")
     dashboard.wait_for("check_stock")
     dashboard.press("\raple\r")
-    dashboard.wait_for("KeyError")
-    replace("server.py", "    return ", f"{lines}    return ")
+    dashboard.wait_for("error")
+    replace("    return ", f"{lines}    return ")
     dashboard.wait_for("UNKNOWN_FRUIT")
     dashboard.press("\x03")
     dashboard.process.wait(PATIENCE)
 
 
 def follow() -> None:
-    blocks = BLOCK.findall((DOCS / "tutorial.md").read_text(encoding="utf-8"))
+    # A paragraph for the other language goes, with the block under it.
+    other = rf"^\*\*{OTHER}:\*\*[^\n]*\n(\n```\w+\n.*?^```$)?"
+    page = re.sub(other, "", (DOCS / "tutorial.md").read_text(encoding="utf-8"), flags=re.DOTALL | re.MULTILINE)
+    blocks = BLOCK.findall(page)
     for (prose, language, text), (_, next_language, next_text) in zip(blocks, [*blocks[1:], ("", "", "")], strict=True):
-        if change := re.search(r"change `(.+?)` to `(.+?)` in `(.+?)`", prose):
-            replace(change[3], change[1], change[2])
+        if change := re.search(r"change `(.+?)` to\s`(.+?)`", prose):
+            replace(change[1], change[2])
         if workflow := re.search(r"\(ci\.md#.*? to `(.+?)`", prose):
             jobs = BLOCK.findall((DOCS / "ci.md").read_text(encoding="utf-8"))
             save(workflow[1], next(job for _, kind, job in jobs if kind == "yaml"))
-        if file := re.search(r"Save .*? as `(.+?)`", prose):
+        if file := re.search(r"save this as `(.+?)`", prose):
             save(file[1], text)
-        elif "--watch" in text:
+        elif text == "mcploupe\n":
             fix_in_dashboard(text, next_text)
         elif language == "sh":
             run(text, next_text if next_language == "text" else None)
@@ -106,4 +115,4 @@ with tempfile.TemporaryDirectory() as folder:
         os.environ |= {f"GIT_{role}_NAME": "reader", f"GIT_{role}_EMAIL": "reader@example.test"}
     os.chdir(folder)
     follow()
-print("ok: the tutorial, from its first command to its last")
+print(f"ok: the tutorial in {LANGUAGE}, from its first command to its last")

@@ -27,6 +27,7 @@ EDITS = {
     ],
 }
 
+
 def code_of(saving: dict[str, Any]) -> str:
     return str(saving["fix"].split("`")[-2])
 
@@ -35,7 +36,7 @@ def titles_in(report: dict[str, Any]) -> dict[str, Any] | None:
     return next((it for it in report["savings"] if it["subject"].startswith("generated titles")), None)
 
 
-mcploupe, program,  original, *arguments = sys.argv[1:]
+mcploupe, program, original, *arguments = sys.argv[1:]
 source, suffix = Path(original).read_text(), Path(original).suffix
 # Node looks for packages from the file's folder.
 with tempfile.NamedTemporaryFile(suffix=suffix, dir=Path(original).parent) as file:

@@ -73,7 +73,9 @@ CASES: dict[str, Json] = {
         tool("chain", {"a": {"$ref": "#/$defs/A"}}, {"$defs": {"A": {"items": {"$ref": "#/$defs/B"}}, "B": TEXT}}),
         tool("remote", {"a": {"$ref": "https://example.invalid/a.json"}}),
         tool("large", {"a": {"$ref": "#/$defs/A"}}, {"$defs": {"A": {"enum": [f"choice {n}" for n in range(600)]}}}),
-        tool("deep", {"a": {"properties": {"b": {"properties": {"c": {"properties": {"d": {"enum": ["x" * 6000]}}}}}}}}),
+        tool(
+            "deep", {"a": {"properties": {"b": {"properties": {"c": {"properties": {"d": {"enum": ["x" * 6000]}}}}}}}}
+        ),
         tool("wordy", {f"a{n}": {**TEXT, "description": "word " * 30} for n in range(40)}),
     ),
     "a null title": case(tool("odd", title=None)),
@@ -95,7 +97,10 @@ CASES: dict[str, Json] = {
 NULL = {"type": "null"}
 SAFE = {"minimum": -9007199254740991, "maximum": 9007199254740991}
 ADDRESS = {"type": "object", "title": "Address", "properties": {"street": TEXT, "zip": {**TEXT, "pattern": "^\\d{5}$"}}}
-NODE = {"type": "object", "properties": {"label": TEXT, "children": {"type": "array", "items": {"$ref": "#/$defs/Node"}}}}
+NODE = {
+    "type": "object",
+    "properties": {"label": TEXT, "children": {"type": "array", "items": {"$ref": "#/$defs/Node"}}},
+}
 
 # No model was fitted to these. They are what SDKs and generators really write.
 HELD_OUT: dict[str, Json] = {
