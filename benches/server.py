@@ -22,7 +22,7 @@ def send(**message: object) -> None:
 
 
 def call(params: dict[str, Any]) -> str:
-    count = params.get("arguments", {}).get("count", 0)
+    count: int = params.get("arguments", {}).get("count", 0)
     if params["name"] == "large":
         return "Forty bytes of text, and one line break\n" * (count // 40)
     if params["name"] == "report_0":

@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 MCPLOUPE, WORK, SAVES = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
@@ -41,6 +42,10 @@ createServer(toNodeHandler(createMcpHandler(() => {
   return server;
 }))).listen(Number(process.argv[2]), "127.0.0.1");
 """
+
+
+def has_more_words(file: Path, count: int) -> bool:
+    return len(file.read_text().split()) > count
 
 
 def until(holds: Callable[[], bool], terminal: int | None, what: str) -> bytes:
@@ -81,7 +86,7 @@ def trial(name: str, file: str, source: str, command: list[str], protocol: str, 
                 if save > 0:
                     # Python takes a file of the same size and second for unchanged.
                     code.write_text(source.replace("BUILD", str(save)) + "\n" * save)
-                until(lambda count=save: len(calls.read_text().split()) > count, terminal, f"{name}, save {save}")
+                until(partial(has_more_words, calls, save), terminal, f"{name}, save {save}")
             if calls.read_text().split() != [str(save) for save in range(SAVES + 1)]:
                 sys.exit(f"FAILED: under {name}, the calls reached the builds {calls.read_text().split()}")
         finally:

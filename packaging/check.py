@@ -122,6 +122,7 @@ def proxy(it: Install) -> Iterator[subprocess.Popen[bytes]]:
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
+    assert process.stdin and process.stdout
     with ThreadPoolExecutor() as reader:
         try:
             process.stdin.write(json.dumps(HANDSHAKE).encode() + b"\n")
@@ -139,6 +140,7 @@ def proxy(it: Install) -> Iterator[subprocess.Popen[bytes]]:
 
 def proxy_ends_with_its_input(it: Install) -> None:
     with proxy(it) as process:
+        assert process.stdin
         process.stdin.close()
     expect(process.returncode == 0, f"it exited {process.returncode}")
 
