@@ -114,7 +114,7 @@ impl Api {
         };
         let (id, usage) = (
             format!("msg_{}", call.map_or("last", |call| &call.id)),
-            json!({ "input_tokens": 1, "output_tokens": 1 }),
+            json!({ "input_tokens": 0, "output_tokens": 1 }),
         );
         vec![
             json!({ "type": "message_start", "message": { "id": id, "type": "message", "role": "assistant", "content": [], "model": model, "usage": usage } }),
@@ -144,7 +144,7 @@ impl Api {
                 json!({ "type": "function_call", "call_id": call.id, "name": own, "namespace": call.namespace, "arguments": call.arguments.to_string() })
             }
         };
-        let response = json!({ "id": "response", "usage": { "input_tokens": 1, "output_tokens": 1, "total_tokens": 2 } });
+        let response = json!({ "id": "response", "usage": { "input_tokens": 0, "output_tokens": 1, "total_tokens": 1 } });
         vec![
             json!({ "type": "response.output_item.done", "item": item }),
             json!({ "type": "response.completed", "response": response }),
