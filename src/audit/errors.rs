@@ -144,13 +144,31 @@ pub(super) fn failure_as_success(call: &Call, found: &mut Found<'_>) {
     }
 }
 
+/// What a runtime says of a mistake in the code, whatever the input was.
+pub(super) fn code_mistake(text: &str) -> Option<regex::Match<'_>> {
+    regex!(concat!(
+        r"\b(Type|Key|Attribute|Index|ZeroDivision|UnboundLocal|Name|Reference|Recursion|Assertion|Overflow|Unicode\w+)Error\b.*|\bStopIteration\b",
+        r"|\b(NullPointer|NullReference|\w*IndexOutOf\w+|ClassCast|Arithmetic|DivideByZero|KeyNotFound)Exception\b.*",
+        r"|Cannot (read|set|destructure|convert) (propert|undefined).*|\S+ is not (a function|iterable|defined|JSON serializable)|Invalid (time value|array length)|Maximum call stack.*",
+        r"|'\w+' object (has no attribute|is not \w+).*|(list|string|tuple) index out of range|index out of (range \[|bounds)|(division|modulo) by zero|unsupported operand type.*|not supported between instances.*",
+        r"|(got an unexpected keyword|missing \d+ required \w+) argument.*|cannot access local variable.*|codec can't (en|de)code.*|(arg|argument) is (an )?empty.*|No module named.*",
+        r"|Invalid tools/call result|panicked at.*|nil pointer dereference|undefined method.*",
+    ))
+    .find(text)
+}
+
 pub(super) fn fixable_protocol_error(call: &Call, found: &mut Found<'_>) {
     let Some(Outcome::ProtocolError(error)) = call.outcome().filter(|_| call.entry.is_some())
     else {
         return;
     };
+    let message = error.value()["message"].as_str().unwrap_or_default();
+    // An exception on valid arguments is no verdict on the input, whatever its code.
+    if call.argument_problems().is_empty() && code_mistake(message).is_some() {
+        return;
+    }
     let blames_input = regex!(r"(?i)invalid|required|missing|not found|unknown|must be|expected")
-        .is_match(error.value()["message"].as_str().unwrap_or_default());
+        .is_match(message);
     let code = error.value()["code"].as_i64().unwrap_or_default();
     let is_about_protocol = code::is_modern(code)
         || code == code::URL_ELICITATION_REQUIRED

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::Found;
-use super::errors::{is_disguised, quoted, text_of};
+use super::errors::{code_mistake, is_disguised, quoted, text_of};
 use super::probes::succeeded;
 use super::probing::variations::OUTSIDE_TEXT;
 use super::probing::{Attempt, Probe, paging, reads};
@@ -14,19 +14,6 @@ use crate::protocol::json::{pairs, plain};
 use crate::protocol::text::{excerpt, quotation};
 use crate::schema::{Field, FieldKind};
 use crate::session::{Call, Outcome, leads};
-
-/// What a runtime says of a mistake in the code, whatever the input was.
-fn code_mistake(text: &str) -> Option<regex::Match<'_>> {
-    regex!(concat!(
-        r"\b(Type|Key|Attribute|Index|ZeroDivision|UnboundLocal|Name|Reference|Recursion|Assertion|Overflow|Unicode\w+)Error\b.*|\bStopIteration\b",
-        r"|\b(NullPointer|NullReference|\w*IndexOutOf\w+|ClassCast|Arithmetic|DivideByZero|KeyNotFound)Exception\b.*",
-        r"|Cannot (read|set|destructure|convert) (propert|undefined).*|\S+ is not (a function|iterable|defined|JSON serializable)|Invalid (time value|array length)|Maximum call stack.*",
-        r"|'\w+' object (has no attribute|is not \w+).*|(list|string|tuple) index out of range|index out of (range \[|bounds)|(division|modulo) by zero|unsupported operand type.*|not supported between instances.*",
-        r"|(got an unexpected keyword|missing \d+ required \w+) argument.*|cannot access local variable.*|codec can't (en|de)code.*|(arg|argument) is (an )?empty.*|No module named.*",
-        r"|panicked at.*|nil pointer dereference|undefined method.*",
-    ))
-    .find(text)
-}
 
 /// What a library says when it is handed something unchecked. On a guess that may be fair, and beside a good call it is not.
 fn unhandled(text: &str) -> Option<regex::Match<'_>> {
@@ -40,7 +27,12 @@ fn unhandled(text: &str) -> Option<regex::Match<'_>> {
 pub(super) fn runtime_exception(probe: &Probe, calls: &[&Call], found: &mut Found<'_>) {
     if !matches!(
         probe.attempt,
-        Attempt::Guess | Attempt::Valid | Attempt::Pages | Attempt::UnknownId
+        Attempt::Guess
+            | Attempt::Valid
+            | Attempt::Pages
+            | Attempt::UnknownId
+            | Attempt::Wildcard
+            | Attempt::UnknownArgument
     ) {
         return;
     }
@@ -51,7 +43,11 @@ pub(super) fn runtime_exception(probe: &Probe, calls: &[&Call], found: &mut Foun
     };
     for call in calls.iter().filter(has_failed) {
         let (text, stderr) = (text_of(call), call.stderr.lines());
-        let is_beside_good = probe.attempt != Attempt::UnknownId && probe.good.is_some();
+        let is_mistake = matches!(
+            probe.attempt,
+            Attempt::UnknownId | Attempt::Wildcard | Attempt::UnknownArgument
+        );
+        let is_beside_good = !is_mistake && probe.good.is_some();
         let exception =
             |text| code_mistake(text).or_else(|| unhandled(text).filter(|_| is_beside_good));
         // A frame's line of source may name an exception that was never raised.
@@ -67,7 +63,7 @@ pub(super) fn runtime_exception(probe: &Probe, calls: &[&Call], found: &mut Foun
             (None, Some(said)) => (said.as_str(), "stderr"),
             (None, None) => continue,
         };
-        let test = if place == "stderr" || probe.attempt != Attempt::UnknownId {
+        let test = if place == "stderr" || !is_mistake {
             json!({})
         } else {
             json!({ "outcome": "tool-error", "lacks": said })

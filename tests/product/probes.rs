@@ -49,6 +49,7 @@ fn each_bug_is_one_finding_on_the_right_tool() {
         ("crash", "unanswered-probe list_orders.sort"),
         ("late-crash", "unanswered-probe list_orders.sort"),
         ("one-order", "runtime-exception get_order.order_id"),
+        ("wildcard", "runtime-exception get_order.order_id"),
         ("skips-rows", "broken-pages list_orders"),
         ("leak", "leaked-secret get_order"),
         ("blocks", "blocks-others weigh_stock"),

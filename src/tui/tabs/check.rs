@@ -138,7 +138,9 @@ impl Items for Check {
                 (
                     if fine == hosts.len() {
                         (Role::Good, "✓")
-                    } else if hosts.iter().all(|host| matches!(host.verdict, Verdict::NothingKnown | Verdict::CannotTell)) {
+                    } else if hosts.iter().all(|host| {
+                        matches!(host.verdict, Verdict::NothingKnown | Verdict::CannotTell)
+                    }) {
                         (Role::Dim, "?")
                     } else {
                         (Role::Warn, "!")
