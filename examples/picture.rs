@@ -220,9 +220,12 @@ fn edit_loop(home: &Path) -> anyhow::Result<String> {
     Ok(animated(&frames))
 }
 
-/// Each still picture: its name, the command line, and pairs of keys and what they bring up.
+/// Keys, and what they bring up.
+type Step = (&'static str, &'static str);
+
+/// Each still picture's name, command line and steps.
 #[rustfmt::skip]
-const STILLS: [(&str, &str, &[(&str, &str)]); 4] = [
+const STILLS: [(&str, &str, &[Step]); 4] = [
     ("explore", "demo --theme dark", &[("", "find_tickets"), ("\r", "send"), ("\r", "✓ ok"), ("\t\t\t\t\t", "zoom"), ("#", "[table]")]),
     ("debug", "demo --theme dark", &[("", "find_tickets"), ("/triage_ticket\r", "send"), ("T-1042\th\tbiling\r", "UNKNOWN_TEAM")]),
     ("record", "open triage.jsonl --theme dark", &[("", "find_tickets"), ("4", "triage_ticket")]),

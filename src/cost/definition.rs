@@ -66,7 +66,7 @@ impl<'a> Definition<'a> {
             }
             .tool(self),
             Family::Gemini => {
-                text = super::gemini::declaration(self.name, self.description, self.schema)
+                text = super::gemini::declaration(self.name, self.description, self.schema);
             }
         }
         text

@@ -106,7 +106,7 @@ impl Turn {
             "" | "stop" | "eos" | "eos_token" | "tool_calls" | "function_call" | "end_turn"
             | "tool_use" | "stop_sequence" => {}
             "length" | "max_tokens" | "max_output_tokens" | "model_context_window_exceeded" => {
-                self.is_cut = true
+                self.is_cut = true;
             }
             _ => self.spoiled = Some(reason.to_owned()),
         }

@@ -202,7 +202,7 @@ pub(crate) fn path(data: &Value, text: &str) {
             Path::parse(&path.to_string()).find(data),
             Some(value),
             "{path}"
-        )
+        );
     });
 }
 

@@ -131,7 +131,7 @@ pub(super) fn result(
                 images.push(Image {
                     mime: blob.mime.to_owned(),
                     base64: blob.base64.to_owned(),
-                })
+                });
             }
             Seen::Image(blob) | Seen::Unpriced(blob) => {
                 texts.push(format!("[{}, {} bytes]", blob.mime, blob.size()).into());
