@@ -106,7 +106,7 @@ pub(super) fn is_disguised(call: &Call) -> bool {
         return false;
     }
     let opens_badly = regex!(concat!(
-        r"(?i)^\W*(\w*(error|exception)( \w+ing [^:\n]*| \d+)?\s*[:\n]|an (\w+ )?error (has )?occurred|(\w+ )?failed( to | with |:|\.|$)|could not |couldn't |unable to |cannot |traceback \(",
+        r"(?i)^\W*(\w*(error|exception)( \w+ing [^:\n]*| \d+)?\s*[:\n]|(an (\w+ )?)?error (has )?occurred|(\w+ )?failed( to | with |:|\.|$)|could not |couldn't |unable to |cannot |traceback \(",
         r"|(http )?[45]\d\d (not|bad|unauth|forbid|internal)|something went wrong|(permission|access) denied|unauthorized|forbidden|invalid \w+(:|\.|$)|([\w'\x22-]+ ){0,4}not found(:|\.|$))",
     ));
     let text = text_of(call);

@@ -328,7 +328,7 @@ fn traffic() -> Vec<Case> {
     vec![
         (
             "failure-as-success",
-            ["❌ Error: no", "An error occurred: x", "TypeError: Cannot read", "Request failed with status code 500", "Order not found", "Permission denied", r#"{"status":"failed"}"#, r#"{"errors":["x"]}"#, r#"{"statusCode":404}"#, r#"{"result":"{\"ok\":false}"}"#].map(said).into(),
+            ["❌ Error: no", "An error occurred: x", "Error occurred: x",  "TypeError: Cannot read", "Request failed with status code 500", "Order not found", "Permission denied", r#"{"status":"failed"}"#, r#"{"errors":["x"]}"#, r#"{"statusCode":404}"#, r#"{"result":"{\"ok\":false}"}"#].map(said).into(),
             ["Error rate over the last hour: 0.2%", "Invalid addresses found: 0", r#"{"job_id":"j","status":"failed"}"#, r#"{"error":null}"#].map(said).into(),
         ),
         ("bad-arguments", vec![orders().calling(json!({ "area": 1 })).reply("result", text(""))], vec![orders().calling(json!({ "region": 1 })).reply("result", text(""))]),

@@ -207,7 +207,7 @@ impl Known {
                 self.object(field, tool, rank, false, depth + 1).into()
             }
             FieldKind::Object => json!({}),
-            _ => made_up(name, field).into(),
+            _ => long_enough(made_up(name, field), field).into(),
         }
     }
 
@@ -300,6 +300,18 @@ pub(super) fn is_date(name: &str, field: &Field) -> bool {
             .any(|word| ["date", "since", "until"].contains(&word.as_str()))
 }
 
+/// The word, repeated until it has the field's `minLength`.
+fn long_enough(word: &str, field: &Field) -> String {
+    let least = field.schema["minLength"]
+        .as_u64()
+        .map_or(0, |least| (least as usize).min(LONGEST_VALUE));
+    word.chars()
+        .chain(['-'])
+        .cycle()
+        .take(least.max(word.len()))
+        .collect()
+}
+
 fn made_up(name: &str, field: &Field) -> &'static str {
     let says =
         |word: &str| field.schema["format"] == word || words_of(name).iter().any(|own| own == word);
@@ -314,4 +326,24 @@ fn made_up(name: &str, field: &Field) -> &'static str {
         () if is_id(name) => "1",
         () => "test",
     }
+}
+
+#[test]
+fn a_guess_keeps_to_a_least_length_and_changes_one_argument_at_a_time() {
+    let properties = json!({ "plan": { "type": "string", "minLength": 12 }, "file": { "type": "string" }, "sheet": { "type": "string" } });
+    let schema = json!({ "type": "object", "properties": properties, "required": ["plan", "file", "sheet"] });
+    let tool = Entry::new(
+        crate::protocol::ListKind::Tools,
+        json!({ "name": "show", "inputSchema": schema }).into(),
+    );
+    let mut known = Known::default();
+    known.lend(&json!({ "file": "a.xlsx", "sheet": "Gone" }));
+    known.lend(&json!({ "sheet": "First" }));
+    let wanted = json!({ "plan": "test-test-te", "file": "a.xlsx", "sheet": "First" });
+    assert!(
+        known
+            .guesses(&tool)
+            .into_iter()
+            .any(|guess| Value::Object(guess) == wanted)
+    );
 }
