@@ -10,6 +10,7 @@ const shape = {
   mode: z.enum(["fast", "safe"]),
   limit: z.number().int().min(1).max(50),
   pair: z.array(z.number()).length(2),
+  to: z.object({ street: z.string() }),
   note: z.string().optional(),
   due: z.iso.date().meta({ pattern: undefined }).optional(),
 };
