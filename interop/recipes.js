@@ -11,7 +11,7 @@ const shape = {
   limit: z.number().int().min(1).max(50),
   pair: z.array(z.number()).length(2),
   to: z.object({ street: z.string() }),
-  note: z.string().optional(),
+  
   due: z.iso.date().meta({ pattern: undefined }).optional(),
 };
 const inputSchema = z.object(shape).meta({ $schema: undefined });
@@ -23,6 +23,10 @@ server.registerTool("shaped", { inputSchema, outputSchema, annotations: { readOn
 server.registerTool("failing", { description: "What it does, and when to use it." }, () => {
   throw new Error("No such order; call find_orders.");
 });
+const noted = z.object({ copies: z.number().default(1), note: z.string().optional() });
+server.registerTool("with_note", { inputSchema: noted }, ({ copies, note }) => ({
+  content: [{ type: "text", text: `${copies} with ${note ?? "no note"}` }],
+}));
 // Only zod writes such patterns, so this is checked here and not in recipes.toml.
 const { due } = z.toJSONSchema(inputSchema).properties;
 if (due.pattern || due.format !== "date" || inputSchema.shape.due.safeParse("2027-1-5").success) {

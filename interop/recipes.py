@@ -33,7 +33,6 @@ def shaped(
     limit: Annotated[int, Field(ge=1, le=50)],
     pair: Annotated[list[int], Field(min_length=2, max_length=2)],
     to: Annotated[Address, WithJsonSchema(TypeAdapter(Address).json_schema())],
-    note: Annotated[str | SkipJsonSchema[None], Field(json_schema_extra=lambda it: it.pop("default", None))] = None,
 ) -> dict[str, datetime]:
     return {"result": datetime.now(timezone.utc)}
 
@@ -42,6 +41,23 @@ def shaped(
 def failing() -> str:
     """Not sent."""
     raise ToolError("No such order; call find_orders.")
+
+
+def annotate_with_sdk(
+    copies: int = 1,
+    note: Annotated[str | SkipJsonSchema[None], Field(json_schema_extra=lambda it: it.pop("default", None))] = None,
+) -> str:
+    return f"{copies} with {note or 'no note'}"
+
+
+def annotate_with_fastmcp(
+    copies: int = 1,
+    note: str | SkipJsonSchema[None] = Field(default_factory=lambda: None),
+) -> str:
+    return f"{copies} with {note or 'no note'}"
+
+
+server.tool(name="with_note")(annotate_with_sdk if sys.argv[1] == "sdk" else annotate_with_fastmcp)
 
 
 def drop_titles(server: Any) -> None:  # noqa: ANN401 - the three SDKs share no type
