@@ -52,7 +52,7 @@ def annotate_with_sdk(
 
 def annotate_with_fastmcp(
     copies: int = 1,
-    note: str | SkipJsonSchema[None] = Field(default_factory=lambda: None),
+    note: str | SkipJsonSchema[None] = Field(default_factory=lambda: None),  # noqa: B008
 ) -> str:
     return f"{copies} with {note or 'no note'}"
 

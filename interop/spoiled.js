@@ -3,6 +3,7 @@ const annotations = { audience: ["user"], priority: 0.3, lastModified: "2027-01-
 const icons = [{ src: "https://shop.example/icon.png", mimeType: "image/png", sizes: ["16x16"], theme: "dark" }];
 const info = { name: "shop", version: "2", title: "Shop", description: "A shop.", websiteUrl: "https://shop.example", icons };
 const capabilities = { tools: { listChanged: false }, resources: { subscribe: false }, prompts: {}, completions: {}, experimental: { trial: {} } };
+const onePixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGOoBwAAgQCA05RTSgAAAABJRU5ErkJggg==";
 const shelf = { uri: "shop://shelf", mimeType: "text/plain" };
 const described = { title: "Stock", description: "Count what is in stock.", _meta: {} };
 
@@ -26,7 +27,7 @@ function sound(era) {
     "tools/call": {
       content: [
         { type: "text", text: '{"left":3}', annotations, _meta: {} },
-        { type: "image", data: "AAAA", mimeType: "image/png" },
+        { type: "image", data: onePixel, mimeType: "image/png" },
         { type: "audio", data: "AAAA", mimeType: "audio/wav" },
         { type: "resource_link", ...shelf, name: "shelf" },
         { type: "resource", resource: { ...shelf, text: "full" } },
