@@ -56,6 +56,12 @@ impl Client {
                 .all(|work| work.request.is_none() && work.due.is_none())
     }
 
+    /// Whether the tools are all there, though other listings may still be on their way.
+    pub fn has_listed_tools(&self) -> bool {
+        let work = &self.lists[ListKind::Tools];
+        self.is_ready() && work.request.is_none() && work.due.is_none()
+    }
+
     /// Fetches a listing again, whether or not the server declares it.
     pub fn refresh(&mut self, kind: ListKind) {
         self.lists[kind].due = Some(self.now);

@@ -61,7 +61,7 @@ fn server(cx: &Context) -> Result<Handle> {
         .context("there is no running server")?
         .engine;
     ensure!(
-        engine.client().has_listed(),
+        engine.client().has_listed_tools(),
         "the server has not listed its tools yet"
     );
     Ok(engine.handle())

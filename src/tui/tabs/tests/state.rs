@@ -264,7 +264,7 @@ impl Testing {
             .context("there is no running server")?
             .engine;
         ensure!(
-            engine.client().has_listed(),
+            engine.client().has_listed_tools(),
             "the server has not listed its tools yet"
         );
         let model = Model::new(&cx.setup, &cx.source.model_view())?;
