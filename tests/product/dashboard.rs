@@ -322,6 +322,7 @@ fn the_mouse_selects_and_the_palette_acts() {
     let screen = sandbox.screen("-- fixture");
     screen
         .shows("mirror")
+        .shows("Res. 2 3:Pro. 1")
         .keys("\x1b[<0;5;7M")
         .shows("Does mirror")
         .keys("\x1b[<65;5;7M")

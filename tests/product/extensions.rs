@@ -84,7 +84,12 @@ fn a_server_without_skills_passes_neither_the_command_nor_a_test_of_them() {
 fn the_dashboard_reads_a_skill_and_checks_its_digest() {
     let sandbox = with_skill("edited");
     let screen = sandbox.screen(SERVER);
-    screen.shows("sum").keys("2/refunds").shows("≈ to list");
+    screen
+        .shows("sum")
+        .keys("2")
+        .shows("refunds")
+        .keys("/refunds")
+        .shows("≈ to list");
     screen
         .keys("\r")
         .shows("edited")
