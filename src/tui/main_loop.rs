@@ -17,28 +17,30 @@ use crate::os::{clock, desktop};
 
 /// A flood of events is drawn this often. A key is always drawn at once.
 const FRAME: Duration = Duration::from_millis(16);
-/// After a lull, this much of the waiting is waived, so that the few events of a start or a call are each drawn at once.
-const BURST: Duration = Duration::from_millis(80);
 
 pub(super) async fn run(app: &mut App, mouse: Mouse, stop: &Stop) -> Result<()> {
     let mut job_control = JobControl::listen()?;
     let mut screen = Screen::open(mouse)?;
     crate::os::signals::hang_up_with_terminal();
-    // A frame is due once `BURST` from now has reached this time.
-    let (mut booked, mut is_stale) = (clock::now(), true);
+    let (mut next_frame, mut is_stale) = (clock::now(), true);
+    let mut had_listed = false;
     while !app.is_leaving() {
         app.react();
-        if is_stale && booked <= clock::now().after(BURST) {
+        // The user is waiting for the listings, so they do not wait for the next frame.
+        if app.has_listed() && !std::mem::replace(&mut had_listed, true) {
+            next_frame = clock::now();
+        }
+        if is_stale && next_frame <= clock::now() {
             draw(app, &mut screen)?;
-            (booked, is_stale) = (booked.max(clock::now()).after(FRAME), false);
+            (next_frame, is_stale) = (clock::now().after(FRAME), false);
         }
         if let Some(request) = app.take_terminal_request() {
             serve(request, app, &mut screen, &mut job_control, stop).await?;
-            (booked, is_stale) = (clock::now(), true);
+            (next_frame, is_stale) = (clock::now(), true);
             continue;
         }
         let timer = is_stale
-            .then(|| clock::now().after(booked.since(clock::now()).saturating_sub(BURST)))
+            .then_some(next_frame)
             .into_iter()
             .chain(app.next_tick())
             .min();
@@ -58,7 +60,7 @@ pub(super) async fn run(app: &mut App, mouse: Mouse, stop: &Stop) -> Result<()> 
                 if !is_news {
                     continue;
                 }
-                booked = booked.min(clock::now().after(BURST));
+                next_frame = clock::now();
             }
             () = job::finished() => {}
             () = clock::until(timer) => {}

@@ -477,6 +477,7 @@ fn the_chat_tab_asks_before_a_write_and_keeps_the_conversation() {
         .shows("All done.");
     assert_eq!(sandbox.received("tools/call").len(), 1);
     screen
+        .shows("keep as test")
         .keys("K")
         .shows("Which call")
         .keys("sum\r")

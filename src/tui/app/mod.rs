@@ -88,6 +88,13 @@ impl App {
         &mut self.cx
     }
 
+    pub(super) fn has_listed(&self) -> bool {
+        self.cx
+            .source
+            .live()
+            .is_some_and(|live| live.engine.client().has_listed())
+    }
+
     pub(super) fn is_leaving(&self) -> bool {
         self.is_leaving
     }
