@@ -120,6 +120,11 @@ impl Engine {
 
     /// Waits until something happens. Cancelling it loses nothing.
     pub(crate) async fn step(&mut self) {
+        // A timer for a time that has passed still takes a tick, in which a quick server could answer.
+        if self.stopped.is_none() && self.deadline.is_some_and(|time| time <= clock::now()) {
+            self.stop(out_of_time());
+            return self.serve();
+        }
         self.serve();
         self.sink.room().await;
         tokio::select! {
