@@ -223,7 +223,6 @@ async fn run_file(
 }
 
 /// Adds to `scores`, also when it fails.
-
 async fn evaluate(
     cx: &Context<'_>,
     args: &Eval,
