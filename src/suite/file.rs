@@ -224,6 +224,9 @@ fn numbered(stem: &str, step: usize, steps: usize) -> String {
 }
 
 impl Step {
+    pub(crate) fn caller_name(&self) -> Option<&str> {
+        self.caller.as_ref().map(|(_, name)| name.as_str())
+    }
     pub(crate) fn has_snapshot(&self) -> bool {
         self.checks
             .iter()

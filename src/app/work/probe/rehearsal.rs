@@ -9,7 +9,6 @@ use super::plan::good_tool;
 use super::prober::{Prober, Start};
 use crate::app::engine::Answers;
 use crate::app::suite::files::TestRef;
-use crate::app::work::test::scene::Scene;
 use crate::audit::probing::{Attempt, Trial, reads};
 use crate::audit::succeeded;
 use crate::event::Failure;
@@ -28,25 +27,14 @@ fn given(test: &TestRef) -> Captured {
 impl Prober<'_> {
     /// None if it needs a capture or a variable that is not there.
     fn fill(&self, value: &Value, captured: &Captured) -> Option<Value> {
-        let own = self.scene.as_ref().map(Scene::variables).or_else(|| {
-            Some(
-                self.plan
-                    .run
-                    .server
-                    .template
-                    .program()
-                    .and(self.plan.run.server.endpoint.program())?
-                    .env
-                    .clone(),
-            )
-        });
+        let run = &self.plan.run;
+        let own = match (&self.scene, run.server.endpoint.program()) {
+            (Some(scene), _) => scene.variables(),
+            (None, program) => program.map(|it| it.env.clone()).unwrap_or_default(),
+        };
         let variable = |name: &str| {
-            let own = own
-                .iter()
-                .flatten()
-                .rfind(|(own, _)| own == name)
-                .map(|(_, value)| value.clone());
-            own.or_else(|| self.plan.run.setup.variable(name))
+            run.setup
+                .variable_in_test(&own, name)
                 .filter(|_| self.plan.is_trusted)
         };
         let has_captures = template::captures_in(value)
@@ -73,9 +61,8 @@ impl Prober<'_> {
 
     async fn call_as(&mut self, step: &Step) -> Result<(), Failure> {
         let caller = step
-            .caller
-            .as_ref()
-            .map(|(_, name)| name.clone())
+            .caller_name()
+            .map(str::to_owned)
             .filter(|name| self.plan.is_trusted && self.plan.run.setup.callers.contains_key(name));
         if caller == self.caller {
             Ok(())
@@ -204,11 +191,7 @@ impl Prober<'_> {
         let (Some((test, index)), last) = (&start.step, start.before.last().copied()) else {
             return false;
         };
-        let is_another_caller = test.test().steps()[*index]
-            .caller
-            .as_ref()
-            .map(|(_, name)| name)
-            != self.caller.as_ref();
+        let is_another_caller = test.test().steps()[*index].caller_name() != self.caller.as_deref();
         let is_gone = self.server.look(move |session| {
             last.is_some_and(|last| session.calls[last].connection + 1 < session.connections.len())
         });

@@ -56,11 +56,7 @@ pub(super) fn first_caller(test: &Test) -> Option<&str> {
         .steps()
         .iter()
         .find(|step| !matches!(step.action, Action::Run(_) | Action::Restart));
-    caller_of(first?)
-}
-
-fn caller_of(step: &Step) -> Option<&str> {
-    step.caller.as_ref().map(|(_, name)| name.as_str())
+    first?.caller_name()
 }
 
 fn listing(kind: ListKind, session: &Session) -> Outcome {
@@ -140,7 +136,7 @@ impl Steps<'_, '_> {
     }
 
     async fn connect(&mut self, step: &Step) -> Result<usize, Halt> {
-        let index = self.stage.next(caller_of(step)).await;
+        let index = self.stage.next(step.caller_name()).await;
         index.map_err(|trouble| self.troubled(step, trouble))
     }
 
@@ -361,7 +357,7 @@ impl Steps<'_, '_> {
     async fn list(&mut self, step: &Step, kind: ListKind) -> Result<Outcome, Halt> {
         let index = self
             .stage
-            .ready(caller_of(step))
+            .ready(step.caller_name())
             .await
             .map_err(|trouble| self.troubled(step, trouble))?;
         let connection = self.stage.connection(index);
@@ -426,7 +422,8 @@ impl Steps<'_, '_> {
     /// Adds who made the call that failed, which process answered, and what that wrote.
     async fn explain(&mut self, step: &Step, sent: Option<Sent>, result: &mut TestResult) {
         let run = self.stage.run;
-        let mut parts: Vec<String> = caller_of(step)
+        let mut parts: Vec<String> = step
+            .caller_name()
             .or(run.caller.as_deref())
             .map(|name| format!("as {name}"))
             .into_iter()
