@@ -376,10 +376,10 @@ fn of_lapses(input: &ReviewInput<'_>, kind: LapseKind, found: &mut Found<'_>) {
             },
             &lapse.message,
         );
-        match kind {
+        match &lapse.shared_cause {
             _ if !lapse.is_in_answer => found.is_shown_by_probing(),
-            LapseKind::Secret => found.because(lapse.message.split(',').next().unwrap_or_default()),
-            _ => {
+            Some(cause) => found.because(cause),
+            None => {
                 let is_refusable = lapse
                     .call
                     .is_some_and(|call| !input.session.calls[call].argument_problems().is_empty());

@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 use unicode_normalization::UnicodeNormalization;
 
 use super::model::{
-    Basis, Cut, Folder, Inherited, KEY, Launch, Loading, Model, PLAIN, PROMPT, Stage, start_of,
-    underscored, units, words,
+    Basis, Cut, Folder, Inherited, KEY, Launch, Loading, Model, PLAIN, PROMPT, Stage, UNIONS,
+    start_of, underscored, units, words,
 };
 use super::{ModelView, strictness};
 use crate::protocol::json::{each, pairs};
@@ -14,7 +14,7 @@ use crate::schema::reference;
 use crate::schema::validate::schema_error;
 
 const LONGEST_NAME: usize = 128;
-const UNIONS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
+
 /// The sentence that it writes for a union at the root is about this long.
 const CONSTRAINT_WORDS: usize = 80;
 

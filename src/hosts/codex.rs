@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::model::{
-    Basis, Cut, Folder, KEY, Launch, Loading, Model, PLAIN, PROMPT, Stage, Twins, underscored,
-    words,
+    Basis, Cut, Folder, KEY, Launch, Loading, Model, PLAIN, PROMPT, Stage, Twins, UNIONS,
+    underscored, words,
 };
 use super::strictness;
 use crate::protocol::json::{each, pairs};
@@ -14,7 +14,7 @@ use crate::schema::reference::{self, DEFINITIONS};
 const LONGEST_NAME: usize = 128;
 const LARGEST_SCHEMA: usize = 5000;
 const LONGEST_RESULT: usize = 40_000;
-const UNIONS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
+
 const TYPES: [&str; 7] = [
     "string", "number", "boolean", "integer", "object", "array", "null",
 ];

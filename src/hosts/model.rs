@@ -142,6 +142,7 @@ pub(super) const PLAIN: Model = Model {
     program: None,
 };
 
+pub(super) const UNIONS: [&str; 3] = ["anyOf", "oneOf", "allOf"];
 pub(super) const KEY: &str = "made-up-key";
 pub(super) const PROMPT: &str = "Go on.";
 

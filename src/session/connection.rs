@@ -99,6 +99,13 @@ impl Connection {
         }
     }
 
+    /// From its opening to the end of its handshake. Zero until then.
+    pub fn start_took(&self) -> std::time::Duration {
+        self.greeted
+            .map(|time| time.since(self.opened))
+            .unwrap_or_default()
+    }
+
     pub fn is_modern(&self) -> bool {
         self.revision
             .as_ref()

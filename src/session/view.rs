@@ -34,9 +34,7 @@ impl Session {
             first_page: listing.pages.first().map_or(usize::MAX, |page| page.count),
             missing_info: ["name", "version"].into_iter().find(lacks),
             is_noisy: server.is_some_and(|it| it.is_noisy),
-            start: server
-                .and_then(|it| Some(it.greeted?.since(it.opened)))
-                .unwrap_or_default(),
+            start: server.map(Connection::start_took).unwrap_or_default(),
         };
         ModelView {
             name: name.unwrap_or(self.server_name()).to_owned(),

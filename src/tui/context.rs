@@ -2,12 +2,15 @@
 
 use std::collections::HashMap;
 
+use anyhow::{Context as _, Result, ensure};
+
 use super::analysis::Analysis;
 use super::keymap::Keymap;
 use super::source::Source;
 use super::widgets::form::FormState;
 use super::widgets::picture::Images;
 use crate::app::drafts::Drafts;
+use crate::app::engine::Handle;
 use crate::app::setup::Setup;
 use crate::compare::catalog::Change;
 use crate::protocol::{Entry, ListKind, PerKind};
@@ -89,6 +92,20 @@ impl Context {
                 .session()
                 .server()
                 .is_some_and(|server| server.capabilities()["resources"]["subscribe"] == true)
+    }
+
+    /// The live server, for a model to use once its tools are known.
+    pub(super) fn server_for_model(&self) -> Result<Handle> {
+        let engine = &self
+            .source
+            .live()
+            .context("there is no running server")?
+            .engine;
+        ensure!(
+            engine.client().has_listed_tools(),
+            "the server has not listed its tools yet"
+        );
+        Ok(engine.handle())
     }
 
     pub(super) fn can_probe(&self) -> bool {

@@ -160,6 +160,11 @@ impl Handle {
         self.until(|client| client.has_listed().then_some(())).await
     }
 
+    /// Whether the connection has ended, or the engine has stopped.
+    pub(crate) async fn has_ended(&self) -> bool {
+        self.until(|client| Some(client.end().is_some())).await != Ok(false)
+    }
+
     /// Fetches listings again.
     pub(crate) async fn refresh(&self, kinds: &[ListKind]) -> Result<(), Failure> {
         let kinds = kinds.to_vec();

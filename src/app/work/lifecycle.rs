@@ -51,7 +51,7 @@ pub(crate) async fn speak_legacy(server: &Handle) -> Result<bool, Lapse> {
         let took = client
             .session()
             .server()
-            .and_then(|it| Some(it.greeted?.since(it.opened)))
+            .map(Connection::start_took)
             .unwrap_or_default();
         let usual = client.options.connect_timeout;
         (client.options.protocol, client.options.connect_timeout) =

@@ -135,6 +135,8 @@ pub struct Lapse {
     pub call: Option<CallId>,
     /// Sending that call is enough to see it.
     pub is_in_answer: bool,
+    /// Lapses of one kind that have the same are shown as one.
+    pub shared_cause: Option<String>,
 }
 
 impl Lapse {
@@ -145,6 +147,7 @@ impl Lapse {
             message: message.into(),
             call: None,
             is_in_answer: false,
+            shared_cause: None,
         }
     }
 }

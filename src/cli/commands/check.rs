@@ -414,7 +414,7 @@ async fn relist(runner: &mut Runner<'_>) -> Result<()> {
     // The review tells of a server that is gone.
     runner
         .drive(async {
-            let _: () = drop(server.refresh(&kinds).await);
+            let _ = server.refresh(&kinds).await;
             anyhow::Ok(())
         })
         .await

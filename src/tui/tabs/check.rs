@@ -33,8 +33,8 @@ enum Group {
     Hosts,
     /// A rule, and the place of its findings among the review's.
     Rule(&'static Rule, Range<usize>),
-    /// A finding with a call, and its place.
-    Call(Box<Finding>, usize),
+    /// A finding that has a call.
+    Call(Box<Finding>),
 }
 
 impl Group {
@@ -42,7 +42,7 @@ impl Group {
         match self {
             Self::Hosts => "hosts".into(),
             Self::Rule(rule, _) => rule.name.into(),
-            Self::Call(finding, _) => format!(
+            Self::Call(finding) => format!(
                 "{} {}",
                 finding.rule.name,
                 crate::render::text::inline(&finding.subject)
@@ -98,8 +98,7 @@ impl Items for Check {
                 items.extend(
                     group
                         .iter()
-                        .zip(start..)
-                        .map(|(finding, at)| Group::Call(finding.clone().into(), at)),
+                        .map(|finding| Group::Call(finding.clone().into())),
                 );
             } else {
                 items.push(Group::Rule(group[0].rule, start..start + group.len()));
@@ -128,7 +127,7 @@ impl Items for Check {
     fn row(&self, group: &Group, width: usize, cx: &Context) -> Row {
         let ((role, sign), number) = match group {
             Group::Rule(rule, findings) => (findings::mark(rule.severity), count(findings.len())),
-            Group::Call(finding, _) => (findings::mark(finding.rule.severity), String::new()),
+            Group::Call(finding) => (findings::mark(finding.rule.severity), String::new()),
             Group::Hosts => {
                 let hosts = &cx.analysis.review.hosts;
                 let fine = hosts
@@ -176,7 +175,7 @@ impl Items for Check {
         let (review, group) = (cx.analysis.review.clone(), group.clone());
         Box::new(move |doc| match group {
             Group::Rule(_, range) => findings::group(doc, &review.findings[range], SHOWN_FINDINGS),
-            Group::Call(_, at) => findings::brief(doc, [&review.findings[at]]),
+            Group::Call(finding) => findings::brief(doc, [&*finding]),
             Group::Hosts => {
                 findings::verdicts(doc, &review.hosts);
                 if review.findings.is_empty() {
@@ -204,14 +203,14 @@ impl Items for Check {
     }
 
     fn call_of(&self, group: &Group, cx: &Context) -> Option<Arc<Call>> {
-        let Group::Call(finding, _) = group else {
+        let Group::Call(finding) = group else {
             return None;
         };
         cx.session().calls.get(finding.call?).cloned()
     }
 
     fn perform(&mut self, action: Action, group: Option<&Group>, cx: &Context) -> Option<Effects> {
-        let (Action::Keep, Some(Group::Call(finding, _))) = (action, group) else {
+        let (Action::Keep, Some(Group::Call(finding))) = (action, group) else {
             return None;
         };
         keep::finding(finding, cx).or_else(|| {

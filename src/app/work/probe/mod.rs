@@ -10,7 +10,7 @@ mod tools;
 pub(crate) use self::plan::{DEFAULT_CALLS, Plan};
 use self::prober::Prober;
 use super::lifecycle;
-use super::test::scene::{Scene, Trouble};
+use super::test::scene::Scene;
 use super::test::services::Services;
 use crate::app::engine::Handle;
 use crate::audit::probing::Evidence;
@@ -39,24 +39,16 @@ async fn probe_scenes(prober: &mut Prober<'_>, plan: &Plan) -> Result<(), Failur
     let mut outcome = Ok(());
     for (index, (file, tests)) in scenes.iter().enumerate() {
         let is_last = index + 1 == scenes.len();
-        let prepare = async || -> Result<Option<Scene>, Trouble> {
-            if !plan.needs_scene(file) {
-                return Ok(None);
-            }
-            services.require(file).await?;
-            let mut scene = Scene::of(file, &plan.run)?;
-            if let Err(trouble) = scene.set_up(file).await {
-                let _ = scene.close().await;
-                return Err(trouble);
-            }
-            Ok(Some(scene))
-        };
         if plan.needs_scene(file) {
             prober.stop_server().await;
-        }
-        match prepare().await {
-            Ok(scene) => prober.scene = scene,
-            Err(trouble) => prober.reach.notes.push(trouble.failure.message),
+            let started = async {
+                services.require(file).await?;
+                Scene::start(file, &plan.run).await
+            };
+            match started.await {
+                Ok(scene) => prober.scene = Some(scene),
+                Err(trouble) => prober.reach.notes.push(trouble.failure.message),
+            }
         }
         outcome = prober.probe(tests, is_last).await;
         if let Some(scene) = prober.scene.take() {

@@ -221,6 +221,7 @@ impl<'a> Prober<'a> {
                 message,
                 call: Some(call.id),
                 is_in_answer: true,
+                shared_cause: Some(secret.name.to_owned()),
             });
         }
     }
@@ -244,12 +245,7 @@ impl<'a> Prober<'a> {
     }
 
     pub(super) async fn is_lost(&self) -> bool {
-        self.is_lost
-            || self
-                .server
-                .until(|client| Some(client.end().is_some()))
-                .await
-                != Ok(false)
+        self.is_lost || self.server.has_ended().await
     }
 
     pub(super) fn remember(&mut self, start: &Start, trial: &Trial) {
@@ -328,6 +324,7 @@ impl<'a> Prober<'a> {
             message,
             call: Some(call.id),
             is_in_answer,
+            shared_cause: None,
         };
         self.record(&start, trial, &calls);
         Ok((Vec::new(), Some(lapse)))

@@ -106,12 +106,7 @@ impl Connection {
     }
 
     pub(super) async fn is_lost(&self) -> bool {
-        self.is_stuck
-            || self
-                .server()
-                .until(|client| Some(client.end().is_some()))
-                .await
-                != Ok(false)
+        self.is_stuck || self.server().has_ended().await
     }
 
     /// The numbers of the processes that a call's requests went to, from 1.

@@ -104,6 +104,16 @@ impl Scene {
         })
     }
 
+    /// Runs the setup. If that fails, the teardown is run at once.
+    pub(crate) async fn start(file: &Surroundings, run: &Run) -> Result<Self, Trouble> {
+        let mut scene = Self::of(file, run)?;
+        if let Err(trouble) = scene.set_up(file).await {
+            let _ = scene.close().await;
+            return Err(trouble);
+        }
+        Ok(scene)
+    }
+
     /// The server as a caller reaches it, with this port.
     pub(crate) fn server(
         &self,

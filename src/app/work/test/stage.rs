@@ -31,18 +31,13 @@ pub(super) struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    /// Runs the setup. If that fails, the teardown is run at once.
     pub(super) async fn start(
         file: &Surroundings,
         lists: Vec<ListKind>,
         run: &'a Run,
         summary: &'a RefCell<Summary>,
     ) -> Result<Self, Trouble> {
-        let (since, mut scene) = (clock::now(), Scene::of(file, run)?);
-        if let Err(trouble) = scene.set_up(file).await {
-            let _ = scene.close().await;
-            return Err(trouble);
-        }
+        let (since, scene) = (clock::now(), Scene::start(file, run).await?);
         let more = (1..run.replicas).map(|_| scene.place.with_new_port());
         let places = std::iter::once(scene.place.clone()).chain(more).collect();
         Ok(Self {

@@ -1,6 +1,6 @@
 //! The Chat tab's conversation with a model, and the sampling requests that the user has handed to it.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::Result;
 use tokio::sync::oneshot;
 
 use crate::app::engine::Handle;
@@ -54,19 +54,6 @@ pub(super) struct Chatting {
     sampling: Vec<Option<Work<Failure>>>,
 }
 
-fn server(cx: &Context) -> Result<Handle> {
-    let engine = &cx
-        .source
-        .live()
-        .context("there is no running server")?
-        .engine;
-    ensure!(
-        engine.client().has_listed_tools(),
-        "the server has not listed its tools yet"
-    );
-    Ok(engine.handle())
-}
-
 impl Chatting {
     pub(super) fn is_working(&self) -> bool {
         self.work.is_some() || !self.sampling.is_empty()
@@ -83,7 +70,10 @@ impl Chatting {
 
     /// A new conversation gets the definitions as they are now.
     pub(super) fn begin(&mut self, words: &str, cx: &Context) -> Result<()> {
-        let (server, model) = (server(cx)?, Model::new(&cx.setup, &cx.source.model_view())?);
+        let (server, model) = (
+            cx.server_for_model()?,
+            Model::new(&cx.setup, &cx.source.model_view())?,
+        );
         self.items.clear();
         self.number += 1;
         self.say(Chat::new(model, 0).into(), words, server);
@@ -91,7 +81,7 @@ impl Chatting {
     }
 
     pub(super) fn reply(&mut self, words: &str, cx: &Context) -> Result<()> {
-        let server = server(cx)?;
+        let server = cx.server_for_model()?;
         match self.finished.take() {
             Some(chat) => self.say(chat, words, server),
             None => self.begin(words, cx)?,
@@ -111,7 +101,7 @@ impl Chatting {
     pub(super) fn sample(&mut self, question: &Question, cx: &Context) -> Result<()> {
         let (sampling, server) = (
             Sampling::of(&cx.setup.provider()?, question).map_err(anyhow::Error::msg)?,
-            server(cx)?,
+            cx.server_for_model()?,
         );
         self.sampling.push(Some(Work::spawn(async move |events| {
             sampling

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow};
 
 use crate::app::review;
 use crate::app::suite::files::{self as suites, Suite, TestRef};
@@ -258,21 +258,12 @@ impl Testing {
     }
 
     pub(super) fn evaluate(&mut self, tests: &[TestRef], cx: &Context) -> Result<()> {
-        let engine = &cx
-            .source
-            .live()
-            .context("there is no running server")?
-            .engine;
-        ensure!(
-            engine.client().has_listed_tools(),
-            "the server has not listed its tools yet"
-        );
+        let server = cx.server_for_model()?;
         let model = Model::new(&cx.setup, &cx.source.model_view())?;
-        let evaluation =
-            Evaluation::new(tests, model, Plan::default(), engine.session(), &|name| {
-                cx.setup.variable(name)
-            })
-            .map_err(|why| anyhow!(why))?;
+        let evaluation = Evaluation::new(tests, model, Plan::default(), cx.session(), &|name| {
+            cx.setup.variable(name)
+        })
+        .map_err(|why| anyhow!(why))?;
         self.progress = Progress {
             done: 0,
             total: evaluation.total(),
@@ -283,7 +274,6 @@ impl Testing {
             .filter(|test| test.test().ask().is_some())
             .map(TestRef::id)
             .collect();
-        let server = engine.handle();
         self.evaluation = Some(Work::spawn(async move |events| {
             evaluation
                 .run(&server, &mut |done| events.send(EvalEvent::Graded(done)))
