@@ -271,3 +271,18 @@ fn a_kept_call_brings_the_call_that_revealed_its_tool() {
         .shows("Kept in");
     sandbox.run("test").exits(0).prints("1 passed");
 }
+
+#[test]
+fn the_tests_tab_shows_each_case_its_own_values() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tests/mcp/a.toml", "[[test]]\nname = 'adds {{a}}'\ncases = [{a=41}, {a=57}]\ncall = 'sum'\nargs = { a = '{{a}}', b = 1 }");
+    sandbox
+        .screen("-- fixture")
+        .shows("sum")
+        .keys("8")
+        .shows("adds 57")
+        .keys("G")
+        .shows("a = 57")
+        .keys("k")
+        .shows("a = 41");
+}

@@ -389,7 +389,10 @@ impl Items for Tests {
             Listed::Findings => "These fail the run".into(),
         };
         Detail {
-            subject: title.clone(),
+            // The cases of a test share its line.
+            subject: item.test().map_or(title.clone(), |test| {
+                format!("{title} {}", test.test().name)
+            }),
             title,
             aside: String::new(),
             version: self.testing.changes,
